@@ -66,7 +66,7 @@ def fill(store, checkpoints, question="Where is my order?"):
 def run_side(side, store):
     """Runs in the child process."""
     if side == "verify":
-        from crashlab.api._checkpoints import verify
+        from crashlab.api.stores import verify
 
         if store.startswith("postgresql://"):
             import psycopg  # noqa: F401

@@ -31,9 +31,9 @@ import sqlalchemy as sa
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from crashlab.server.store import schema
-from crashlab.server.store.database import Database
-from tests.server.monitor.harness import Mailbox, Server, Webhook, example_app, free_port, until
+from crashlab.monitor.store import schema
+from crashlab.monitor.store.database import Database
+from tests.monitor.harness import Mailbox, Server, Webhook, example_app, free_port, until
 from tests.support import environment
 
 BUGSINK = "bugsink==2.6.2"

@@ -6,12 +6,12 @@ Importing this package loads no third-party module: each name is imported when i
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._version import __version__
+from .version import __version__
 
 if TYPE_CHECKING:
-    from .api._check import check
-    from .api._diagnose import diagnose
-    from .api._report import Report
+    from .api.checking import check
+    from .api.diagnosing import diagnose
+    from .api.report import Report
     from .model import InputError
     from .runtime import init, protect
 
@@ -19,9 +19,9 @@ __all__ = ["InputError", "Report", "__version__", "check", "diagnose", "init", "
 
 _HOMES = {
     "InputError": ".model",
-    "Report": ".api._report",
-    "check": ".api._check",
-    "diagnose": ".api._diagnose",
+    "Report": ".api.report",
+    "check": ".api.checking",
+    "diagnose": ".api.diagnosing",
     "init": ".runtime",
     "protect": ".runtime",
 }

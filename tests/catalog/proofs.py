@@ -4,9 +4,9 @@ import json
 import shutil
 from functools import cache
 
-from crashlab.api._diagnose import diagnose_crashes
+from crashlab.api.diagnosing import diagnose_crashes
 from crashlab.catalog import BUILT_IN, load_catalog
-from crashlab.project import read_environment
+from crashlab.packages import read_environment
 from crashlab.readers import read_text
 
 LEVELS = ("traceback", "traceback+versions", "traceback+source")

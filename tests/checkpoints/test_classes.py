@@ -1,7 +1,7 @@
 import pytest
 
-from crashlab.api._checkpoints import verify
-from crashlab.checkpoints._classes import ProjectClasses
+from crashlab.api.stores import verify
+from crashlab.checkpoints.stored_classes import ProjectClasses
 
 from .programs import app
 

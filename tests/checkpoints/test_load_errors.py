@@ -2,7 +2,7 @@
 
 import pytest
 
-from crashlab.api._diagnose import diagnose
+from crashlab.api.diagnosing import diagnose
 
 from .programs import app
 from .stores import run_on, torn_threads

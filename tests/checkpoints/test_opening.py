@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from crashlab.api._checkpoints import repair, verify
-from crashlab.checkpoints import _sqlite
+from crashlab.api.stores import repair, verify
+from crashlab.checkpoints import sqlite
 from crashlab.model import InputError
 from crashlab.report import render
 from tests.support import crashlab
@@ -121,7 +121,7 @@ def test_a_locked_file_is_refused(torn_file, setting):
         closing(sqlite3.connect(torn_file, isolation_level=None)) as holder,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr(_sqlite, "_LOCK_WAIT_SECONDS", 0.01)
+        patch.setattr(sqlite, "_LOCK_WAIT_SECONDS", 0.01)
         holder.executescript(f"PRAGMA {setting}; BEGIN EXCLUSIVE; DELETE FROM writes")
         with pytest.raises(InputError, match="is locked"):
             verify(str(torn_file))
@@ -187,6 +187,6 @@ def test_a_role_that_can_only_read_can_verify(torn):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "crashlab.checkpoints._postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "crashlab.checkpoints.postgres", raising=False)
     with pytest.raises(InputError, match="postgres extra"):
         verify("postgresql://127.0.0.1/agents")

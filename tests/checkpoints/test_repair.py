@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from crashlab.api._checkpoints import repair, undo, verify
+from crashlab.api.stores import repair, undo, verify
 from crashlab.checkpoints import apply_plans, open_store, survey
 from crashlab.model import InputError
 from tests.support import crashlab

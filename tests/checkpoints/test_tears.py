@@ -7,10 +7,10 @@ from collections import Counter
 import msgpack
 import pytest
 
-from crashlab.checkpoints._decoding import Decoder
-from crashlab.checkpoints._packing import UNDECODABLE
-from crashlab.checkpoints._precedent import Precedent
-from crashlab.checkpoints._tears import read_tear
+from crashlab.checkpoints.decoding import Decoder
+from crashlab.checkpoints.expected_content import Precedent
+from crashlab.checkpoints.packing import UNDECODABLE
+from crashlab.checkpoints.tears import read_tear
 
 from .tearing import Box, Message, Tearing, lists_in, pack
 

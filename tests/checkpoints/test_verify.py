@@ -10,8 +10,8 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.postgres import PostgresSaver, ShallowPostgresSaver
 
-from crashlab.api._checkpoints import repair, verify
-from crashlab.checkpoints import _store
+from crashlab.api.stores import repair, verify
+from crashlab.checkpoints import store as _store
 from crashlab.model import InputError
 from tests.support import crashlab
 

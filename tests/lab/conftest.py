@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from crashlab.api._prove import prove
+from crashlab.api.proving import prove
 from crashlab.catalog import load_catalog
 from crashlab.lab import Plan
 from tests.support import interpreter

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crashlab.lab._bisection import nearest_flip, next_distance
-from crashlab.lab._statistics import RACE_LEVEL, chance_of_clean_runs, rate_interval, runs_to_screen
+from crashlab.lab.bisection import nearest_flip, next_distance
+from crashlab.lab.significance import RACE_LEVEL, chance_of_clean_runs, rate_interval, runs_to_screen
 
 OUTCOMES = {"x": "same-crash", ".": "passes", "o": "other-crash", "?": "inconclusive"}
 

@@ -2,7 +2,7 @@
 
 import shutil
 
-from crashlab.api._prove import weigh
+from crashlab.api.proving import weigh
 from crashlab.catalog import load_catalog
 from crashlab.lab import Plan, study
 
@@ -112,7 +112,7 @@ def test_a_guard_proves_its_rule(shop, index):
     # The guard acts only inside a graph run, so this script asks the runtime whether it is on.
     body = """\
         import sys
-        guards = [module for name, module in sys.modules.items() if name.endswith("runtime._guards")]
+        guards = [module for name, module in sys.modules.items() if name.endswith("runtime.guards")]
         if not any(module.THREAD_CONTEXT.on for module in guards):
             raise ValueError("no context")
         """

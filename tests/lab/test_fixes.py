@@ -1,7 +1,7 @@
 import pytest
 
 from crashlab.lab import script_python
-from crashlab.lab._patch import DoesNotApply, read_patch
+from crashlab.lab.patch import DoesNotApply, read_patch
 from crashlab.model import InputError
 
 LIB = "def work(size):\n    if size == 0:\n        raise ValueError('no size')\n"

@@ -9,10 +9,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from crashlab.lab import script_python
-from crashlab.lab._discovery import read_recipe
-from crashlab.lab._process import Budget
-from crashlab.lab._releases import list_releases
-from crashlab.lab._uv import Uv
+from crashlab.lab.discovery import read_recipe
+from crashlab.lab.process import Budget
+from crashlab.lab.releases import list_releases
+from crashlab.lab.uv import Uv
 from crashlab.model import Boundary
 
 BAD = """

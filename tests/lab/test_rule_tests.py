@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from crashlab.api import _rule_tests
+from crashlab.api import rule_tests
 from crashlab.cli import main
 
 REPRO = "import json, lib\njson.loads('0', parse_int=lib.work)\n"
@@ -74,15 +74,15 @@ def test_a_proof_that_needs_a_database_gets_its_url_or_is_skipped(shop, proof, m
 
 def test_consecutive_samples_cover_every_proof():
     proofs = [Path(name) for name in "abcdefg"]
-    samples = [_rule_tests.sample_proofs(proofs, 3, day) for day in (700, 701, 702)]
+    samples = [rule_tests.sample_proofs(proofs, 3, day) for day in (700, 701, 702)]
     assert [len(sample) for sample in samples] == [3, 3, 3]
     assert {proof for sample in samples for proof in sample} == set(proofs)
-    assert _rule_tests.sample_proofs(proofs, 99, 1) == proofs
+    assert rule_tests.sample_proofs(proofs, 99, 1) == proofs
 
 
 def test_an_unknown_rule_and_a_wheel_are_explained(proof, monkeypatch, tmp_path):
     unknown = run(proof, "absent")
     assert unknown.exit_code == 2
     assert "no proof for absent" in unknown.output
-    monkeypatch.setattr(_rule_tests, "BUILT_IN", tmp_path / "only-toml")
+    monkeypatch.setattr(rule_tests, "BUILT_IN", tmp_path / "only-toml")
     assert "a wheel ships only" in CliRunner().invoke(main, ["rules", "test"]).output

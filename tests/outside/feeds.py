@@ -6,11 +6,11 @@ from datetime import datetime, timedelta, timezone
 
 from tuf.api.metadata import Metadata
 
-from crashlab._version import __version__
-from crashlab.api._feed import publish_rules
-from crashlab.catalog.feed._bundle import Bundle
-from crashlab.catalog.feed._keys import Keys
+from crashlab.api.feeds import publish_rules
+from crashlab.catalog.feed.bundle import Bundle
+from crashlab.catalog.feed.keys import Keys
 from crashlab.catalog.feed.publishing import Publisher
+from crashlab.version import __version__
 
 
 def traceback(error="QuotaLedgerError: ledger `eu-west` is sealed", function="book"):

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from crashlab.model import InputError
-from crashlab.readers import _limits, read_stream, read_text
+from crashlab.readers import limits, read_stream, read_text
 from tests.readers.forms import NOISE, only, traceback_of
 from tests.support import ROOT
 
@@ -100,7 +100,7 @@ def test_limits(make, reason):
 def test_a_huge_message_keeps_its_ends():
     message = only(traceback_of("ValueError: start " + "word " * 100_000 + "end")).exception.message
     assert (message[:5], message[-3:]) == ("start", "end")
-    assert len(message) < _limits.MESSAGE_CHARACTERS + 10
+    assert len(message) < limits.MESSAGE_CHARACTERS + 10
 
 
 def test_lone_surrogates():
@@ -141,5 +141,5 @@ def test_repetitive_lines_take_linear_time(unit):
 
 def test_the_manual_states_the_limits():
     manual = (ROOT / "docs" / "inputs.md").read_text()
-    for limit in (_limits.FRAMES, _limits.EXCEPTIONS, _limits.NESTING, _limits.GROUPS, _limits.MESSAGE_LINES):
+    for limit in (limits.FRAMES, limits.EXCEPTIONS, limits.NESTING, limits.GROUPS, limits.MESSAGE_LINES):
         assert f"{limit:,}" in manual

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from crashlab.readers.recording import read_recording
-from crashlab.runtime._delivery._folders import BoundedFolder
+from crashlab.runtime.delivery.folders import BoundedFolder
 from tests.runtime.launching import eventually, finished, script
 from tests.support import ROOT, crashlab, interpreter
 
@@ -292,7 +292,7 @@ def test_the_runtime_imports_only_the_standard_library(tmp_path, monitor, data):
         import crashlab
         crashlab.init({monitor.dsn!r}), crashlab.protect()
         for module in pkgutil.walk_packages(crashlab.runtime.__path__, "crashlab.runtime."):
-            if "_site" not in module.name:
+            if ".entry" not in module.name:
                 __import__(module.name)
         print({{name.split(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names)
     """
@@ -304,7 +304,7 @@ def test_an_error_of_the_runtime_is_logged_once_and_swallowed(tmp_path, data):
         import crashlab
         from concurrent.futures import ThreadPoolExecutor
         crashlab.init()
-        crashlab.runtime._handoffs.origin = None
+        crashlab.runtime.handoffs.origin = None
         print(list(ThreadPoolExecutor().map(abs, [-1, -2])))
     """
     result = subprocess.run([sys.executable, script(tmp_path, source)], capture_output=True, text=True)

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from crashlab.api._feed import publish_rules, update_rules
+from crashlab.api.feeds import publish_rules, update_rules
 from crashlab.model import InputError
 from crashlab.storage import Caching, open_destination
 from tests.outside.feeds import write_rule

@@ -1,11 +1,10 @@
 """Reading, verifying and repairing LangGraph's stores, from their raw bytes and without LangGraph."""
 
-from ._opening import open_store
-from ._plan import Consent, ThreadPlan
-from ._repair import apply_plans, undo_repair
-from ._store import Store
-from ._survey import Progress, Survey, survey
-from ._wording import counted
+from .opening import open_store
+from .plan import Consent, ThreadPlan
+from .repair import apply_plans, undo_repair
+from .store import Store
+from .surveying import Progress, Survey, survey
 
 __all__ = [
     "Consent",
@@ -14,7 +13,6 @@ __all__ = [
     "Survey",
     "ThreadPlan",
     "apply_plans",
-    "counted",
     "open_store",
     "survey",
     "undo_repair",

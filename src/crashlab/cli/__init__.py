@@ -1,5 +1,5 @@
 """The command line. Private: the commands and their flags are the interface."""
 
-from ._main import main
+from .root import main
 
 __all__ = ["main"]

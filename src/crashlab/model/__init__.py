@@ -1,8 +1,8 @@
 """Frozen types that every other layer shares."""
 
-from ._cleaning import cleaned
-from ._crash import CUT_OFF, Crash, Frame, GraphRun, Link, Raised
-from ._diagnosis import (
+from .cleaning import cleaned
+from .crash import CUT_OFF, Crash, Frame, GraphRun, Link, Raised
+from .diagnosis import (
     CERTAINTIES,
     Boundary,
     Certainty,
@@ -18,13 +18,15 @@ from ._diagnosis import (
     Outcome,
     Subject,
 )
-from ._environment import Basis, Environment, Version
-from ._errors import InputError
-from ._fact import Evidence, EvidenceKind, Fact
-from ._location import Location, Origin, Owner, canonical_name, distribution_of, owner_of
-from ._pattern import compile_pattern
-from ._placeholders import fill
-from ._rule import DIMENSIONS, SEVERITIES, Condition, Dimension, Rule, Severity, Symptom
+from .environment import Basis, Environment, Version
+from .errors import InputError
+from .fact import Evidence, EvidenceKind, Fact
+from .location import Location, Origin, Owner, canonical_name, distribution_of, owner_of
+from .pattern import compile_pattern
+from .phrases import counted, listed, quoted
+from .placeholders import fill
+from .rule import DIMENSIONS, SEVERITIES, Condition, Dimension, Rule, Severity, Symptom
+from .stack import Stack
 
 __all__ = [
     "CERTAINTIES",
@@ -61,13 +63,17 @@ __all__ = [
     "Raised",
     "Rule",
     "Severity",
+    "Stack",
     "Subject",
     "Symptom",
     "Version",
     "canonical_name",
     "cleaned",
     "compile_pattern",
+    "counted",
     "distribution_of",
     "fill",
+    "listed",
     "owner_of",
+    "quoted",
 ]

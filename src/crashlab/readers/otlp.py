@@ -17,9 +17,9 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from crashlab.model import Crash, Environment, InputError, Version
 
-from ._assembly import assemble
-from ._reading import read_text
-from ._tree import ExceptionTree
+from .assembly import assemble
+from .reading import read_text
+from .tree import ExceptionTree
 
 Signal = Literal["traces", "logs"]
 

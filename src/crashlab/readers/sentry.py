@@ -12,12 +12,12 @@ from msgspec import Struct
 
 from crashlab.model import Crash, Environment, Frame, InputError, Version, canonical_name, cleaned
 
-from ._assembly import assemble, ordered_exceptions
-from ._fingerprint import fingerprint
-from ._reading import read_text
-from ._syntax import NOTE
-from ._tracebacks import worker_traceback
-from ._tree import ExceptionTree
+from .assembly import assemble, ordered_exceptions
+from .fingerprint import fingerprint
+from .reading import read_text
+from .syntax import NOTE
+from .tracebacks import worker_traceback
+from .tree import ExceptionTree
 
 _Shape = TypeVar("_Shape")
 _SOURCE = "the Sentry event"

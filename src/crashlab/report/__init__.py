@@ -1,10 +1,10 @@
 """Diagnoses -> text, JSON, Markdown or HTML."""
 
-from ._escaping import markdown_code, markdown_text, printable
-from ._formats import FORMATS, render
-from ._html import html_fragment, stylesheet
-from ._json import to_document
-from ._rules import render_rule, render_rule_list
+from .escaping import markdown_code, markdown_text, printable
+from .formats import FORMATS, render
+from .html import html_fragment, stylesheet
+from .json import to_document
+from .rules import render_rule, render_rule_list
 
 __all__ = [
     "FORMATS",

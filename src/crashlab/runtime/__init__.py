@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ._guards import GUARDS, Protection, TornCheckpointError
-from ._launch import launch_command
+from .guards import GUARDS, Protection, TornCheckpointError
+from .launch import launch_command
 
 __all__ = [
     "EVENT_VERSION",
@@ -31,11 +31,11 @@ def init(dsn: str | None = None, *, values: bool = False, heartbeat: float | Non
         values: Also record excerpts of prompts and state values.
         heartbeat: Seconds between signs of life to the server. None sends none, as suits a batch job.
     """
-    from . import _session
+    from . import session
 
     if heartbeat is not None and not heartbeat > 0:
         raise ValueError(f"heartbeat must be a positive number of seconds or None, not {heartbeat!r}")
-    _session.start(dsn, values=values, heartbeat=heartbeat)
+    session.start(dsn, values=values, heartbeat=heartbeat)
 
 
 def protect(*names: str, exclude: Iterable[str] = (), follow_server: bool = False) -> Protection:
@@ -46,8 +46,8 @@ def protect(*names: str, exclude: Iterable[str] = (), follow_server: bool = Fals
         exclude: Guards that stay off whatever the server says.
         follow_server: Also turn on, and off again, what the server given to `init` calls for.
     """
-    from . import _guards, _session
+    from . import guards, session
 
-    _guards.choose(names, [exclude] if isinstance(exclude, str) else exclude, follow_server=follow_server)
-    _session.start_guards()
+    guards.choose(names, [exclude] if isinstance(exclude, str) else exclude, follow_server=follow_server)
+    session.start_guards()
     return Protection()

@@ -1,6 +1,6 @@
 """Where crashlab keeps files: its data folder, and the folders and buckets that it publishes to."""
 
-from ._destination import Caching, Destination, open_destination
-from ._local import data_folder, exclusively, write_atomically
+from .destination import Caching, Destination, open_destination
+from .local import data_folder, exclusively, write_atomically
 
 __all__ = ["Caching", "Destination", "data_folder", "exclusively", "open_destination", "write_atomically"]

@@ -9,10 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 import crashlab
-from crashlab.api._catalog import active_catalog
-from crashlab.api._feed import feed_source, resign_feed, update_rules
+from crashlab.api.active_rules import active_catalog
+from crashlab.api.feeds import feed_source, resign_feed, update_rules
 from crashlab.catalog import BUILT_IN, load_catalog
-from crashlab.catalog.feed import _bundle
+from crashlab.catalog.feed import bundle as _bundle
 from crashlab.cli import main
 from crashlab.model import InputError
 from tests.outside.feeds import Feed, rule_text, traceback, write_rule

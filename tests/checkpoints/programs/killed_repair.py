@@ -6,7 +6,7 @@ import sys
 
 import psycopg  # noqa: F401  (imported once, not in every child)
 
-from crashlab.api._checkpoints import repair
+from crashlab.api.stores import repair
 
 # Whatever reaches the disk or the database happens within, or just after, one of these calls.
 EFFECTS = {"write_atomically", "_sync_folder", "replace", "fsync", "transaction", "_mark"}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from crashlab.api._issue import is_issue_reference, read_issue
+from crashlab.api.issues import is_issue_reference, read_issue
 from crashlab.model import InputError
 from crashlab.readers.github import COMMENT_MARKER
 from tests.outside.feeds import traceback
@@ -50,7 +50,7 @@ def test_files_are_not_references(tmp_path, monkeypatch):
 
 def test_recognising_a_reference_loads_no_http_library():
     code = (
-        "import sys, crashlab.api._issue as m; m.is_issue_reference('a/b#1'); print('httpx' in sys.modules)"
+        "import sys, crashlab.api.issues as m; m.is_issue_reference('a/b#1'); print('httpx' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 

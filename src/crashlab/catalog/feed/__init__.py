@@ -4,7 +4,7 @@ Reading the installed feed is part of every start. `publishing` and `updating` n
 only by those who call them.
 """
 
-from ._bundle import bundle_of
-from ._installed import Source, installed_rules, installed_source, uninstall
+from .bundle import bundle_of
+from .installed import Source, installed_rules, installed_source, uninstall
 
 __all__ = ["Source", "bundle_of", "installed_rules", "installed_source", "uninstall"]

@@ -14,8 +14,8 @@ from tuf.api.metadata import Metadata, MetaFile, Snapshot, TargetFile, Targets, 
 from crashlab.model import InputError, cleaned
 from crashlab.storage import Caching, open_destination
 
-from ._bundle import TARGET, Bundle
-from ._keys import Keys, in_days
+from .bundle import TARGET, Bundle
+from .keys import Keys, in_days
 
 _Role = TypeVar("_Role", Snapshot, Targets, Timestamp)
 _TARGETS_DAYS = 365

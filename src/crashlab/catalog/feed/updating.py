@@ -11,12 +11,12 @@ from tuf.api import exceptions
 from tuf.ngclient.fetcher import FetcherInterface
 from tuf.ngclient.updater import Updater
 
-from crashlab._version import __version__
 from crashlab.model import InputError, cleaned
 from crashlab.storage import exclusively, open_destination
+from crashlab.version import __version__
 
-from ._bundle import TARGET, Bundle, decode, select
-from ._installed import Source, install
+from .bundle import TARGET, Bundle, decode, select
+from .installed import Source, install
 
 _LARGEST_BUNDLE = 20_000_000
 _ALTERED = "it was altered, or is not signed under the pinned root"

@@ -1,0 +1,195 @@
+"""Check a project that has not crashed yet."""
+
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crashlab import analysis
+from crashlab.catalog import Catalog
+from crashlab.code import Source, matches, read_source
+from crashlab.model import (
+    DIMENSIONS,
+    SEVERITIES,
+    Diagnosis,
+    Environment,
+    Fact,
+    Finding,
+    InputError,
+    Rule,
+    Version,
+    cleaned,
+    counted,
+)
+from crashlab.packages import read_environment
+from crashlab.packages.deployment import deployed_python, oldest_python
+from crashlab.packages.project_settings import Settings, find_project_root, read_settings
+from crashlab.packages.unmet_requirements import unmet_requirements
+
+from .active_rules import active_catalog
+from .report import Report
+
+_NEED_A_GRAPH = ("human-in-the-loop", "state-and-checkpoints", "control-flow")
+_WHICH_PYTHON = "Say which Python runs the app: in .python-version, or as `python` in [tool.crashlab]."
+
+
+def check(path: str | os.PathLike[str] = ".") -> Report:
+    """Find what is about to break in a project, or in one file and what it imports.
+
+    The code is read, never imported. Raises InputError if there is no Python to read.
+    """
+    return Report([check_project(Path(path))])
+
+
+def settings_of(path: Path) -> Settings:
+    """The `[tool.crashlab]` settings that apply to a folder or a file."""
+    return read_settings(find_project_root(path))
+
+
+def check_project(
+    path: Path, progress: Callable[[int, int | None], None] | None = None, *, catalog: Catalog | None = None
+) -> Diagnosis:
+    """Locations in the result are relative to the folder that was checked, or to the file's own."""
+    root, settings, catalog = find_project_root(path), settings_of(path), catalog or active_catalog()
+    source = read_source(
+        path, exclude=settings.exclude, exclude_from=root, tests=settings.include_tests, progress=progress
+    )
+    _require_code(path, source)
+    folder = path.resolve() if path.is_dir() else path.resolve().parent
+    home, environment = _environment(path, folder, root, source.files, settings)
+    unmet = unmet_requirements(home, environment, None if path.is_dir() else path)
+    facts = source.facts(named=analysis.checked_facts(catalog.rules)) + [
+        _rebased(fact, home, folder) for fact in unmet
+    ]
+    findings, undecided = _decide(catalog.rules, environment, cleaned(facts), home)
+    kept = [finding for finding in findings if not _is_ignored(finding, settings, source, folder, root)]
+    undecided = [finding for finding in undecided if not _is_ignored(finding, settings, source, folder, root)]
+
+    assessed = set(DIMENSIONS)
+    assessed -= set() if source.graph_count else set(_NEED_A_GRAPH)
+    assessed -= set() if environment.packages else {"dependencies"}
+    notes = [*source.not_checked, *_gaps(source, environment, undecided), *catalog.skipped]
+    named = {*settings.ignore, *(slug for slugs in settings.per_file_ignores.values() for slug in slugs)}
+    notes += [
+        f"[tool.crashlab] ignores '{slug}', which is not a rule."
+        for slug in sorted(named)
+        if not catalog.get(slug)
+    ]
+    if hidden := len(findings) - len(kept):
+        notes.append(f"{counted(hidden, 'finding')} ignored by comments or settings.")
+    size = f"{counted(len(source.files), 'file')}, {counted(source.graph_count, 'graph')}"
+    return Diagnosis(
+        title=cleaned(f"Check of {path.resolve().name or path}: {size}"),
+        findings=tuple(kept),
+        health=analysis.assess(kept, assessed=assessed),
+        not_checked=cleaned(tuple(notes)),
+    )
+
+
+def _require_code(path: Path, source: Source) -> None:
+    if not source.files:
+        raise InputError(
+            f"There is no Python to check in {path}.",
+            "Name the folder that holds the app's .py files or notebooks. Virtual environments, what git "
+            "ignores and what [tool.crashlab] excludes are skipped.",
+        )
+    if not source.is_readable:
+        raise InputError(
+            f"No file in {path} could be checked. {source.not_checked[0]}",
+            "Mend the file. If it uses newer syntax, run crashlab on the project's own Python.",
+        )
+
+
+def _environment(
+    path: Path, folder: Path, root: Path, files: Sequence[Path], settings: Settings
+) -> tuple[Path, Environment]:
+    """The versions that the checked code runs on, and the folder whose files gave them."""
+    if settings.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", settings.python):
+        raise InputError(
+            f"[tool.crashlab] sets python to '{settings.python}'.", 'Give a version such as "3.10".'
+        )
+    chosen = Version(settings.python, "inferred", "[tool.crashlab]") if settings.python else None
+    home, environment = folder, read_environment(path, python=chosen)
+    for other in (root, _main_subproject(folder, files)):
+        if not environment.packages and other != folder:
+            home, environment = other, environment.completed_by(read_environment(other, python=chosen))
+    python = chosen or environment.python or deployed_python(folder) or deployed_python(home)
+    return home, replace(environment, python=python)
+
+
+def _main_subproject(folder: Path, files: Sequence[Path]) -> Path:
+    """In a repository whose Python lives in a folder such as backend/, that folder. Else the repository."""
+    [(name, count)] = Counter(file.parts[len(folder.parts)] for file in files).most_common(1)
+    is_project = any((folder / name / each).is_file() for each in ("pyproject.toml", "requirements.txt"))
+    return folder / name if is_project and 2 * count > len(files) else folder
+
+
+def _rebased(fact: Fact, home: Path, folder: Path) -> Fact:
+    if (place := fact.evidence.location) is None:
+        return fact
+    file = Path(os.path.relpath(home / place.file, folder)).as_posix()
+    return replace(fact, evidence=replace(fact.evidence, location=replace(place, file=file)))
+
+
+def _decide(
+    rules: Sequence[Rule], environment: Environment, facts: Sequence[Fact], root: Path
+) -> tuple[list[Finding], list[Finding]]:
+    """The findings, and apart from them those that hang on a version of which nothing is known."""
+    findings = analysis.check_findings(rules, environment, facts)
+    sure = [finding for finding in findings if finding.certainty != "possible"]
+    undecided = [finding for finding in findings if finding.certainty == "possible"]
+    if environment.python is not None:
+        return sure, undecided
+    oldest = oldest_python(root)
+    # The project may run on the oldest Python that it admits. What fails there is possible, not likely.
+    assumed = replace(environment, python=oldest or Version("3.10", "inferred", "an assumption"))
+    known = {(finding.rule, finding.location) for finding in sure}
+    there = [
+        each
+        for each in analysis.check_findings(rules, assumed, facts)
+        if (each.rule, each.location) not in known
+    ]
+    possible = [
+        replace(each, certainty="possible", to_confirm=_WHICH_PYTHON)
+        for each in there
+        if each.certainty != "possible"
+    ]
+    if oldest is None:
+        return sure, there
+    ranked = sorted(sure + possible, key=lambda finding: SEVERITIES.index(finding.severity))
+    return ranked, [each for each in there if each.certainty == "possible"]
+
+
+def _is_ignored(finding: Finding, settings: Settings, source: Source, folder: Path, root: Path) -> bool:
+    if finding.rule in settings.ignore:
+        return True
+    if finding.location is None or finding.rule is None:
+        return False
+    file = Path(os.path.relpath(folder / finding.location.file, root)).as_posix()
+    patterns = [pattern for pattern, slugs in settings.per_file_ignores.items() if finding.rule in slugs]
+    return matches(file, patterns) or source.is_ignored(finding.location, finding.rule)
+
+
+def _gaps(source: Source, environment: Environment, undecided: list[Finding]) -> Iterator[str]:
+    python = environment.python.value if environment.python else ""
+    is_newer = tuple(map(int, re.findall(r"\d+", python)[:2])) > sys.version_info[:2]
+    if is_newer and any("does not parse as" in note for note in source.not_checked):
+        yield f"Newer syntax: the project runs on Python {python}. Run crashlab on that to read all of it."
+    if not environment.packages:
+        yield "Dependencies: there is no virtual environment, lock file or exact pin to take releases from."
+    if not source.graph_count:
+        yield "Graphs: none was found, so pauses, state and control flow have no score."
+    for rule, count in Counter(finding.rule for finding in undecided).items():
+        first = next(finding for finding in undecided if finding.rule == rule)
+        place = (
+            f" ({counted(count, 'place')}, first {first.location.file}:{first.location.line})"
+            if first.location
+            else ""
+        )
+        yield f"{rule}{place}: it depends on a Python or a release that the project does not pin."
+    if source.skipped_tests:
+        yield f"{counted(source.skipped_tests, 'test file')}: skipped, as include-tests is not set."

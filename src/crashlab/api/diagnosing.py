@@ -1,0 +1,111 @@
+"""Diagnose crashes, with or without their project."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crashlab import analysis, readers
+from crashlab.catalog import Catalog
+from crashlab.model import Crash, Diagnosis, Environment, InputError, cleaned
+
+from .active_rules import active_catalog
+from .report import Report
+
+_LONGEST_BARE_MESSAGE = 500
+NO_CRASH_NEXT_STEP = (
+    "Give the traceback, from `Traceback (most recent call last):` to the error line, or that line alone."
+)
+
+
+def diagnose(
+    text_or_exception: str | bytes | BaseException, *, project: str | os.PathLike[str] | None = None
+) -> Report:
+    """Find the cause of each crash in a text, or of a caught exception.
+
+    `project` is the app's folder. It is read, never imported. Raises InputError if there is no crash.
+    """
+    if isinstance(text_or_exception, BaseException):
+        crashes = [readers.read_exception(text_or_exception)]
+    elif isinstance(text_or_exception, bytes):
+        from io import BytesIO
+
+        crashes = readers.read_stream(BytesIO(text_or_exception))
+    elif isinstance(text_or_exception, str):
+        crashes = readers.read_text(text_or_exception) or known_message(text_or_exception)
+    else:
+        raise TypeError(f"diagnose() takes text or an exception, not {type(text_or_exception).__name__}")
+    if not crashes:
+        raise InputError("There is no Python crash in the text.", NO_CRASH_NEXT_STEP)
+    return Report(diagnose_crashes(crashes, project=None if project is None else Path(project)))
+
+
+def known_message(text: str) -> list[Crash]:
+    """A bare message reads like prose, so it counts as a crash only if a rule knows it."""
+    message = text.removeprefix("\ufeff").strip()
+    if not 0 < len(message) <= _LONGEST_BARE_MESSAGE or message.count("\n") > 2:
+        return []
+    crash = readers.assemble(readers.ExceptionTree("", message), environment=readers.read_versions(message))
+    return [crash] if analysis.diagnose_crash(crash, active_catalog().rules).findings[0].rule else []
+
+
+def diagnose_crashes(
+    crashes: Iterable[Crash], *, project: Path | None = None, catalog: Catalog | None = None
+) -> list[Diagnosis]:
+    """One diagnosis for each crash, in the same order."""
+    catalog = active_catalog() if catalog is None else catalog
+    if project is None:
+        return [
+            analysis.diagnose_crash(crash, catalog.rules, not_checked=catalog.skipped) for crash in crashes
+        ]
+
+    from crashlab.code import read_source
+    from crashlab.packages import read_environment
+
+    environments: dict[object, Environment] = {}
+    located = []
+    for crash in crashes:
+        python, scripts = crash.environment.python, _scripts(crash, project)
+        if (python, scripts) not in environments:
+            environments[python, scripts] = read_environment(project, python=python, scripts=scripts)
+        located.append((crash, environments[python, scripts], _from_here(scripts[0]) if scripts else None))
+    source = read_source(project)
+    diagnoses = []
+    for crash, declared, script in located:
+        placed = replace(crash, environment=crash.environment.completed_by(declared))
+        facts = cleaned(source.facts(placed))
+        not_checked = (*_disagreements(crash.environment, declared), *source.not_checked, *catalog.skipped)
+        suspects = cleaned(source.suspects(placed))
+        diagnoses.append(
+            analysis.diagnose_crash(
+                placed, catalog.rules, facts=facts, suspects=suspects, not_checked=not_checked, script=script
+            )
+        )
+    return diagnoses
+
+
+def _scripts(crash: Crash, project: Path) -> tuple[Path, ...]:
+    """The project's file that the crashed program was started from, if the stack shows it."""
+    entries = [raised.frames[0] for raised in crash.exceptions if raised.frames]
+    paths = [frame.owner.path.split("/") for frame in entries if frame.owner.origin == "user"]
+    tails = (project.joinpath(*parts[-depth:]) for parts in paths for depth in (3, 2, 1) if ".." not in parts)
+    return tuple(dict.fromkeys(path for path in tails if path.suffix == ".py" and os.path.isfile(path)))[:1]  # noqa: PTH113
+
+
+def _from_here(script: Path) -> str | None:
+    """A path that works in a command, if the file is under the working directory."""
+    try:
+        return script.resolve().relative_to(Path.cwd()).as_posix()
+    except (ValueError, OSError):
+        return None
+
+
+def _disagreements(crashed: Environment, declared: Environment) -> list[str]:
+    pairs = {"Python": (crashed.python, declared.python)}
+    pairs |= {name: (version, declared.packages.get(name)) for name, version in crashed.packages.items()}
+    return [
+        f"{name} {theirs.value} from {theirs.source}: the crash shows {ours.value}, which was used instead"
+        for name, (ours, theirs) in pairs.items()
+        if ours and theirs and not (ours.agrees_with(theirs))
+    ]

@@ -1,0 +1,200 @@
+"""Run a program under the flight recorder, and diagnose what happens to it."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from crashlab.model import Crash, Diagnosis, Evidence, Fact, InputError
+from crashlab.packages import find_virtual_environment, script_metadata
+from crashlab.runtime import launch_command
+
+from .attached_process import run_attached
+
+if TYPE_CHECKING:
+    from crashlab.readers.recording import RecordedProgram
+
+_PROJECT_MARKS = ("pyproject.toml", "requirements.txt", "setup.py", "langgraph.json", ".git")
+_DELIBERATE_STOPS = ("KeyboardInterrupt", "SystemExit", "CancelledError")
+_USAGE = "Give a Python script, or -m and a module, after crashlab's own options."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    """The program's return code: negative if a signal killed it."""
+    diagnoses: list[Diagnosis]
+    guards: dict[str, int]
+    """How often each guard acted."""
+
+
+def run(
+    arguments: Sequence[str], *, python: str | None = None, guards: Sequence[str] = (), values: bool = False
+) -> Outcome:
+    """Run `SCRIPT ARGS...` or `-m MODULE ARGS...` on this process's own streams."""
+    script = _script_in(arguments)
+    standalone = script is not None and _has_header(script, needed=python is None)
+    folder = Path.cwd() if script is None else script if script.is_dir() else script.parent
+    # A script that declares its own dependencies is no part of whatever project lies above it.
+    project = folder if standalone else _project_around(folder)
+    interpreter = _named(python) if python else _interpreter(project, script if standalone else None)
+    with tempfile.TemporaryDirectory(prefix="crashlab-run-", ignore_cleanup_errors=True) as scratch:
+        events = Path(scratch, "events.jsonl")
+        events.touch()
+        command = launch_command(
+            str(interpreter), [*arguments], guards=guards, events=str(events), values=values
+        )
+        try:
+            status, printed = run_attached(command)
+        except OSError as error:
+            raise InputError(
+                f"Cannot start {interpreter}: {error.strerror}.", "Name a working Python with --python."
+            ) from error
+        from crashlab.readers.recording import read_program
+
+        with events.open("rb") as file:
+            recorded = read_program(file)
+    diagnoses = _diagnose(_crashes(recorded, printed if status else ""), project)
+    return Outcome(status, [*diagnoses, *_silent_faults(recorded.faults, diagnoses)], recorded.guards)
+
+
+def _script_in(arguments: Sequence[str]) -> Path | None:
+    if not arguments or list(arguments) == ["-m"]:
+        raise InputError("There is nothing to run.", _USAGE)
+    if arguments[0] == "-m":
+        return None
+    script = Path(arguments[0]).absolute()
+    if not os.access(script, os.R_OK):
+        if arguments[0].startswith("-"):
+            raise InputError(f"There is no option {arguments[0]}.", _USAGE)
+        raise InputError(
+            f"Cannot read {arguments[0]}: there is no such file, or it is closed to you.", _USAGE
+        )
+    return script
+
+
+def _has_header(script: Path, *, needed: bool) -> bool:
+    try:
+        return script.is_file() and script_metadata(script.read_text("utf-8", "replace")) is not None
+    except InputError:
+        if needed:
+            raise
+        return True
+
+
+def _project_around(folder: Path) -> Path:
+    for candidate in (folder, *folder.parents):
+        # What lies loose in these belongs to no project.
+        if candidate in (Path.home(), Path(tempfile.gettempdir()), Path(candidate.anchor)):
+            break
+        marks = (*_PROJECT_MARKS, ".venv/pyvenv.cfg", "venv/pyvenv.cfg")
+        if any(os.path.lexists(candidate / mark) for mark in marks):
+            return candidate
+    return folder
+
+
+def _named(python: str) -> Path:
+    """A path, a command on PATH, or a virtual environment. A link is kept, as it names the environment."""
+    found = _python_in(Path(python)) if Path(python).is_dir() else shutil.which(python)
+    if found is None:
+        raise InputError(
+            f"There is no Python at {python}.", "Give --python an interpreter or a virtual environment."
+        )
+    return Path(found).absolute()
+
+
+def _interpreter(project: Path, standalone: Path | None) -> Path:
+    folders = [project]
+    # A member of a workspace has its environment at the workspace's root.
+    if standalone is None and ((outer := _project_around(project.parent)) / "pyproject.toml").exists():
+        folders.append(outer)
+    for folder in folders:
+        if (environment := find_virtual_environment(folder)) is not None:
+            if found := _python_in(environment):
+                return found
+            raise InputError(
+                f"The virtual environment {environment} has no working Python.",
+                "Create it again, or name an interpreter with --python.",
+            )
+    if standalone is not None:
+        from crashlab.lab import script_python
+
+        return script_python(standalone)
+    active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+    return next(filter(None, (_python_in(Path(folder)) for folder in active if folder)), Path(sys.executable))
+
+
+def _python_in(environment: Path) -> Path | None:
+    paths = (environment / name for name in ("bin/python", "Scripts/python.exe", "python.exe"))
+    return next((path for path in paths if path.exists()), None)
+
+
+def _crashes(recorded: "RecordedProgram", printed: str) -> list[Crash]:
+    """Standard error adds what the recorder cannot see: other processes' tracebacks, and late warnings."""
+    from crashlab.readers import read_text
+
+    try:
+        shown = read_text(printed) if "most recent call" in printed else []
+    except InputError:
+        shown = []
+    if not recorded.crashes:
+        unseen = Evidence("recording", "The recorder did not see this error; it was read from standard error")
+        facts = (Fact("recording.caught", True, unseen, {"how": "printed"}),)
+        return [
+            replace(crash, facts=facts) for crash in shown if crash.exception.name not in _DELIBERATE_STOPS
+        ]
+    return [_completed(crash, shown) for crash in recorded.crashes]
+
+
+def _completed(crash: Crash, shown: list[Crash]) -> Crash:
+    for other in shown:
+        if any(raised.headline == crash.exception.headline for raised in other.exceptions):
+            warnings = tuple(dict.fromkeys((*crash.warnings, *other.warnings)))
+            if any(raised.link == "earlier" for raised in other.exceptions):
+                return replace(crash, exceptions=other.exceptions, warnings=warnings)
+            return replace(crash, warnings=warnings)
+    return crash
+
+
+def _diagnose(crashes: list[Crash], project: Path) -> list[Diagnosis]:
+    if not crashes:
+        return []
+    from .diagnosing import diagnose_crashes
+
+    try:
+        diagnoses = diagnose_crashes(crashes, project=project)
+    except InputError as error:
+        # The program has run, and may not crash again: a report without the source is better than none.
+        diagnoses = [
+            replace(diagnosis, not_checked=(*diagnosis.not_checked, f"The project: {error.reason}"))
+            for diagnosis in diagnose_crashes(crashes)
+        ]
+    return diagnoses
+
+
+def _silent_faults(faults: Sequence[Fact], diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    """What the rules make of things that went wrong without a crash, such as wrong checkpoints."""
+    if not faults:
+        return []
+    from crashlab import analysis
+
+    from .active_rules import active_catalog
+
+    told = {each.rule for diagnosis in diagnoses for each in diagnosis.findings if each.certainty == "proven"}
+    findings = tuple(
+        analysis.finding_for(rule, "proven", fact.details, [fact.evidence])
+        for rule in active_catalog().rules
+        for fact in faults
+        if rule.slug not in told and any(proof.fact == fact.name and not proof.match for proof in rule.proof)
+    )
+    if not findings:
+        return []
+    return [
+        Diagnosis(title="Went wrong without an error", findings=findings, health=analysis.assess(findings))
+    ]

@@ -1,0 +1,107 @@
+"""The one file that a feed carries: the text of each rule.toml, and nothing that can run."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from crashlab.model import InputError, Rule
+from crashlab.version import __version__
+
+from ..loading import BUILT_IN, NewerRuleError, load_catalog, parse_rule
+
+FORMAT_VERSION = 1
+TARGET = "rules.json"
+
+_Document = TypeVar("_Document")
+
+
+class Bundle(Struct, frozen=True):
+    version: int
+    crashlab: str
+    """The release that published it."""
+    built_in: dict[str, str]
+    """That release's own rules."""
+    added: dict[str, str]
+
+
+class Selection(Struct, frozen=True):
+    """What a feed changes in this release's catalog, and one sentence for each rule that it cannot."""
+
+    rules: tuple[Rule, ...] = ()
+    skipped: tuple[str, ...] = ()
+
+
+class _Versioned(Struct):
+    version: int
+
+
+def decode(content: bytes, kind: type[_Document], name: str) -> _Document:
+    try:
+        if msgspec.json.decode(content, type=_Versioned).version > FORMAT_VERSION:
+            raise InputError(f"{name} has a format that needs a newer crashlab.", "Upgrade crashlab.")
+        return msgspec.json.decode(content, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{name} is invalid: {error}.", "Publish or update the rules again.") from error
+
+
+def bundle_of(folders: tuple[Path, ...], *, built_in: bool) -> Bundle:
+    """The rules of these folders, checked as a subscriber will check them."""
+    load_catalog(*folders)
+    for folder in folders:
+        if not _texts(folder):
+            raise InputError(f"There is no rule in {folder}.", "Name a folder of <slug>/rule.toml files.")
+    added = {slug: text for folder in folders for slug, text in _texts(folder).items()}
+    if not (added or built_in):
+        raise InputError("There are no rules to publish.", "Name a folder of them with --rules.")
+    return Bundle(FORMAT_VERSION, __version__, _texts(BUILT_IN) if built_in else {}, added)
+
+
+def select(bundle: Bundle) -> Selection:
+    """Raises InputError if a rule is invalid."""
+    age = _compare_releases(bundle.crashlab, __version__)
+    # After an upgrade, an older release's rules would undo corrections and bring back retired rules.
+    offered = bundle.added if age < 0 else bundle.built_in | bundle.added
+    rules, skipped = [], []
+    for slug, text in sorted(offered.items()):
+        ours = _built_in_text(slug)
+        if text == ours:
+            continue
+        if ours is not None and age < 0:
+            skipped.append(f"The feed's rule {slug} dates from crashlab {bundle.crashlab}: ours is newer.")
+            continue
+        try:
+            rules.append(parse_rule(slug, text))
+        except NewerRuleError as error:
+            skipped.append(error.reason)
+        except InputError:
+            if age <= 0:
+                raise
+            # Its publisher found it valid, so it uses something that this release does not have.
+            skipped.append(f"Rule {slug} needs crashlab {bundle.crashlab}, and this is {__version__}.")
+    return Selection(tuple(rules), tuple(skipped))
+
+
+def _texts(folder: Path) -> dict[str, str]:
+    return {path.parent.name: path.read_text("utf-8-sig") for path in sorted(folder.glob("*/rule.toml"))}
+
+
+def _built_in_text(slug: str) -> str | None:
+    # The slug has not been validated yet, and must not lead out of the folder.
+    if slug.replace("-", "").isalnum():
+        with suppress(OSError):
+            return (BUILT_IN / slug / "rule.toml").read_text("utf-8-sig")
+    return None
+
+
+def _compare_releases(theirs: str, ours: str) -> int:
+    if theirs == ours:
+        return 0
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        return (Version(theirs) > Version(ours)) - (Version(theirs) < Version(ours))
+    except InvalidVersion as error:
+        raise InputError(f"The feed is invalid: {error}.", "Publish the rules again.") from error

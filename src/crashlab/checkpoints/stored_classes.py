@@ -1,0 +1,178 @@
+"""Whether a project still defines a stored class. Source is parsed, never imported."""
+
+import ast
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from crashlab.model import Certainty, InputError, distribution_of, owner_of
+from crashlab.packages import find_virtual_environment, read_environment
+
+from .decoding import ClassName
+
+_NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "build", "dist"}
+_MAIN = ("__main__", "__mp_main__")
+# A module with one of these can supply names that its source does not spell out.
+_OPEN_ENDED = {"*", "__getattr__", "globals"}
+
+
+class Loss(NamedTuple):
+    certainty: Certainty
+    reason: str
+    moved_to: tuple[str, ...]
+    """Files of the project that define a class of this name."""
+
+
+class ProjectClasses:
+    """Looks up each class once. `unknown` collects those that the files cannot settle."""
+
+    def __init__(self, project: Path) -> None:
+        if not project.is_dir():
+            raise InputError(
+                f"There is no folder at {project}.", "Give --project the folder of the app's code."
+            )
+        self._project = project.resolve()
+        self.losses: dict[ClassName, Loss] = {}
+        self.unknown: set[str] = set()
+        self._seen: set[ClassName] = set()
+        self._bound: dict[Path, set[str] | None] = {}
+        self._environment = read_environment(project)
+        venv = find_virtual_environment(self._project)
+        self._site_packages = (
+            [*venv.glob("lib/*/site-packages"), *venv.glob("Lib/site-packages")] if venv else []
+        )
+
+    def is_lost(self, stored: ClassName) -> bool:
+        if stored not in self._seen:
+            self._seen.add(stored)
+            if loss := self._look_up(*stored):
+                self.losses[stored] = loss
+        return stored in self.losses
+
+    def _look_up(self, module: str, stored_name: str) -> Loss | None:
+        parts = module.split(".")
+        name = stored_name.partition("[")[0]
+        own = self._sources if module in _MAIN else self._own_files(parts)
+        if not own and parts[0] in sys.stdlib_module_names:
+            return None
+        if files := own or self._installed_files(parts):
+            bound = [self._names_in(file) for file in files]
+            if any(names and name in names for names in bound):
+                return None
+            if not any(names is None or (names & _OPEN_ENDED and module not in _MAIN) for names in bound):
+                where = (
+                    "No script of the project" if module in _MAIN else f"Nothing in {self._shown(files[0])}"
+                )
+                return Loss("likely", f"{where} defines {name} at its top level.", self._defining(name))
+        elif loss := self._without_module(parts, name):
+            return loss
+        self.unknown.add(f"{module}.{name}")
+        return None
+
+    def _without_module(self, parts: list[str], name: str) -> Loss | None:
+        module = ".".join(parts)
+        installed = any(
+            any(folder.glob(f"{parts[0]}.*")) or (folder / parts[0]).is_dir()
+            for folder in self._site_packages
+            if parts[0].isidentifier()
+        )
+        is_library = owner_of("/".join(parts) + ".py").origin == "library"
+        if not installed and (is_library or distribution_of(module) in self._environment.packages):
+            return None
+        moved_to = self._defining(name)
+        certain = moved_to or installed or self._environment.exhaustive or self._own_files([parts[0]])
+        places = "the project or its virtual environment" if self._site_packages else "the project"
+        return Loss(
+            "likely" if certain else "possible", f"There is no module {module} in {places}.", moved_to
+        )
+
+    @cached_property
+    def _sources(self) -> list[Path]:
+        found = []
+        for folder, subfolders, files in os.walk(self._project):
+            subfolders[:] = sorted(
+                name
+                for name in subfolders
+                if name not in _NOT_SOURCE
+                and name[0] != "."
+                and not Path(folder, name, "pyvenv.cfg").exists()
+            )
+            found += [Path(folder, name) for name in sorted(files) if name.endswith((".py", ".ipynb"))]
+        return found
+
+    def _own_files(self, parts: list[str]) -> list[Path]:
+        """Any folder that is not itself a package may be on the app's import path."""
+        found = []
+        for file in self._sources:
+            path = file.parent if file.name == "__init__.py" else file.with_suffix("")
+            if path.parts[-len(parts) :] == tuple(parts) and len(path.parents) >= len(parts):
+                root = path.parents[len(parts) - 1]
+                if root == self._project or len(parts) == 1 or not (root / "__init__.py").exists():
+                    found.append(file)
+        return found
+
+    def _installed_files(self, parts: list[str]) -> list[Path]:
+        if not all(part.isidentifier() for part in parts):
+            return []
+        stem = "/".join(parts)
+        patterns = (f"{stem}.py", f"{stem}/__init__.py", f"{stem}.*so", f"{stem}.*pyd")
+        return [
+            file for folder in self._site_packages for pattern in patterns for file in folder.glob(pattern)
+        ]
+
+    def _defining(self, name: str) -> tuple[str, ...]:
+        return tuple(
+            self._shown(file)
+            for file in self._sources
+            if any(
+                isinstance(node, ast.ClassDef) and node.name == name
+                for node in _top_level(_parsed(file, name))
+            )
+        )
+
+    def _names_in(self, file: Path) -> set[str] | None:
+        """The names that a module binds. None if it cannot be parsed."""
+        if file not in self._bound:
+            tree = _parsed(file)
+            self._bound[file] = _bound_names(tree) if tree else None
+        return self._bound[file]
+
+    def _shown(self, file: Path) -> str:
+        return file.relative_to(self._project).as_posix()
+
+
+def _parsed(file: Path, mentioning: str = "") -> ast.Module | None:
+    try:
+        source = file.read_bytes() if file.suffix == ".py" else None
+        if source is None or mentioning.encode() not in source:
+            return None
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return None
+
+
+def _top_level(tree: ast.AST | None) -> Iterator[ast.AST]:
+    """The nodes that run on import, also under `if` and `try`."""
+    waiting = [tree] if tree else []
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda):
+            waiting += ast.iter_child_nodes(node)
+
+
+def _bound_names(tree: ast.Module) -> set[str]:
+    names = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
+    for node in _top_level(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+        elif isinstance(node, ast.Name) and (isinstance(node.ctx, ast.Store) or node.id == "globals"):
+            names.add(node.id)
+    return names

@@ -1,0 +1,35 @@
+"""`crashlab check`."""
+
+import gc
+import sys
+from pathlib import Path
+
+import click
+
+from crashlab.api.checking import check_project, settings_of
+from crashlab.report.sarif import render_sarif
+
+from .output import emit, fail_on_option, progress_bar, reaches, report_options, write
+
+
+@click.command()
+@click.argument("path", metavar="[DIR]", default=".", type=click.Path(path_type=Path))
+@fail_on_option
+@report_options("sarif")
+def command(path: Path, fail_on: str | None, format: str, output: Path | None) -> None:
+    """Find what is about to break, from source and environment.
+
+    DIR is the project's folder, or one file. It is read, never imported.
+    """
+    # The process ends with this command, so collecting the syntax trees would only cost time.
+    gc.disable()
+    with progress_bar("Reading the project") as advance:
+        diagnosis = check_project(path, advance if sys.stderr.isatty() else None)
+    gc.freeze()
+    gc.enable()
+    if format == "sarif":
+        write(render_sarif(diagnosis, path if path.is_dir() else path.parent), output)
+    else:
+        emit([diagnosis], format, output)
+    if reaches([diagnosis], fail_on or settings_of(path).fail_on):
+        raise SystemExit(1)

@@ -1,0 +1,36 @@
+"""crashlab diagnose"""
+
+from pathlib import Path
+
+import click
+
+from crashlab.api.active_rules import active_catalog
+from crashlab.api.diagnosing import diagnose_crashes
+from crashlab.api.sources import read_sources
+from crashlab.report import printable
+
+from .output import emit, progress_bar, report_options, rules_option
+
+
+@click.command("diagnose")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option(
+    "--project",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The app's folder. Its versions and source tell look-alike causes apart; it is never imported.",
+)
+@rules_option
+@report_options()
+def command(
+    sources: tuple[str, ...], project: Path | None, rules: tuple[Path, ...], format: str, output: Path | None
+) -> None:
+    """Find the cause of each crash in a paste, a log or a GitHub issue.
+
+    SOURCE is a file, - for standard input, an issue URL, or OWNER/REPO#N.
+    """
+    with progress_bar("Reading") as advance:
+        crashes, remarks = read_sources(sources, advance)
+    for remark in remarks:
+        click.echo(printable(remark), err=True)
+    emit(diagnose_crashes(crashes, project=project, catalog=active_catalog(*rules)), format, output)

@@ -1,0 +1,21 @@
+"""What the `except` clauses around a step catch."""
+
+import ast
+
+from .call_trace import Block
+from .schemas import type_name
+from .values import Value, members
+
+
+def catches(caught: Value, names: set[str]) -> bool:
+    """Whether the type in an `except` clause is one of these. None is a bare `except`."""
+    return caught is None or any(type_name(each) in names for each in members(caught))
+
+
+def handlers_of(block: Block) -> list[tuple[ast.ExceptHandler, Value]]:
+    return block.subject if isinstance(block.subject, list) else []
+
+
+def reraises(handler: ast.ExceptHandler) -> bool:
+    raised = [node.exc for node in ast.walk(handler) if isinstance(node, ast.Raise)]
+    return any(each is None or getattr(each, "id", "") == handler.name for each in raised)

@@ -1,0 +1,214 @@
+"""Running set-ups, counting their outcomes, and deciding when a difference is real."""
+
+import re
+import textwrap
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from crashlab.model import Crash, Experiment, Outcome
+
+from .environments import Installation, Installer, Pins
+from .program import Program
+from .pythons import Python
+from .significance import RACE_LEVEL, STEADY_LEVEL, chance_of_clean_runs, runs_to_screen
+from .trial import Launcher, Runner, Signature, Trial, signature
+from .uv import NotInstallable
+
+Kind = Literal["control", "python", "package", "guard", "fix"]
+_Item = TypeVar("_Item")
+
+_LEAST_CLEAN_RUNS = 5
+_LEAST_ROUNDS = 2
+_PATIENCE = 5
+_MOST_CLEAN_RUNS = 500
+_LONGEST_NOTE = 120
+
+
+@dataclass(eq=False)
+class Setup:
+    """The control with one thing changed, and how its runs went."""
+
+    kind: Kind
+    name: str
+    value: str
+    python: Python
+    pins: Pins
+    program: Program
+    launcher: Launcher | None = None
+    patched: Mapping[str, bytes] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    obstacle: str | None = None
+    """Why it cannot be run."""
+    installation: Installation | None = None
+    trials: list[Trial] = field(default_factory=list)
+
+    def varied(self, kind: Kind, name: str, value: str) -> "Setup":
+        """A copy that has not run yet."""
+        return Setup(kind, name, value, self.python, self.pins, self.program)
+
+    @property
+    def label(self) -> str:
+        labels = {"guard": f"the guard {self.name}", "python": f"Python {self.value}", "fix": self.value}
+        return labels.get(self.kind, f"{self.name} {self.value}")
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The runs behind a flip: `crashes` in `trials` on one side, and none in `clean` on the other."""
+
+    crashes: int
+    trials: int
+    clean: int
+    pooled: bool
+    """Whether the crashing side includes the runs of a control that differs from it."""
+
+    @property
+    def chance(self) -> float:
+        return chance_of_clean_runs(self.crashes, self.trials, self.clean)
+
+
+class Bench:
+    """Holds every set-up of a study. Any number of threads may use it; `jobs` runs go on at a time."""
+
+    def __init__(
+        self, control: Setup, installer: Installer, runner: Runner, jobs: int, say: Callable[[str], None]
+    ) -> None:
+        self.control = control
+        self.installer = installer
+        self.runner = runner
+        self.say = say
+        self._setups = {control: None}
+        self._stand_ins: dict[tuple[Kind, str], Setup] = {}
+        self.target: Signature | None = None
+        self.survivable = False
+        self.limit_jobs(jobs)
+
+    @property
+    def setups(self) -> list[Setup]:
+        """Those that have been tried."""
+        return list(self._setups)
+
+    def judge(self, trial: Trial) -> Outcome:
+        return trial.outcome(self.target, survivable=self.survivable)
+
+    def limit_jobs(self, jobs: int) -> None:
+        self.jobs = jobs
+        self._running = threading.Semaphore(jobs)
+
+    def each(self, work: Callable[[_Item], object], items: Iterable[_Item]) -> None:
+        """Do the work in parallel, earlier items first. Spare threads install while the others run."""
+        with ThreadPoolExecutor(self.jobs + 2) as pool:
+            for future in [pool.submit(work, item) for item in items]:
+                future.result()
+
+    def control_as(self, kind: Kind, name: str, value: str) -> Setup:
+        """The control as one side of a flip. A steady one gets a row of its own, beside the other side."""
+        if not self.steady:
+            return self.control
+        return self._stand_ins.setdefault((kind, name), self.control.varied(kind, name, value))
+
+    def run(self, setup: Setup, launcher: Launcher | None = None) -> Trial:
+        """One run that is not counted."""
+        setup.installation = setup.installation or self.installer.install(
+            setup.python, setup.pins, setup.patched
+        )
+        with self._running:
+            return self.runner.run(setup.installation, setup.program, launcher or setup.launcher)
+
+    def trial(self, setup: Setup) -> None:
+        self._setups[setup] = None
+        try:
+            if setup.obstacle is None:
+                setup.trials.append(self.run(setup))
+        except NotInstallable as error:
+            setup.obstacle = f"does not install: {error.gist}"
+
+    def tally(self, setup: Setup) -> Counter[Outcome]:
+        return Counter(self.judge(trial) for trial in [*setup.trials])
+
+    def crash_in(self, setup: Setup) -> Crash | None:
+        """The crash under study, as this set-up printed it."""
+        failed = (trial for trial in setup.trials if self.judge(trial) == "same-crash")
+        crashes = (crash for trial in failed for crash in trial.crashes)
+        return next((crash for crash in crashes if signature(crash) == self.target), None)
+
+    @property
+    def steady(self) -> bool:
+        """Whether nothing so far has crashed on one run and not on another."""
+        return all(len(tally) == 1 for tally in map(self.tally, self.setups) if tally["same-crash"])
+
+    def outcome(self, setup: Setup) -> Outcome:
+        tally = self.tally(setup)
+        failures: tuple[Outcome, ...] = ("same-crash", "other-crash", "inconclusive")
+        if failure := next((outcome for outcome in failures if tally[outcome]), None):
+            return failure
+        return "passes" if tally["passes"] >= self._runs_to_screen() else "inconclusive"
+
+    def screen(self, setup: Setup) -> Outcome:
+        """Run until it fails, or until it has passed often enough to be worth confirming."""
+        before = len(setup.trials), setup in self.setups
+        while setup not in self.setups or (self._clean(setup) and len(setup.trials) < self._runs_to_screen()):
+            self.trial(setup)
+        if before != (len(setup.trials), True):
+            self.say(f"{setup.label}: {self.outcome(setup).replace('-', ' ')}")
+        return self.outcome(setup)
+
+    def confirm(self, good: Setup, bad: Setup) -> bool:
+        """Run both sides in turns, so that luck and changes in the outside world fall on both alike."""
+        earlier, patience = len(bad.trials), _PATIENCE * self._runs_to_screen()
+        rounds, recurred = 0, False
+        while self._clean(good) and not (rounds >= _LEAST_ROUNDS and recurred and self.differ(good, bad)):
+            latest = [self.judge(trial) for trial in bad.trials[-patience:]]
+            gone = len(latest) == patience and "same-crash" not in latest
+            if gone or bad.obstacle or len(good.trials) >= _MOST_CLEAN_RUNS:
+                good.notes.append("not confirmed: the crash did not come back often enough to compare")
+                return False
+            self.each(self.trial, [good, bad, good] if self.steady else [good, bad] * 3)
+            rounds += 1
+            recurred = any(self.judge(trial) == "same-crash" for trial in bad.trials[earlier:])
+        self.say(f"{good.label}: {'confirmed' if self._clean(good) else 'did not pass again'}")
+        return self._clean(good)
+
+    def differ(self, good: Setup, bad: Setup) -> bool:
+        """Whether the runs so far show that one side passes and the other does not."""
+        contrast = self.contrast(good, bad)
+        level = STEADY_LEVEL if self.steady else RACE_LEVEL
+        return self._clean(good) and contrast.clean >= _LEAST_CLEAN_RUNS and contrast.chance < level
+
+    def contrast(self, good: Setup, bad: Setup) -> Contrast:
+        # While every run is as its set-up's first, a crashing set-up is no different from the control.
+        sides = {bad, self.control} if self.steady and self.outcome(bad) == "same-crash" else {bad}
+        tally = sum(map(self.tally, sides), Counter[Outcome]())
+        differs = (bad.python, bad.pins) != (self.control.python, self.control.pins)
+        return Contrast(tally["same-crash"], tally.total(), len(good.trials), len(sides) > 1 and differs)
+
+    def experiment(self, setup: Setup) -> Experiment:
+        """The row of a set-up in the report."""
+        outcome, tally = self.outcome(setup), self.tally(setup)
+        notes = [setup.obstacle or self._remark(setup, outcome), *setup.notes]
+        note = "; ".join(filter(None, notes))
+        return Experiment(
+            setup.kind, setup.name, setup.value, tally.total(), outcome, tally["same-crash"], note
+        )
+
+    def _remark(self, setup: Setup, outcome: Outcome) -> str:
+        if outcome == "other-crash":
+            headline = next(
+                t.crashes[-1] for t in setup.trials if self.judge(t) == outcome
+            ).exception.headline
+            return textwrap.shorten(re.sub(r" \(/\S+\)", "", headline), _LONGEST_NOTE, placeholder="...")
+        if stopped := self.tally(setup)["inconclusive"]:
+            runs = f" in {stopped} runs" if stopped > 1 else ""
+            return f"did not finish within {self.runner.limit:g} s{runs}, and was stopped"
+        return "too few runs to tell" if outcome == "inconclusive" else ""
+
+    def _clean(self, setup: Setup) -> bool:
+        return setup.obstacle is None and set(self.tally(setup)) <= {"passes"}
+
+    def _runs_to_screen(self) -> int:
+        tally = self.tally(self.control)
+        return runs_to_screen(tally["same-crash"], tally.total())

@@ -1,0 +1,142 @@
+"""The set-up for a fix that the user proposes: another version of the script, or a diff."""
+
+import ast
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from crashlab.model import InputError
+
+from .bench import Setup
+from .declarations import declared_recipe, header_recipe
+from .environments import Installation, Installer
+from .patch import DoesNotApply, FilePatch, read_patch
+from .program import Program
+from .recipe import Recipe
+from .user_files import read_file, source_text
+from .uv import NotInstallable
+from .variations import describe_moves
+
+_DECLARATIONS = re.compile(r"app/(pyproject\.toml|requirements.*|.*\.lock|pylock\.toml|\.python-version)")
+
+
+@dataclass(frozen=True)
+class ProposedFix:
+    name: str
+    content: bytes
+    patches: tuple[FilePatch, ...]
+    """Empty if it is a script."""
+
+
+def read_fix(path: Path) -> ProposedFix:
+    content = read_file(path)
+    text = source_text(content)
+    patches = () if _is_python(text) else tuple(read_patch(text))
+    if not text.strip() or "\0" in text or (not patches and path.suffix.lower() in (".diff", ".patch")):
+        raise InputError(
+            f"{path} is neither a script nor a unified diff.",
+            "Give --fix another version of the script, or the output of `git diff` or `diff -u`.",
+        )
+    return ProposedFix(str(path), content, patches)
+
+
+def fix_setup(fix: ProposedFix, control: Setup, installation: Installation, installer: Installer) -> Setup:
+    """The control with the fix applied, in a new environment if the fix changes what the script asks for."""
+    setup = control.varied("fix", "diff" if fix.patches else "script", fix.name)
+    try:
+        if fix.patches:
+            for patch in fix.patches:
+                setup = _patched(setup, patch, installation)
+        else:
+            setup.program = control.program.changed({control.program.script: fix.content})
+        recipe = _changed_recipe(control.program, setup.program)
+        return _rebuilt(setup, recipe, installer) if recipe else setup
+    except DoesNotApply as error:
+        return replace(setup, obstacle=f"does not apply: {error}")
+    except (NotInstallable, InputError) as error:
+        return replace(setup, obstacle=f"does not install: {error}")
+
+
+def _is_python(text: str) -> bool:
+    """A script can hold a diff in a string."""
+    try:
+        ast.parse(text)
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
+def _patched(setup: Setup, patch: FilePatch, installation: Installation) -> Setup:
+    program, named = setup.program, patch.old or patch.new or ""
+    beside_script = PurePosixPath(program.script).parent
+    # `diff -u` names any two files, `git diff` adds a prefix, and an upstream patch its repository's layout.
+    for tail in (tail for name in filter(None, (patch.old, patch.new)) for tail in _tails(name)):
+        for path in (f"app/{tail}", f"{beside_script}/{tail}") if "site-packages/" not in named else ():
+            if _fits(
+                patch, path, path in program.files, any(_siblings(path, file) for file in program.files)
+            ):
+                content = _applied(patch, program.files.get(path, b""))
+                return replace(setup, program=program.changed({path: content if patch.new else None}))
+        file = installation.site_packages / tail
+        if _fits(patch, tail, file.is_file(), "/" in tail and file.parent.is_dir()):
+            if patch.new is None:
+                raise DoesNotApply(f"it deletes {tail} from an installed package")
+            before = setup.patched.get(tail) or (file.read_bytes() if patch.old else b"")
+            return replace(setup, patched={**setup.patched, tail: _applied(patch, before)})
+    if patch.old is None and (tails := _tails(named.removeprefix("b/"))):
+        return replace(setup, program=program.changed({f"app/{tails[0]}": _applied(patch, b"")}))
+    raise DoesNotApply(f"{named} is neither in the project nor in an installed package")
+
+
+def _fits(patch: FilePatch, path: str, exists: bool, folder_exists: bool) -> bool:
+    """A new file goes into a folder that is there already, but not into the top one merely by its name."""
+    return exists if patch.old else folder_exists and path.removeprefix("app/").count("/") > 0
+
+
+def _siblings(one: str, other: str) -> bool:
+    return one.rpartition("/")[0] == other.rpartition("/")[0]
+
+
+def _tails(name: str) -> list[str]:
+    """A path with fewer and fewer of its leading folders. None of them leads upwards."""
+    parts = [part for part in name.rpartition("../")[2].split("/") if part not in ("", ".", "..")]
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _applied(patch: FilePatch, content: bytes) -> bytes:
+    text = patch.apply(source_text(content))
+    declared = re.match(r"(?:.*\n)?[ \t]*#.*coding[:=][ \t]*([-\w.]+)", text)
+    try:
+        return text.encode(declared[1] if declared else "utf-8")
+    except (LookupError, UnicodeError) as error:
+        raise DoesNotApply(f"{patch.new} cannot hold its text: {error}") from error
+
+
+def _changed_recipe(before: Program, after: Program) -> Recipe | None:
+    home, name = Path(before.homes["app"]), PurePosixPath(before.script).name
+    if after.script not in after.files:
+        raise DoesNotApply("it deletes the script")
+    old, new = (header_recipe(program.files[program.script], home, name) for program in (before, after))
+    if old or new:
+        return new if new != old else None
+    changed = (path for path, content in after.files.items() if before.files.get(path) != content)
+    if not any(map(_DECLARATIONS.fullmatch, changed)):
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        after.write(Path(scratch))
+        return declared_recipe(Path(scratch, "app"))
+
+
+def _rebuilt(setup: Setup, recipe: Recipe, installer: Installer) -> Setup:
+    recipe = replace(
+        recipe, python=recipe.python or str(setup.python.path), pins={**setup.pins, **recipe.pins}
+    )
+    python = recipe.interpreter()
+    pins = recipe.resolve(installer, python)
+    changes = [
+        f"Python to {python.series}" if python != setup.python else "",
+        describe_moves(setup.pins, pins),
+    ]
+    notes = [f"moves {', '.join(filter(None, changes))}"] if any(changes) else []
+    return replace(setup, python=python, pins=pins, notes=notes)

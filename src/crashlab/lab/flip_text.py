@@ -1,0 +1,98 @@
+"""What a flip shows, in words, and no more than that."""
+
+from collections.abc import Sequence
+
+from crashlab.model import Evidence, Experiment, Finding, Fix
+
+from .bench import Contrast
+from .flip import Flip
+
+Measured = tuple[Flip, Contrast]
+
+
+def change(flip: Flip) -> str:
+    """What to do to get the passing side, as the end of a sentence."""
+    good = flip.good
+    if good.kind == "fix":
+        return f"{'apply' if good.name == 'diff' else 'use'} {good.value}"
+    if good.kind == "guard":
+        return f'call crashlab.protect("{good.name}") at start-up'
+    verb = "run on" if good.kind == "python" else "upgrade to" if flip.direction == "newer" else "go back to"
+    return f"{verb} {good.label}" + (f" ({'; '.join(good.notes)})" if good.notes else "")
+
+
+def remedy(flip: Flip) -> Fix:
+    text = change(flip)
+    return Fix(text[0].upper() + text[1:])
+
+
+def evidence(flip: Flip, contrast: Contrast) -> Evidence:
+    rest = (
+        f"with {flip.label(flip.bad)}"
+        if flip.direction
+        else "with no guard"
+        if flip.good.kind == "guard"
+        else "as it is"
+    )
+    if contrast.pooled:
+        rest += " and in the control"
+    return Evidence(
+        "experiment",
+        f"With {flip.good.label} the script passed {contrast.clean} of {contrast.clean} runs; {rest} it "
+        f"crashed in {contrast.crashes} of {contrast.trials} (p = {contrast.chance:.0e})",
+    )
+
+
+def refutation(fix: Experiment) -> str:
+    if fix.outcome == "other-crash":
+        return f"{fix.value}: with it the script fails in another way ({fix.note})"
+    runs = f" in {fix.crashes} of {fix.trials} runs" if fix.trials > 1 else ""
+    return f"{fix.value}: with it the script still ends in the same crash{runs}"
+
+
+def shown(flips: Sequence[Measured]) -> Finding:
+    """A finding for the flips of one Python, package, guard or fix, for when no rule accounts for them."""
+    first = flips[0][0]
+    if first.direction is None:
+        title, explanation = f"The script passes with {first.good.label}", _AFTER_CHANGE[first.good.kind]
+    else:
+        ordered = sorted((flip for flip, _ in flips), key=lambda flip: flip.direction == "newer")
+        ends = [
+            f"{'starts' if flip.direction == 'older' else 'stops'} with {flip.label(flip.in_order[1])}"
+            for flip in ordered
+        ]
+        title = f"The crash {' and '.join(ends)}"
+        explanation = " ".join([*map(_contrast, ordered), _AFTER_CHANGE[first.good.kind]])
+    return Finding(
+        rule=None,
+        title=title,
+        explanation=explanation,
+        severity="high",
+        certainty="proven",
+        dimension="dependencies" if first.direction else None,
+        evidence=tuple(evidence(*measured) for measured in flips),
+        fixes=tuple(remedy(flip) for flip, _ in flips),
+        guard=first.good.name if first.good.kind == "guard" else None,
+    )
+
+
+_AFTER_CHANGE = {
+    "python": "That shows what decides the outcome. The fault may be in any code that depends on it.",
+    "package": (
+        "That shows what decides the outcome, not whose fault it is: a release may be wrong, "
+        "or the script may rely on something that it changed."
+    ),
+    "guard": "The guard prevents one known fault and changes nothing else, so that fault is at work here.",
+    "fix": "That shows that this change stops the crash in this script, not why it does.",
+}
+
+
+def _contrast(flip: Flip) -> str:
+    sentences = [f"The script crashes with {flip.label(flip.bad)} and passes with {flip.good.label}."]
+    if flip.stepped_over:
+        sentences.append(f"Releases in between ({flip.stepped_over}) could not be judged.")
+    if flip.by_proxy:
+        sentences.append("The packages that have to change along with it are enough to make it pass.")
+    elif not flip.separable:
+        sentences.append(f"Other packages had to change too{flip.companions and f' ({flip.companions})'}.")
+    return " ".join(sentences)

@@ -1,0 +1,44 @@
+"""Running the programs that prove a rule of the catalog."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from crashlab.model import Crash
+
+from .discovery import script_installation
+from .program import Program
+from .trial import Runner, Trial
+from .user_files import read_file
+
+_LIMIT_SECONDS = 300
+_HOME = "/srv/app"
+
+
+class ProofProgram:
+    """A self-contained script, run as /srv/app/main.py on the releases that its header pins."""
+
+    def __init__(self, script: Path, variables: Mapping[str, str]) -> None:
+        self.source = read_file(script)
+        self._installation = script_installation(script)
+        self._program = Program("app/main.py", {"app/main.py": self.source}, {"app": _HOME})
+        self._runner = Runner(_LIMIT_SECONDS, variables=variables)
+
+    def run(self) -> Trial:
+        """One run. Its `stderr` names no folder of this machine, and its crashes know their releases."""
+        installation = self._installation
+        trial = self._runner.run(installation, self._program)
+        neutral = trial.stderr.replace(str(installation.folder), f"{_HOME}/.venv")
+        return replace(
+            trial,
+            stderr=neutral.replace(f"{installation.base.prefix}/lib/", "/usr/local/lib/"),
+            crashes=tuple(
+                structs.replace(crash, environment=installation.environment) for crash in trial.crashes
+            ),
+        )
+
+    def record(self, crash: Crash) -> Crash:
+        """The crash with the facts of one more run, under the flight recorder."""
+        return self._runner.record(self._installation, self._program, crash)

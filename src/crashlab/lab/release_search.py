@@ -1,0 +1,97 @@
+"""Searching the releases of one package for the boundaries of a crash."""
+
+from packaging.version import Version
+
+from crashlab.model import Outcome
+
+from .bench import Bench, Setup
+from .bisection import nearest_flip, next_distance
+from .flip import Direction, Flip, attributed
+from .releases import Release
+from .variations import Variations
+
+
+class History:
+    """The releases of a package on one side of the control's, nearest first."""
+
+    def __init__(
+        self,
+        package: str,
+        direction: Direction,
+        releases: list[Release],
+        bench: Bench,
+        variations: Variations,
+    ) -> None:
+        self.package = package
+        self.direction = direction
+        self.flip: Flip | None = None
+        self._current = Version(bench.control.pins[package])
+        older = [release for release in reversed(releases) if release.version < self._current]
+        newer = [release for release in releases if release.version > self._current]
+        self._releases = older if direction == "older" else newer
+        self._bench = bench
+        self._variations = variations
+        self._setups: dict[int, Setup] = {}
+
+    @property
+    def murky(self) -> bool:
+        """Whether a release that was tried failed in another way, so that a pass may hide near it."""
+        return "other-crash" in self._seen().values()
+
+    @property
+    def farthest(self) -> Setup | None:
+        """The experiment with the oldest or the newest release, if there was one."""
+        return self._setups.get(len(self._releases))
+
+    def try_neighbour(self) -> None:
+        """Try the very next release, and search only if it passes."""
+        if self._releases and self._try(1) == "passes":
+            self.search()
+
+    def sample(self, date: str = "") -> None:
+        """Try the one likeliest release, and search only if it passes.
+
+        That is the newest; or, of the older ones, the last before `date`, when the package that needs this
+        one came out; or else the last of the previous series.
+        """
+        if self._releases and not self.flip and self._try(self._likeliest(date)) == "passes":
+            self.search()
+
+    def search(self, *, thorough: bool = False) -> None:
+        """Find and confirm the nearest flip. A pass that does not hold up reopens the search."""
+        while self.flip is None:
+            while distance := next_distance(self._seen(), len(self._releases), thorough=thorough):
+                self._try(distance)
+            bad, good = nearest_flip(self._seen())
+            if good is None:
+                return
+            passing = self._setups[good]
+            crashing = self._setups[bad] if bad else self._control_side()
+            if self._bench.confirm(passing, crashing):
+                self.flip = attributed(Flip(passing, crashing, self.direction, good - bad - 1), self._bench)
+            elif self._bench.outcome(passing) == "passes":
+                return
+
+    def _likeliest(self, date: str) -> int:
+        if self.direction == "newer":
+            return len(self._releases)
+        numbered = list(enumerate(self._releases, start=1))
+        before = next((n for n, release in numbered if release.uploaded and release.uploaded <= date), 0)
+        series = next(
+            (n for n, release in numbered if release.version.release[:2] != self._current.release[:2]), 1
+        )
+        return before if before > 1 else series
+
+    def _try(self, distance: int) -> Outcome:
+        if distance not in self._setups:
+            release = self._releases[distance - 1]
+            self._setups[distance] = setup = self._variations.with_release(self.package, str(release.version))
+            if release.yanked:
+                setup.notes.append("yanked")
+        return self._bench.screen(self._setups[distance])
+
+    def _seen(self) -> dict[int, Outcome]:
+        return {distance: self._bench.outcome(setup) for distance, setup in self._setups.items()}
+
+    def _control_side(self) -> Setup:
+        return self._bench.control_as("package", self.package, self._bench.control.pins[self.package])

@@ -1,0 +1,125 @@
+"""What a study found, before it is weighed against the catalog."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from crashlab.model import Boundary, Crash, Divergence, Experiment, Listing
+
+from .bench import Bench, Contrast, Setup
+from .changes import changed_functions
+from .control import describe_rate
+from .flip import Flip
+from .variations import moves
+
+_KINDS = ("control", "fix", "python", "guard", "package")
+_SUGGESTIVE = 1e-3
+
+
+@dataclass(frozen=True)
+class Results:
+    script: Path
+    project: Path
+    experiments: tuple[Experiment, ...]
+    """The control comes first."""
+    not_checked: tuple[str, ...]
+    finished: bool
+    """False if the budget or Ctrl-C cut the study short."""
+    crash: Crash | None = None
+    """With the environment that it happened in. None if the control did not crash."""
+    hang: str | None = None
+    """If the control had to be stopped: what it printed last, which shows where its threads were."""
+    flips: tuple[tuple[Flip, Contrast], ...] = ()
+    """Smallest change first."""
+    persists: tuple[Setup, ...] = ()
+    """The changes that someone might recommend, and with which the crash stayed."""
+    involved: tuple[str, ...] = ()
+    """The packages on the stack or named in the error."""
+    failed_fixes: tuple[Experiment, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
+    divergence: Divergence | None = None
+    listings: tuple[Listing, ...] = ()
+
+
+def gather(
+    bare: Results, bench: Bench, flips: Sequence[Flip], newest: Sequence[Setup], recorded: Crash | None
+) -> Results:
+    """Fill in what the bench holds. `newest` are the experiments with the last release of a package."""
+    control = bench.control
+    crash = bench.crash_in(control)
+    if crash and (rate := describe_rate(bench)):
+        control.notes.insert(0, rate)
+    standing = [flip for flip in flips if bench.differ(flip.good, flip.bad)]
+    standing = sorted([flip for flip in standing if not flip.by_proxy] or standing, key=_size)
+    experiments = tuple(_row(setup, bench, standing) for setup in sorted(bench.setups, key=_place))
+    if crash is None or control.installation is None:
+        hang = next((trial.stderr for trial in control.trials if trial.status is None), None)
+        return replace(bare, experiments=experiments, hang=hang)
+    releases = [flip for flip in standing if flip.good.kind == "package" and not flip.by_proxy]
+    # Not older Pythons or releases: a rule's lower bound often says only how far back it was checked.
+    advice = [setup for setup in bench.setups if setup.kind in ("python", "guard") or setup in newest]
+    advice = [setup for setup in advice if setup.python.release >= control.python.release]
+    failed = ("same-crash", "other-crash")
+    return replace(
+        bare,
+        experiments=experiments,
+        crash=structs.replace(recorded or crash, count=1, environment=control.installation.environment),
+        flips=tuple((flip, bench.contrast(flip.good, flip.bad)) for flip in standing),
+        persists=tuple(setup for setup in sorted(advice, key=_place) if bench.outcome(setup) == "same-crash"),
+        failed_fixes=tuple(row for row in experiments if row.kind == "fix" and row.outcome in failed),
+        boundaries=tuple(_boundaries(releases)),
+        listings=tuple(_listings(releases, bench)),
+    )
+
+
+def _row(setup: Setup, bench: Bench, flips: Sequence[Flip]) -> Experiment:
+    row = bench.experiment(setup)
+    flip = next((flip for flip in flips if flip.good is setup), None)
+    if (
+        row.outcome != "passes"
+        or (bench.steady and not flip and setup.kind != "fix")
+        or setup is bench.control
+    ):
+        return row
+    if flip:
+        note = (
+            ""
+            if bench.steady
+            else f"p = {bench.contrast(setup, flip.bad).chance:.0e} against the crashing side"
+        )
+        return structs.replace(row, note="; ".join(filter(None, [note, row.note])))
+    if setup.kind != "fix" and bench.contrast(setup, bench.control).chance < _SUGGESTIVE:
+        return row
+    # In a race, a few clean runs are to be expected by chance; and a fix deserves a verdict that is sure.
+    note = "; ".join(filter(None, ["no crash, but too few runs to rule out luck", row.note]))
+    return structs.replace(row, outcome="inconclusive", note=note)
+
+
+def _place(setup: Setup) -> tuple[int, str, list[int]]:
+    return _KINDS.index(setup.kind), setup.name, [int(number) for number in re.findall(r"\d+", setup.value)]
+
+
+def _size(flip: Flip) -> tuple[int, int, bool, str]:
+    """A change of the user's own, then of one package, of one line, of the interpreter, of many packages."""
+    moved = len(moves(flip.bad.pins, flip.good.pins, besides=flip.good.name))
+    rank = {"fix": 0, "package": 4 if moved else 1, "guard": 2, "python": 3}[flip.good.kind]
+    return rank, moved, flip.direction == "older", flip.good.label
+
+
+def _boundaries(flips: Sequence[Flip]) -> Iterator[Boundary]:
+    sides = {(flip.good.name, flip.direction): flip for flip in flips}
+    for package in dict.fromkeys(flip.good.name for flip in flips):
+        older, newer = sides.get((package, "older")), sides.get((package, "newer"))
+        yield Boundary(
+            package, older.bad.pins[package] if older else None, newer.good.value if newer else None
+        )
+
+
+def _listings(flips: Sequence[Flip], bench: Bench) -> Iterator[Listing]:
+    for flip in flips:
+        crash = bench.crash_in(flip.bad)
+        if crash and (listing := changed_functions(flip, crash)):
+            yield listing

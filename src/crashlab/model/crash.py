@@ -1,0 +1,114 @@
+"""A crash, whichever way it reached us."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from .environment import Environment
+from .fact import Fact
+from .location import Location, Owner, owner_of
+
+Link = Literal["final", "cause", "context", "member", "earlier"]
+CUT_OFF = "(the traceback is cut off before its error line)"
+"""The message of an exception whose last frames and error line were not pasted."""
+
+
+class Frame(Struct, frozen=True):
+    """One call on a stack. `function` is the bare name, without its class; empty when not shown."""
+
+    file: str
+    line: int | None = None
+    function: str = ""
+    code: str = ""
+
+    @property
+    def owner(self) -> Owner:
+        # Methods that dataclasses and namedtuple generate have no file of their own.
+        if self.file == "<string>" and self.function.startswith("__"):
+            return Owner("stdlib", self.file, None)
+        return owner_of(self.file)
+
+    @property
+    def location(self) -> Location:
+        return Location(self.file, self.line)
+
+
+class Raised(Struct, frozen=True):
+    """One exception of a crash. `type` is as printed, and empty when the text gave none."""
+
+    type: str
+    message: str = ""
+    frames: tuple[Frame, ...] = ()
+    """Outermost first."""
+    notes: tuple[str, ...] = ()
+    top_seen: bool = False
+    """Whether the first frame is where the traceback began, and not where a paste was cut."""
+    gapless: bool = False
+    """Whether every frame between the first one and the raise is here."""
+    link: Link = "final"
+    """What this exception is to `parent`. `earlier` is one printed just above, as by a child process."""
+    parent: int | None = None
+    """The index in `Crash.exceptions` of the exception that this one led to, or of its group."""
+
+    @property
+    def name(self) -> str:
+        """The type without its module."""
+        return self.type.rpartition(".")[2]
+
+    @property
+    def headline(self) -> str:
+        return ": ".join(part for part in (self.name, self.message.partition("\n")[0]) if part)
+
+
+class GraphRun(Struct, frozen=True):
+    """The shape of a LangGraph graph, and the last nodes that a run went through."""
+
+    nodes: tuple[str, ...] = ()
+    edges: tuple[tuple[str, str], ...] = ()
+    conditional_edges: tuple[tuple[str, str], ...] = ()
+    path: tuple[tuple[str, ...], ...] = ()
+    """The nodes that ran in each of the last steps, oldest first."""
+    failed: tuple[str, ...] = ()
+
+
+class Crash(Struct, frozen=True):
+    """One failure, or a group of equal ones. The first exception is the one that matters."""
+
+    exceptions: tuple[Raised, ...]
+    fingerprint: str = ""
+    count: int = 1
+    environment: Environment = Environment()
+    warnings: tuple[str, ...] = ()
+    """Warnings printed next to the traceback, each as `Category: message`."""
+    facts: tuple[Fact, ...] = ()
+    """What a recording or an experiment added."""
+    graph: GraphRun | None = None
+
+    @property
+    def exception(self) -> Raised:
+        return self.exceptions[0]
+
+    def lineage(self, index: int = 0) -> list[int]:
+        """The index of an exception, followed by those of the exceptions that it surfaced through."""
+        line = [index]
+        while (raised := self.exceptions[line[-1]]).parent is not None and raised.link != "earlier":
+            line.append(raised.parent)
+        return line
+
+    def stack(self, index: int = 0) -> tuple[Frame, ...]:
+        """The whole call path to an exception, outermost first.
+
+        A traceback starts at the frame that caught it; the callers above are in the exceptions that wrap it.
+        """
+        frames = self.exceptions[index].frames
+        for wrapper in self.lineage(index)[1:]:
+            frames = _callers(self.exceptions[wrapper].frames, frames) + frames
+        return frames
+
+
+def _callers(outer: tuple[Frame, ...], inner: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    if inner:
+        for position in reversed(range(len(outer))):
+            if (outer[position].file, outer[position].function) == (inner[0].file, inner[0].function):
+                return outer[:position]
+    return outer

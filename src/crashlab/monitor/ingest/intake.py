@@ -1,0 +1,173 @@
+"""The routes that a DSN's key opens. They only write, and only to the key's project."""
+
+import asyncio
+import base64
+import re
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import cast
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from crashlab.model import InputError, cleaned
+from crashlab.readers.otlp import Signal
+
+from ..store import access
+from ..store.access import Grant
+from ..store.database import OUTAGES, Database
+from . import protocols
+from .events import Event, Receipt, Shipment
+from .limits import RateLimit, decompress, read_body
+from .writer import Writer
+
+_SENTRY_KEY = re.compile(r"sentry_key=([^,\s]+)")
+_PROTOBUF = "application/x-protobuf"
+# Parsing holds the GIL, so more threads add no speed. A second one lets small events pass a big one.
+_PARSERS = 2
+
+
+class Intake:
+    """Checks a request, reads its events, and answers once they are committed."""
+
+    def __init__(
+        self, database: Database, writer: Writer, rate_limit: int, metrics: CollectorRegistry
+    ) -> None:
+        self._database = database
+        self._writer = writer
+        self._rate = RateLimit(rate_limit)
+        self._parsers = ThreadPoolExecutor(_PARSERS, "crashlab-parser")
+        # Safe to keep: the writer checks each key again, in the transaction that stores its events.
+        self._keys: dict[str, Grant] = {}
+        self._events = Counter("crashlab_events", "Events taken in.", ["route", "outcome"], registry=metrics)
+        self._refusals = Counter(
+            "crashlab_refused_requests", "Ingest requests refused.", ["route", "status"], registry=metrics
+        )
+        self._seconds = Histogram(
+            "crashlab_ingest_seconds", "Time from a request to its commit.", ["route"], registry=metrics
+        )
+
+    def routes(self) -> list[Route]:
+        endpoints: dict[str, Callable[[Request], Awaitable[Response]]] = {
+            "/api/{project:int}/envelope/": self._envelope,
+            "/api/{project:int}/store/": self._store,
+            "/api/{project:int}/crashlab/": self._runtime,
+            "/v1/traces": partial(self._otlp, "traces"),
+            "/v1/logs": partial(self._otlp, "logs"),
+        }
+        return [Route(path, endpoint, methods=["POST"]) for path, endpoint in endpoints.items()]
+
+    async def _envelope(self, request: Request) -> Response:
+        return _sentry_reply((await self._take(request, "sentry", protocols.from_envelope))[0])
+
+    async def _store(self, request: Request) -> Response:
+        return _sentry_reply((await self._take(request, "sentry", protocols.from_sentry_event))[0])
+
+    async def _runtime(self, request: Request) -> Response:
+        _, receipt = await self._take(request, "crashlab", protocols.from_runtime)
+        return JSONResponse({"guards": receipt.guards})
+
+    async def _otlp(self, signal: Signal, request: Request) -> Response:
+        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        as_json = media_type == "application/json"
+
+        def read(body: bytes) -> list[Event]:
+            if not as_json and media_type not in (_PROTOBUF, "application/protobuf"):
+                raise HTTPException(415, f"Content-Type must be {_PROTOBUF} or application/json.")
+            return protocols.from_otlp(body, signal, as_json)
+
+        try:
+            await self._take(request, "otlp", read)
+        except HTTPException as refusal:
+            return _otlp_status(refusal, as_json)
+        return JSONResponse({}) if as_json else Response(media_type=_PROTOBUF)
+
+    async def _take(
+        self, request: Request, route: str, read: Callable[[bytes], list[Event]]
+    ) -> tuple[list[Event], Receipt]:
+        try:
+            with self._seconds.labels(route).time():
+                events, receipt = await self._commit(request, read)
+        except HTTPException as refusal:
+            self._refusals.labels(route, refusal.status_code).inc()
+            raise
+        self._events.labels(route, "counted").inc(receipt.fresh)
+        self._events.labels(route, "resent").inc(len(events) - receipt.fresh)
+        return events, receipt
+
+    async def _commit(
+        self, request: Request, read: Callable[[bytes], list[Event]]
+    ) -> tuple[list[Event], Receipt]:
+        try:
+            secret = _presented_key(request)
+            key = self._keys.get(secret) or await run_in_threadpool(self._look_up, secret)
+            project_id = cast(int, key.project_id)
+            if request.path_params.get("project", project_id) != project_id:
+                raise HTTPException(403, "This key belongs to another project.")
+            self._rate.admit(project_id)
+            body, encoding = await read_body(request), request.headers.get("content-encoding", "")
+            with self._writer.expecting():
+                events = await asyncio.get_running_loop().run_in_executor(
+                    self._parsers, lambda: read(decompress(body, encoding))
+                )
+            if not events:
+                return [], Receipt(0, ())
+            self._rate.charge(project_id, len(events) - 1)
+            receipt = await self._writer.commit(Shipment(key, project_id, events))
+        except InputError as error:
+            raise HTTPException(400, cleaned(str(error))) from error
+        except OUTAGES as error:
+            raise HTTPException(503, "The database is unavailable.", {"Retry-After": "5"}) from error
+        if receipt is None:
+            self._keys.pop(secret, None)
+            raise _unknown_key()
+        return events, receipt
+
+    def _look_up(self, secret: str) -> Grant:
+        with self._database.read() as connection:
+            key = access.grant_of(connection, "dsn", secret)
+        if key is None:
+            raise _unknown_key()
+        self._keys[secret] = key
+        return key
+
+
+def _presented_key(request: Request) -> str:
+    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+    if found := _SENTRY_KEY.search(request.headers.get("x-sentry-auth") or credentials):
+        return found[1]
+    if scheme.lower() == "bearer":
+        return credentials.strip()
+    if scheme.lower() == "basic":
+        # What an HTTP client makes of the key in http://KEY@host.
+        try:
+            return base64.b64decode(credentials).decode().partition(":")[0]
+        except ValueError:
+            raise _unknown_key() from None
+    if key := request.query_params.get("sentry_key"):
+        return key
+    raise _unknown_key()
+
+
+def _unknown_key() -> HTTPException:
+    return HTTPException(401, "The DSN's key is missing, unknown or revoked.", {"WWW-Authenticate": "Bearer"})
+
+
+def _sentry_reply(events: list[Event]) -> Response:
+    return JSONResponse({"id": events[0].id} if events else {})
+
+
+def _otlp_status(refusal: HTTPException, as_json: bool) -> Response:
+    """OTLP wants a google.rpc.Status in the encoding of the request."""
+    if as_json:
+        return JSONResponse({"message": refusal.detail}, refusal.status_code, refusal.headers)
+    from google.protobuf.wrappers_pb2 import StringValue
+
+    # Status is in a package that we do not otherwise need. Its message is a string like this one, in field 2.
+    status = b"\x12" + StringValue(value=refusal.detail).SerializeToString()[1:]
+    return Response(status, refusal.status_code, refusal.headers, _PROTOBUF)

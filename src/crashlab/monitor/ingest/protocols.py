@@ -1,0 +1,129 @@
+"""From the body of a request to its events, for each protocol."""
+
+import time
+import uuid
+from functools import cache
+from itertools import islice
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from crashlab.model import InputError, cleaned
+from crashlab.readers import otlp, sentry
+from crashlab.readers.recording import read_recording
+
+from .events import Event, GuardAction, Heartbeat, Occurrence, evidence_rank
+from .limits import EVENTS_IN_REQUEST, check_count, check_nesting
+
+_RUNTIME_VERSION = 1
+_REMEMBERED = 20_000
+_Name = Annotated[str, Meta(min_length=1, max_length=300)]
+
+# The fingerprint of a crash is taken after its secrets are removed, which is the costly step. A likeness
+# needs no redaction, so with this a crash that we have met before is counted without it.
+_fingerprints: dict[str, str] = {}
+
+
+class _RuntimeEvent(Struct):
+    id: _Name
+    time: float
+    kind: str
+
+
+class _RuntimeHeartbeat(Struct):
+    instance: _Name
+    interval: Annotated[float, Meta(gt=0, le=7 * 86400)]
+    stopping: bool = False
+
+
+class _RuntimeGuard(Struct):
+    guard: _Name
+    count: Annotated[int, Meta(ge=0, le=1 << 40)] = 1
+
+
+def from_envelope(body: bytes) -> list[Event]:
+    header = sentry.envelope_header(body)
+    payloads = list(islice(sentry.event_payloads(body), EVENTS_IN_REQUEST + 1))
+    check_count(len(payloads))
+    if len(payloads) > 1:
+        header = msgspec.structs.replace(header, event_id=None)
+    return [event for payload in payloads for event in from_sentry_event(payload, header)]
+
+
+def from_sentry_event(payload: bytes, header: sentry.EnvelopeHeader | None = None) -> list[Event]:
+    check_nesting(payload)
+    event = sentry.SentryEvent(payload, header)
+    if event.likeness is None:
+        return []
+    rank = evidence_rank(python=bool(event.python), packages=event.has_packages)
+    return [_occurrence(event, event.likeness, "sentry", time.time() - event.age, rank)]
+
+
+def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool) -> list[Event]:
+    if as_json:
+        check_nesting(body)
+    found = otlp.read_export(body, signal, as_json=as_json)
+    check_count(len(found))
+    now = time.time()
+    return [
+        _occurrence(one, one.likeness, "otlp", now, evidence_rank(python=bool(one.python), packages=False))
+        for one in found
+    ]
+
+
+def from_runtime(body: bytes) -> list[Event]:
+    check_nesting(body)
+    try:
+        document = msgspec.json.decode(body, type=dict[str, Any])
+        if document.get("version") != _RUNTIME_VERSION:
+            raise InputError(
+                f"This server reads version {_RUNTIME_VERSION} of crashlab's events, and this is not one.",
+                "Upgrade crashlab on the server.",
+            )
+        event = msgspec.convert(document, _RuntimeEvent)
+        at = min(event.time, time.time())
+        if event.kind == "heartbeat":
+            beat = msgspec.convert(document, _RuntimeHeartbeat)
+            return [Heartbeat(event.id, event.time, cleaned(beat.instance), beat.interval, beat.stopping)]
+        if event.kind == "guard":
+            action = msgspec.convert(document, _RuntimeGuard)
+            return [GuardAction(event.id, at, cleaned(action.guard), action.count)]
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"The event is not valid: {error}.", "Send it with crashlab.init(dsn).") from error
+    if event.kind != "crash":
+        raise InputError(
+            "The event's kind is not crash, heartbeat or guard.", "Upgrade crashlab on the server."
+        )
+    crash = read_recording(document)
+    known = crash.environment
+    rank = evidence_rank(
+        python=bool(known.python), packages=bool(known.packages), recording=True, facts=len(crash.facts)
+    )
+    tags = {"instance": document["instance"]} if isinstance(document.get("instance"), str) else {}
+    return [
+        Occurrence(
+            id=event.id,
+            at=at,
+            route="crashlab",
+            fingerprint=crash.fingerprint,
+            rank=rank,
+            tags=tags,
+            crash=lambda: crash,
+        )
+    ]
+
+
+def _occurrence(
+    event: sentry.SentryEvent | otlp.OtlpException, likeness: str, route: str, at: float, rank: int
+) -> Occurrence:
+    crash = cache(event.crash)
+    known = _fingerprints.get(likeness)
+    if known is None:
+        if len(_fingerprints) >= _REMEMBERED:
+            _fingerprints.clear()
+        known = _fingerprints[likeness] = crash().fingerprint
+    event_id = event.id or uuid.uuid4().hex
+    return Occurrence(
+        id=event_id, at=at, route=route, fingerprint=known, rank=rank, tags=event.tags, crash=crash
+    )

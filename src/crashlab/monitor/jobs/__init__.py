@@ -1,0 +1,19 @@
+"""Background work, run on DBOS by every server and worker."""
+
+from .alerts import raise_alert, retry_delivery
+from .destinations import Destination, parse_destinations
+from .diagnosis import SharedCatalog, request_diagnosis
+from .queue import Jobs, Transaction
+from .runner import Runner
+
+__all__ = [
+    "Destination",
+    "Jobs",
+    "Runner",
+    "SharedCatalog",
+    "Transaction",
+    "parse_destinations",
+    "raise_alert",
+    "request_diagnosis",
+    "retry_delivery",
+]

@@ -1,0 +1,120 @@
+"""Raising alerts, and delivering each to every destination until it arrives."""
+
+import time
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from crashlab.model import Diagnosis
+
+from ..store import groups, projects, schema
+from ..store.alerts import alerts_to
+from ..store.documents import shared_value
+from ..store.schema import alerts, deliveries, instances
+from .alert_text import crash_alert, heartbeat_alert
+from .queue import Jobs, Transaction
+
+Kind = Literal["new", "regression", "spike", "heartbeat"]
+DELIVER = "deliver"
+MOST_ATTEMPTS = 60
+MISSED_BEATS = 3
+_LONGEST_PAUSE_SECONDS = 300
+_NAMES_SHOWN = 5
+
+
+def queue_of(destination_id: str) -> str:
+    """Each destination has its own queue: only some processes know it, and a slow one delays no other."""
+    return f"alerts-{destination_id}"
+
+
+def raise_alert(
+    transaction: Transaction, project_id: int, kind: Kind, *, group_id: int | None = None, detail: str = ""
+) -> None:
+    """Record an alert. One about a group waits for `release_alerts`, so that it carries the cause."""
+    connection, now = transaction.connection, time.time()
+    values = {"project_id": project_id, "group_id": group_id, "kind": kind, "detail": detail, "at": now}
+    alert_id = connection.execute(alerts.insert().returning(alerts.c.id), values).scalar_one()
+    for destination, label in (alerts_to(connection) | transaction.labels).items():
+        delivery = {"alert_id": alert_id, "destination": destination, "label": label, "updated_at": now}
+        connection.execute(deliveries.insert(), {**delivery, "state": "waiting"})
+    if group_id is None:
+        _send(transaction, deliveries.c.alert_id == alert_id)
+
+
+def release_alerts(transaction: Transaction, group_id: int) -> None:
+    about_group = deliveries.c.alert_id.in_(sa.select(alerts.c.id).where(alerts.c.group_id == group_id))
+    _send(transaction, about_group & (deliveries.c.state == "waiting"))
+
+
+def retry_delivery(transaction: Transaction, delivery_id: int) -> None:
+    """Begin again with a delivery that was given up."""
+    _send(transaction, (deliveries.c.id == delivery_id) & (deliveries.c.state == "failed"))
+
+
+def _send(transaction: Transaction, which: sa.ColumnElement[bool]) -> None:
+    start = deliveries.update().where(which).values(state="sending", attempts=0, updated_at=time.time())
+    for row in transaction.connection.execute(
+        start.returning(deliveries.c.id, deliveries.c.destination)
+    ).all():
+        transaction.enqueue(queue_of(row.destination), DELIVER, row.id, 1)
+
+
+def deliver(jobs: Jobs, delivery_id: int, attempt: int) -> None:
+    """Make one attempt, and schedule the next if it fails."""
+    due = sa.and_(
+        deliveries.c.id == delivery_id, deliveries.c.state == "sending", deliveries.c.attempts == attempt - 1
+    )
+    with jobs.database.read() as connection:
+        query = sa.select(alerts, deliveries.c.destination).join(deliveries).where(due)
+        if (alert := connection.execute(query).first()) is None:
+            return
+        title, body = _message(connection, alert)
+    error = jobs.destinations[alert.destination].send(title, body)
+    state = "sent" if error is None else "failed" if attempt >= MOST_ATTEMPTS else "sending"
+    with jobs.transaction() as transaction:
+        outcome = deliveries.update().where(due)
+        outcome = outcome.values(state=state, attempts=attempt, error=error, updated_at=time.time())
+        if transaction.connection.execute(outcome).rowcount and state == "sending":
+            pause = min(1.5 ** (attempt - 1), _LONGEST_PAUSE_SECONDS)
+            transaction.enqueue(queue_of(alert.destination), DELIVER, delivery_id, attempt + 1, delay=pause)
+
+
+def _message(connection: sa.Connection, alert: Any) -> tuple[str, str]:
+    address = shared_value(connection, "address", str) or ""
+    [project] = projects.visible(connection, only=alert.project_id)
+    if alert.group_id is None:
+        return heartbeat_alert(project.name, alert.detail, f"{address}/projects/{project.id}")
+    group = connection.execute(schema.groups.select().where(schema.groups.c.id == alert.group_id)).one()
+    diagnosis: Diagnosis | None = groups.diagnoses(connection, [group.id]).get(group.id)
+    link = f"{address}/groups/{group.id}"
+    return crash_alert(alert.kind, project.name, group.title, group.place, alert.detail, diagnosis, link)
+
+
+def abandon_orphans(jobs: Jobs) -> None:
+    """Give up on deliveries to a destination that was taken out of the settings."""
+    with jobs.database.write() as connection:
+        orphaned = deliveries.c.destination.not_in(alerts_to(connection)) & (deliveries.c.state == "sending")
+        change = deliveries.update().where(orphaned, deliveries.c.updated_at < time.time() - schema.DAY)
+        connection.execute(change.values(state="failed", error="No running process has this destination."))
+
+
+def report_missed_heartbeats(jobs: Jobs, listening_seconds: float) -> None:
+    """Alert on apps that fell silent. Only the time for which this server could have heard them counts."""
+    allowed = instances.c.interval * MISSED_BEATS
+    silent = sa.and_(
+        instances.c.state == "alive",
+        instances.c.heard_at + allowed < time.time(),
+        allowed < listening_seconds,
+    )
+    with jobs.database.read() as connection:
+        project_ids = connection.scalars(sa.select(instances.c.project_id).where(silent).distinct()).all()
+    for project_id in project_ids:
+        with jobs.transaction() as transaction:
+            projects.lock(transaction.connection, [project_id])
+            mark = (
+                instances.update().where(silent, instances.c.project_id == project_id).values(state="missing")
+            )
+            if names := sorted(transaction.connection.scalars(mark.returning(instances.c.name))):
+                more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+                detail = f"{', '.join(names[:_NAMES_SHOWN])}{more} missed {MISSED_BEATS} heartbeats in a row."
+                raise_alert(transaction, project_id, "heartbeat", detail=detail)

@@ -1,0 +1,147 @@
+"""Diagnosing a group: once, and again when its evidence or the catalog changes."""
+
+import logging
+import time
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from crashlab.analysis import assess
+from crashlab.api.active_rules import active_catalog
+from crashlab.api.diagnosing import diagnose_crashes
+from crashlab.catalog import Catalog
+from crashlab.model import Crash, Diagnosis, Finding, Rule, cleaned
+
+from ..store import projects
+from ..store.documents import pack, share, shared_value, unpack
+from ..store.groups import search_text
+from ..store.health import reassess
+from ..store.schema import groups, reports
+from .alerts import release_alerts
+from .queue import Jobs, Transaction
+
+DIAGNOSES = "diagnoses"
+DIAGNOSE = "diagnose"
+UPKEEP = "upkeep"
+DIAGNOSE_STALE = "diagnose-stale"
+_log = logging.getLogger("crashlab")
+
+
+class _StoredCatalog(msgspec.Struct):
+    rules: list[dict[str, Any]]
+    version: str
+    skipped: list[str]
+
+
+class SharedCatalog:
+    """The rules in force. Servers put theirs in the database, so that every worker diagnoses alike."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+        self._catalog = Catalog()
+
+    def publish(self, catalog: Catalog) -> None:
+        with self._jobs.transaction() as transaction:
+            share(transaction.connection, "catalog", catalog)
+            share(transaction.connection, "catalog-version", catalog.version)
+            transaction.enqueue(UPKEEP, DIAGNOSE_STALE)
+        self._catalog = catalog
+
+    def current(self, connection: sa.Connection) -> Catalog:
+        if shared_value(connection, "catalog-version", str) != self._catalog.version:
+            stored = shared_value(connection, "catalog", _StoredCatalog)
+            self._catalog = _usable(stored) if stored else active_catalog()
+        return self._catalog
+
+
+def _usable(stored: _StoredCatalog) -> Catalog:
+    """During an upgrade, the catalog may come from a newer release than this process."""
+    rules, skipped = [], stored.skipped
+    for rule in stored.rules:
+        try:
+            rules.append(msgspec.convert(rule, Rule))
+        except msgspec.ValidationError:
+            skipped.append(f"Rule {rule.get('slug')} needs a newer crashlab than one of the workers has.")
+    return Catalog(tuple(rules), stored.version, tuple(skipped))
+
+
+def request_diagnosis(transaction: Transaction, group_id: int) -> None:
+    """Bring a group's diagnosis up to date, and then send the alerts that wait for it."""
+    transaction.enqueue(DIAGNOSES, DIAGNOSE, group_id)
+
+
+def diagnose_stale(jobs: Jobs, shared: SharedCatalog) -> None:
+    """Diagnose the unresolved groups that have not met the current catalog, most recent first."""
+    with jobs.database.read() as connection:
+        version = shared.current(connection).version
+        stale = (groups.c.catalog_version != version) | (groups.c.diagnosed_revision != groups.c.revision)
+        query = sa.select(groups.c.id).where(stale, groups.c.status != "resolved")
+        group_ids = connection.scalars(query.order_by(groups.c.last_seen.desc())).all()
+    for group_id in group_ids:
+        diagnose_group(jobs, shared, group_id)
+
+
+def diagnose_group(jobs: Jobs, shared: SharedCatalog, group_id: int) -> None:
+    this_group = groups.c.id == group_id
+    while True:
+        with jobs.database.read() as connection:
+            catalog = shared.current(connection)
+            group = connection.execute(
+                sa.select(groups, reports.c.evidence).join(reports).where(this_group)
+            ).first()
+        if group is None:
+            return
+        up_to_date = (group.diagnosed_revision, group.catalog_version) == (group.revision, catalog.version)
+        crash = unpack(group.evidence, Crash)
+        # Outside the transaction, which would keep events waiting. So its inputs are checked again inside.
+        diagnosis = None if up_to_date else _diagnose(crash, catalog)
+        with jobs.transaction() as transaction:
+            connection = transaction.connection
+            projects.lock(connection, [group.project_id])
+            revision = connection.scalar(sa.select(groups.c.revision).where(this_group))
+            if (revision, shared.current(connection).version) == (group.revision, catalog.version):
+                if diagnosis:
+                    _store(connection, group, crash, diagnosis, catalog.version)
+                release_alerts(transaction, group_id)
+                return
+
+
+def _diagnose(crash: Crash, catalog: Catalog) -> Diagnosis:
+    try:
+        return cleaned(diagnose_crashes([crash], catalog=catalog)[0])
+    except Exception:
+        # The alert must go out even so: the app did crash.
+        _log.exception("Could not diagnose a crash")
+        finding = Finding(
+            rule=None,
+            title="The cause is not known yet",
+            explanation="crashlab failed while it diagnosed this crash. The monitor's log has the error.",
+            severity="high",
+            certainty="possible",
+        )
+        return Diagnosis(
+            title=crash.exception.headline, findings=(finding,), health=assess([finding]), crash=crash
+        )
+
+
+def _store(connection: sa.Connection, group: Any, crash: Crash, diagnosis: Diagnosis, version: str) -> None:
+    best = diagnosis.findings[0]
+    guards = {each.guard for each in diagnosis.findings if each.guard and each.certainty != "possible"}
+    verdict = {
+        "rule": best.rule,
+        "severity": best.severity,
+        "certainty": best.certainty,
+        "dimension": best.dimension,
+        "guards": " ".join(sorted(guards)),
+    }
+    about = {"cause": best.title, "search": search_text(crash, group.place, best.title, best.rule or "")}
+    progress = {"diagnosed_revision": group.revision, "catalog_version": version}
+    this_group = groups.c.id == group.id
+    before = connection.execute(sa.select(*groups.c[tuple(verdict)]).where(this_group)).mappings().one()
+    connection.execute(groups.update().where(this_group), verdict | about | progress)
+    report = {"diagnosis": pack(diagnosis), "diagnosed_at": time.time()}
+    connection.execute(reports.update().where(reports.c.group_id == group.id), report)
+    # A regression comes with a new revision, and changes the score without changing the verdict.
+    if dict(before) != verdict or group.diagnosed_revision != group.revision:
+        reassess(connection, group.project_id)

@@ -1,0 +1,90 @@
+"""The numbers behind the charts. The templates draw them as SVG, in a box of 100 by 100."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from ..store.schema import DAY, HOUR
+
+# A single crash beside thousands must still leave a mark.
+_LEAST_HEIGHT = 4.0
+
+
+class Period(Struct, frozen=True):
+    label: str
+    bars: int
+    step: int
+
+    @property
+    def start(self) -> int:
+        """The last bar is the one that the present falls in."""
+        return (int(time.time() // self.step) - self.bars + 1) * self.step
+
+
+PERIODS = {
+    "24h": Period("24 hours", 24, HOUR),
+    "7d": Period("7 days", 42, 4 * HOUR),
+    "30d": Period("30 days", 30, DAY),
+}
+
+
+class Bar(Struct, frozen=True):
+    start: int
+    events: int
+    x: float
+    height: float
+
+
+class Bars(Struct, frozen=True):
+    """Only the bars that have a height are listed."""
+
+    period: Period
+    bars: list[Bar]
+    width: float
+    total: int
+    peak: int
+
+
+def bars(hourly: Mapping[int, int], period: Period) -> Bars:
+    start, width = period.start, 100 / period.bars
+    counts = [0] * period.bars
+    for hour, events in hourly.items():
+        if 0 <= (index := (hour - start) // period.step) < period.bars:
+            counts[index] += events
+    peak = max(counts)
+    drawn = [
+        Bar(
+            start + index * period.step,
+            events,
+            round(index * width, 2),
+            max(100 * events // peak, _LEAST_HEIGHT),
+        )
+        for index, events in enumerate(counts)
+        if events
+    ]
+    return Bars(period, drawn, round(width * 0.8, 2), sum(counts), peak)
+
+
+class Trend(Struct, frozen=True):
+    """`change` is the score now less the first one of the period."""
+
+    points: str
+    change: int
+
+
+def trend(history: Sequence[tuple[float, int]], period: Period) -> Trend | None:
+    """A score holds until it changes, so the line is a staircase."""
+    if not history:
+        return None
+    start, now = period.start, time.time()
+    # One step for each hundredth of the width, however often the score changed.
+    steps = {
+        min(max(math.floor(100 * (at - start) / max(now - start, 1)), 0), 98): score for at, score in history
+    }
+    ends = [*list(steps)[1:], 100]
+    points = [
+        f"{x},{100 - score} {end},{100 - score}" for (x, score), end in zip(steps.items(), ends, strict=True)
+    ]
+    return Trend(" ".join(points), history[-1][1] - history[0][1])

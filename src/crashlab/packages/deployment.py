@@ -1,0 +1,48 @@
+"""The Python that a project is deployed on, where its environment and lock files do not say."""
+
+import json
+import re
+from pathlib import Path
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from crashlab.model import Version
+
+from .config_files import read_text, read_toml
+
+_MINOR = re.compile(r"3\.\d+")
+_BASE_IMAGE = re.compile(
+    r"^\s*FROM\s+(?:--\S+\s+)*\S*?(?:python:?|langgraph-api:)(3\.\d+)", re.MULTILINE | re.I
+)
+
+
+def deployed_python(root: Path) -> Version | None:
+    """The version that langgraph.json or the Dockerfile names."""
+    if (manifest := root / "langgraph.json").is_file():
+        try:
+            named = json.loads(read_text(manifest)).get("python_version")
+        except (ValueError, AttributeError):
+            named = None
+        if found := _MINOR.match(str(named)):
+            return Version(found[0], "inferred", manifest.name)
+    if (dockerfile := root / "Dockerfile").is_file() and (
+        images := _BASE_IMAGE.findall(read_text(dockerfile))
+    ):
+        return Version(images[-1], "inferred", dockerfile.name)
+    return None
+
+
+def oldest_python(root: Path) -> Version | None:
+    """The oldest version that `requires-python` admits."""
+    project = (
+        read_toml(root / "pyproject.toml").get("project") if (root / "pyproject.toml").is_file() else None
+    )
+    try:
+        allowed = SpecifierSet(str(project.get("requires-python", "")) if isinstance(project, dict) else "")
+    except InvalidSpecifier:
+        return None
+    minors = (
+        f"3.{minor}" for minor in range(6, 30) if any(f"3.{minor}.{patch}" in allowed for patch in (0, 99))
+    )
+    oldest = next(minors, None) if len(allowed) else None
+    return Version(oldest, "inferred", "the lower bound of requires-python") if oldest else None

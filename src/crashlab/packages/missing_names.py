@@ -1,0 +1,153 @@
+"""Reading from an error which name is missing, who asked for it, and which package should have it."""
+
+import re
+import sys
+from typing import NamedTuple
+
+from crashlab.model import Frame, Raised, distribution_of, owner_of
+from crashlab.model.stack import Stack
+
+_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'(?: \((.+?)\))?")
+MODULE = re.compile(r"No module named '([\w.]+)'(; '[\w.]+' is not a package)?")
+_MODULE_ATTRIBUTE = re.compile(r"^module '?([\w.]+)'? has no attribute '?(\w+)")
+_KEYWORD = re.compile(r"((?:[\w.]|<locals>)+)\(\) got an unexpected keyword argument '(\w+)'")
+# Libraries that keep **kwargs for retired arguments word the refusal themselves.
+_REFUSED_KEYWORD = re.compile(r"(?i)(?:unexpected|unknown) keyword arguments?:? \W{0,3}(\w+)")
+_OBJECT_ATTRIBUTE = re.compile(r"^(?:type object )?'([\w.]+)' (?:object )?has no attribute '(\w+)'")
+# Frames that only relay a look-up; whoever asked for the name is further up.
+_RELAYS = ("__getattr__", "__getattribute__", "import_module", "import_by_name", "import_attr")
+_PLAIN_TYPE = re.compile(
+    r"NoneType|str|bytes|int|float|bool|list|tuple|dict|set|function|method|coroutine|\w*generator"
+    r"|_\w*ContextManager"
+)
+# An error names a class or function without its module. These names are distinctive enough to tell it.
+_CALLEES = {
+    "openai": r"(Async)?(Azure)?OpenAI|(Async)?Responses",
+    "anthropic": r"(Async)?Anthropic(Bedrock|Vertex)?",
+    "httpx": r"(Async)?HTTPTransport|ASGITransport",
+    "aiohttp": r"TCPConnector|ClientTimeout",
+    "starlette": r"Starlette|Jinja2Templates",
+    "fastapi": r"FastAPI|APIRouter",
+    "mcp": r"streamable_?http_client|sse_client|stdio_client|StreamableHTTPSessionManager",
+    "wrapt": r"wrap_function_wrapper|wrap_object|patch_function_wrapper",
+    "langgraph": r"StateGraph|Pregel",
+    "langgraph-prebuilt": r"ToolNode|ToolRuntime",
+    "langgraph-checkpoint": r"JsonPlusSerializer|BaseCheckpointSaver|InMemorySaver",
+    "langchain-core": r"Reviver|BaseChatModel|convert_to_openai_(tool|function)",
+    "langchain-mcp-adapters": r"MultiServerMCPClient|load_mcp_tools",
+    "llama-index-core": r"ReActAgent|FunctionAgent|AgentWorkflow|VectorStoreIndex",
+    "psycopg-pool": r"AsyncConnectionPool",
+    "pydantic": r"BaseModel|TypeAdapter|GenerateSchema",
+    "huggingface-hub": r"(Async)?InferenceClient|hf_hub_download|snapshot_download",
+    "qdrant-client": r"(Async)?QdrantClient",
+}
+# Objects that pass between libraries and that an app does not make, so it cannot have passed a wrong one.
+_INTERNALS = {
+    "openai": r"CompletionUsage|ChoiceDelta|ChatCompletionChunk|ResponseUsage",
+    "anthropic": r"MessageDeltaUsage|Raw(Message|ContentBlock)\w+Event",
+    "pydantic": r"GenerateSchema|ModelPrivateAttr",
+    "langgraph": r"ExecutionInfo|PregelExecutableTask|PregelScratchpad|(Async|Sync)PregelLoop",
+    "langgraph-checkpoint": r"JsonPlusSerializer|CheckpointTuple",
+    "langchain-core": r"(Async)?CallbackManagerFor\w+Run",
+}
+_CORES = {
+    "langgraph-checkpoint": r"langgraph-checkpoint-.+",
+    "langchain-core": r"langchain-.+",
+    "llama-index-core": r"llama-index-\w+-.+",
+}
+
+
+class Missing(NamedTuple):
+    what: str
+    provider: str | None
+    """The distribution that should have it; None when the error does not tell."""
+    certain: bool
+    """Whether the error shows that the provider is installed and lacks it."""
+    refused: bool = False
+    """Whether the provider raised the error itself, so that its own frames end the stack."""
+    kind: str | None = None
+    """The class of the object that lacks it, if the app may have passed that object."""
+
+
+def asked_for(stack: Stack) -> tuple[Missing | None, list[Frame]]:
+    """What is missing, and the frames down to the one that asked for it, if that one is shown."""
+    askers = [f for f in stack.frames if f.owner.origin != "stdlib" and f.function not in _RELAYS]
+    missing = _missing(stack.raised, askers[-1] if askers else None)
+    if missing and missing.refused:
+        return missing, [f for f in askers if f.owner.package not in (missing.provider, "typing-extensions")]
+    is_shown = stack.gapless or stack.raised.frames[-1:] == tuple(askers[-1:])
+    return missing, askers if is_shown else []
+
+
+def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
+    message = raised.message
+    if found := _NAME.search(message):
+        name, module, path = found.groups()
+        if path and owner_of(path).origin != "library" and path != "unknown location":
+            return None
+        return Missing(
+            f"{module}.{name}", distribution_of(module), bool(path and "/" in path.replace("\\", "/"))
+        )
+    if found := MODULE.search(message):
+        module = found[1]
+        provider = distribution_of(module)
+        # A missing top-level package, or one that ships apart from its parent, is simply not installed.
+        if found[2] or is_standard(module) or provider != distribution_of(module.rpartition(".")[0]):
+            return None
+        return Missing(f"the module {module}", provider, is_known_library(module, asker))
+    if found := _MODULE_ATTRIBUTE.search(message):
+        if is_standard(found[1]):
+            return None
+        return Missing(f"{found[1]}.{found[2]}", distribution_of(found[1]), is_known_library(found[1], asker))
+    if found := _KEYWORD.search(message):
+        what = f"the argument {found[2]} of {found[1]}()"
+        if asker and asker.owner.package and "." in found[1] and _is_decorator(asker):
+            return Missing(what, asker.owner.package, certain=False, refused=True)
+        # A keyword that is only passed along may be the user's own mistake, and so may the callee.
+        spelled_out = asker is not None and asker.owner.origin == "library" and f"{found[2]}=" in asker.code
+        # A function that was defined inside another is a patch, a wrapper or a callback, not a package's API.
+        if "<locals>" in found[1]:
+            return Missing(what, None, certain=False)
+        return Missing(what, _look_up(found[1].partition(".")[0], _CALLEES), spelled_out and "." in found[1])
+    if (found := _REFUSED_KEYWORD.search(message)) and asker and asker.owner.origin == "library":
+        return Missing(f"the argument {found[1]}", asker.owner.package, certain=True, refused=True)
+    if (found := _OBJECT_ATTRIBUTE.search(message)) and not _PLAIN_TYPE.fullmatch(found[1]):
+        what, maker = f"{found[1]}.{found[2]}", _look_up(found[1], _INTERNALS)
+        maker = maker or _base_of_self(found[2], asker)
+        kind = None if maker else found[1]
+        return Missing(what, maker or _look_up(found[1], _CALLEES), certain=False, kind=kind)
+    # The class of a pydantic model gives only the name, so the line has to show which class it was.
+    is_bare = message.isidentifier() and raised.frames and raised.frames[-1].owner.package == "pydantic"
+    if is_bare and asker and (found := re.search(rf"\b([A-Z]\w*)\.{message}\(", asker.code)):
+        return Missing(f"{found[1]}.{message}", _look_up(found[1], _CALLEES), certain=False)
+    return None
+
+
+def _base_of_self(attribute: str, asker: Frame | None) -> str | None:
+    """An integration's class inherits from its family's core, so what its `self` lacks should be there."""
+    package = asker.owner.package if asker and re.search(rf"\bself\.{attribute}\b", asker.code) else None
+    return _look_up(package, _CORES) if package else None
+
+
+def _look_up(name: str, table: dict[str, str]) -> str | None:
+    return next((package for package, names in table.items() if re.fullmatch(names, name)), None)
+
+
+def _is_decorator(frame: Frame) -> bool:
+    """A client library wraps its methods in a check of their arguments, so the wrapper names their owner."""
+    return frame.owner.path.endswith("/_utils/_utils.py") and frame.function == "wrapper"
+
+
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def is_known_library(module: str, asker: Frame | None) -> bool:
+    """A module that a library names in its own source is a library too.
+
+    One that it loads by name, as a server loads an app, may be the user's. So may one that the user names.
+    """
+    top = module.partition(".")[0]
+    if asker and asker.owner.origin == "library" and re.search(rf"\b{re.escape(top)}\b", asker.code):
+        return True
+    return owner_of(module.replace(".", "/") + "/__init__.py").origin == "library"

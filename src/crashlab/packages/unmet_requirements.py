@@ -1,0 +1,104 @@
+"""Requirements that the installed or locked releases do not meet, found as `pip check` finds them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import InvalidVersion
+from packaging.version import Version as Release
+
+from crashlab.model import Environment, Evidence, Fact, Location, canonical_name
+
+from .config_files import read_text, read_toml
+from .pins import as_list
+from .script_header import script_metadata
+from .virtual_environment import find_virtual_environment
+
+_REQUIRES = re.compile(r"^Requires-Dist:\s*(.+)$", re.MULTILINE)
+
+
+class _Need(NamedTuple):
+    requirer: str
+    text: str
+    location: Location | None = None
+
+
+def unmet_requirements(root: Path, environment: Environment, script: Path | None = None) -> list[Fact]:
+    """A `source.requirement-unmet` for each requirement, of the project or of a package, that is not met."""
+    facts: dict[tuple[str, str], Fact] = {}
+    header = script_metadata(read_text(script)) if script else None
+    if script and header is not None:
+        needs = [
+            _Need("The script", str(text), Location(script.name))
+            for text in as_list(header.get("dependencies"))
+        ]
+    else:
+        needs = [*_declared(root), *(_installed(root) if environment.exhaustive else ())]
+    for need in needs if environment.packages else ():
+        if (requirement := _applicable(need.text, environment)) and (
+            found := _shortfall(requirement, environment)
+        ):
+            package = canonical_name(requirement.name)
+            wanted = f"{package}{requirement.specifier}"
+            evidence = Evidence("version", f"{need.requirer} requires {wanted}, but {found}", need.location)
+            details = {"requirer": need.requirer, "requirement": wanted, "package": package}
+            facts.setdefault(
+                (need.requirer, wanted), Fact("source.requirement-unmet", True, evidence, details)
+            )
+    return list(facts.values())
+
+
+def _declared(root: Path) -> Iterator[_Need]:
+    if (file := root / "pyproject.toml").is_file() and isinstance(
+        project := read_toml(file).get("project"), dict
+    ):
+        lines = read_text(file).split("\n")
+        for text in map(str, as_list(project.get("dependencies"))):
+            line = next(
+                (n for n, each in enumerate(lines, 1) if f'"{text}"' in each or f"'{text}'" in each), None
+            )
+            yield _Need("The project", text, Location(file.name, line))
+    if (file := root / "requirements.txt").is_file():
+        for number, raw in enumerate(read_text(file).split("\n"), 1):
+            yield _Need(
+                "The project", re.sub(r"(^|\s)#.*|\s--hash.*|\\$", "", raw), Location(file.name, number)
+            )
+
+
+def _installed(root: Path) -> Iterator[_Need]:
+    venv = find_virtual_environment(root)
+    for pattern in ("lib/*/site-packages", "Lib/site-packages"):
+        for metadata in sorted(venv.glob(f"{pattern}/*.dist-info/METADATA")) if venv else ():
+            name, _, version = metadata.parent.name.removesuffix(".dist-info").partition("-")
+            headers = read_text(metadata).partition("\n\n")[0]
+            # Extras are most of the lines, and nothing says which of them were asked for.
+            for text in (each for each in _REQUIRES.findall(headers) if not re.search(r"\bextra\s*==", each)):
+                yield _Need(f"{canonical_name(name)} {version}", text)
+
+
+def _applicable(text: str, environment: Environment) -> Requirement | None:
+    try:
+        requirement = Requirement(text.strip())
+        if requirement.marker is None:
+            return requirement
+        if environment.python is None:
+            return None
+        release = environment.python.value
+        python = {"python_version": ".".join(release.split(".")[:2]), "python_full_version": release}
+        return requirement if requirement.marker.evaluate(python) else None
+    except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
+        return None
+
+
+def _shortfall(requirement: Requirement, environment: Environment) -> str | None:
+    version = environment.packages.get(canonical_name(requirement.name))
+    if version is None:
+        return "it is not installed" if environment.exhaustive else None
+    try:
+        is_met = requirement.specifier.contains(Release(version.value), prereleases=True)
+    except InvalidVersion:
+        return None
+    return None if is_met else f"{version.source} has {version.value}"

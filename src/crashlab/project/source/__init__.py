@@ -1,6 +1,0 @@
-"""Facts from a project's source. It is parsed and interpreted, and never imported or run."""
-
-from ._files import matches
-from ._source import Source, read_source
-
-__all__ = ["Source", "matches", "read_source"]

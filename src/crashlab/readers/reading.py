@@ -1,0 +1,97 @@
+"""Reading a paste or a log of any size into groups of crashes."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import BinaryIO
+
+from crashlab.model import Crash, Environment
+
+from . import limits
+from .decoding import BLOCK_BYTES, Progress, decode, text_blocks
+from .grouping import Groups
+from .markup import plain_lines
+from .passage import sightings_in
+from .scanning import WholeLines, passages
+from .stated_versions import stated_in
+
+# Up to this size every line is parsed. Of a longer log, this much at each end is searched for versions.
+_PASTE_BYTES = 256 << 10
+# Someone who pastes no more lines than this means them to be read as an error.
+_FEW_LINES = 2
+_REMEMBERED_BYTES = 4 << 20
+# Ids and numbers, but not the digits of a name such as `step_12` or `'worker-1'`: those tell crashes apart.
+_SERIAL = re.compile(
+    rb"[\d_](?:(?<=\d)(?:[\da-f-]{7,}|(?<!\w\d)[\d:.,T]*(?![\d_']))"
+    rb"|(?<=_)(?=[A-Za-z]{0,30}\d)[A-Za-z\d]{20,})"
+)
+
+
+def read_text(text: str) -> list[Crash]:
+    """The groups of crashes in a text: those with a traceback first, then the most frequent."""
+    data = text.encode(errors="replace")
+    return _read(data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+
+
+def read_stream(file: BinaryIO, progress: Progress | None = None) -> list[Crash]:
+    """As `read_text`, for a file or a pipe. `progress` gets the bytes read and their total, if known."""
+    return _read(text_blocks(file, progress))
+
+
+def read_versions(text: str) -> Environment:
+    """The versions that a text states, whether or not it holds a crash."""
+    observed, inferred = stated_in(plain_lines(text[:_PASTE_BYTES]))
+    return observed.completed_by(inferred)
+
+
+def _read(raw_blocks: Iterable[bytes]) -> list[Crash]:
+    lines = WholeLines(raw_blocks)
+    blocks = iter(lines)
+    start = b""
+    while len(start) <= _PASTE_BYTES and (block := next(blocks, None)):
+        start += block
+    if len(start) <= _PASTE_BYTES:
+        text = decode(start)
+        groups = Groups(keep_doubtful=len(list(filter(str.strip, text.split("\n")))) <= _FEW_LINES)
+        groups.add_all(sightings_in(text))
+    else:
+        last: deque[bytes] = deque(maxlen=2)
+        groups = _scan(_keeping(last, chain([start], blocks)))
+        head, tail = start[:_PASTE_BYTES], b"".join(last)[-_PASTE_BYTES:]
+        text = decode(head.rpartition(b"\n")[0] + b"\n" + tail.partition(b"\n")[2])
+    if groups:
+        return groups.crashes(*stated_in(plain_lines(text)))
+    if lines.cut_a_line:
+        raise limits.line_too_long()
+    return []
+
+
+def _keeping(last: deque[bytes], blocks: Iterable[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        last.append(block)
+        yield block
+
+
+def _scan(blocks: Iterable[bytes]) -> Groups:
+    groups = Groups(keep_doubtful=False)
+    for passage, times in _counted(passages(blocks)):
+        groups.add_all(sightings_in(decode(passage)), times)
+    return groups
+
+
+def _counted(found: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+    """A log repeats itself. Passages that differ only in times and ids are counted, and parsed once."""
+    examples: dict[bytes, bytes] = {}
+    times: Counter[bytes] = Counter()
+    size = 0
+    for passage in found:
+        key = _SERIAL.sub(b"", passage)
+        if key not in examples:
+            examples[key] = passage
+            size += len(passage)
+        times[key] += 1
+        if size > _REMEMBERED_BYTES:
+            yield from ((examples.pop(key), times.pop(key)) for key in list(examples))
+            size = 0
+    yield from ((example, times[key]) for key, example in examples.items())

@@ -1,0 +1,117 @@
+"""One crash event -> Crash."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from crashlab.model import (
+    Crash,
+    Environment,
+    Fact,
+    Frame,
+    InputError,
+    Version,
+    canonical_name,
+    cleaned,
+    counted,
+)
+from crashlab.runtime import EVENT_VERSION
+
+from ..assembly import assemble
+from ..fingerprint import fingerprint
+from ..reading import read_text
+from ..tracebacks import worker_traceback
+from ..tree import ExceptionTree
+from . import context, graph, history, loop, state
+from .phrasing import seen
+from .schema import Event, Thrown
+
+_SOURCE = "the recording"
+_OWN_FRAME = re.compile(r'^ *File "[^"\n]*[\\/]crashlab[\\/]runtime[\\/].*\n?', re.MULTILINE)
+_MECHANISMS = {
+    "uncaught": "The error ended the program",
+    "thread": "The error ended a thread",
+    "task": "The error ended a task or a callback, and nothing awaited it",
+    "process": "The error ended a child process",
+    "request": "The error failed a request or a job",
+    "logged": "The error ended an agent's run, and the app logged it",
+    "fault": "The interpreter itself crashed",
+}
+NEXT_STEP = "Give the event as the runtime wrote it, or paste the traceback."
+
+
+def read_recording(event: Mapping[str, Any]) -> Crash:
+    """The crash in an event. Raises InputError if it holds none, or is of a newer format."""
+    return crash_of(parse(event))
+
+
+def parse(document: object) -> Event:
+    version = document.get("version") if isinstance(document, Mapping) else None
+    if type(version) is not int:
+        raise InputError("This is not a crashlab event: it has no format version.", NEXT_STEP)
+    if version > EVENT_VERSION:
+        raise InputError(
+            f"The recording has format {version}, and this crashlab reads up to {EVENT_VERSION}.",
+            "Upgrade crashlab.",
+        )
+    try:
+        return msgspec.convert(document, Event)
+    except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
+        raise InputError(f"The recording is malformed: {cleaned(str(error))}.", NEXT_STEP) from error
+
+
+def environment_of(event: Event) -> Environment:
+    # Not exhaustive: a bundled or vendored package has no metadata folder.
+    packages = {
+        canonical_name(name): Version(version, "observed", _SOURCE)
+        for name, version in event.packages.items()
+    }
+    return Environment(Version(event.python, "observed", _SOURCE) if event.python else None, packages)
+
+
+def crash_of(event: Event) -> Crash:
+    if event.exception is not None:
+        crash = assemble(_tree(event.exception), warnings=event.warnings)
+    elif dumped := read_text(_OWN_FRAME.sub("", event.dump or "")):
+        crash = dumped[0]
+    else:
+        raise InputError("The event holds no crash.", NEXT_STEP)
+    crash = replace(
+        crash,
+        environment=cleaned(environment_of(event)),
+        facts=cleaned(tuple(_facts(event, crash))),
+        graph=cleaned(graph.drawing(event.run)) if event.run else None,
+    )
+    # Taken again from the whole crash: only the recorded graph tells two runaways apart.
+    return replace(crash, fingerprint=fingerprint(crash))
+
+
+def _tree(thrown: Thrown) -> ExceptionTree:
+    frames = [Frame(file, line or None, function, code) for file, line, function, code in thrown.frames]
+    return worker_traceback(thrown.type, thrown.message) or ExceptionTree(
+        thrown.type,
+        thrown.message,
+        frames,
+        thrown.notes,
+        cause=_tree(thrown.cause) if thrown.cause else None,
+        context=_tree(thrown.context) if thrown.context else None,
+        members=[_tree(member) for member in thrown.members],
+        top_seen=bool(frames) and not thrown.cut,
+        gapless=bool(frames),
+    )
+
+
+def _facts(event: Event, crash: Crash) -> Iterator[Fact]:
+    yield seen(
+        "caught", _MECHANISMS.get(event.mechanism, "The runtime caught the error"), how=event.mechanism
+    )
+    yield from context.facts(event, crash)
+    yield from graph.facts(event, crash)
+    yield from loop.facts(event)
+    yield from history.facts(event, crash)
+    yield from state.facts(event)
+    for guard, count in event.guards.items():
+        yield seen("guard-acted", f"The guard {guard} had acted {counted(count, 'time')}", guard=guard)

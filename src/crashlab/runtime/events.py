@@ -1,0 +1,84 @@
+"""The versioned JSON event, which is all that the runtime shares with the rest of crashlab."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from . import EVENT_VERSION
+from .guards import Protection
+from .log import Shield
+from .stacks import Failure
+
+Event = dict[str, Any]
+
+# Readers refuse a longer one.
+_LONGEST_LIST = 1000
+
+witnesses: list[Callable[[Failure], Event]] = []
+"""Each adds what it recorded about a failure to the event."""
+last_words: list[Callable[[], Event]] = []
+"""Each adds what went wrong without a crash to the last event of a launched program."""
+
+
+def new_event(kind: str, **fields: Any) -> Event:
+    # Readers tell a file of events by this first key.
+    head = {"crashlab": "event", "version": EVENT_VERSION, "id": os.urandom(16).hex(), "time": time.time()}
+    return {**head, "kind": kind, **fields}
+
+
+def crash_event(failure: Failure, mechanism: str, warnings: list[str]) -> Event:
+    from .exceptions import describe
+
+    event = new_event("crash", mechanism=mechanism, exception=describe(failure.error), warnings=warnings)
+    event.update(installation(), guards=Protection().acted)
+    for witness in witnesses:
+        with Shield(f"reading the recording of {witness.__module__}"):
+            event.update(witness(failure))
+    return event
+
+
+def installation() -> Event:
+    """The releases in use, from the names of their metadata folders: far faster than importlib.metadata."""
+    global _listed
+    if _listed is None or _listed[0] != sys.path:
+        packages: dict[str, str] = {}
+        for folder in sys.path:
+            try:
+                names = os.listdir(folder or ".")
+            except (OSError, TypeError, ValueError):
+                continue
+            for name in names:
+                stem, suffix = os.path.splitext(name)
+                if suffix in (".dist-info", ".egg-info") and "-" in stem:
+                    package, version = stem.split("-")[:2]
+                    packages.setdefault(package, version)
+        _listed = list(sys.path), packages
+    return {"python": "{}.{}.{}".format(*sys.version_info), "packages": _listed[1]}
+
+
+_listed: tuple[list[str], dict[str, str]] | None = None
+
+
+def encode(event: Event) -> bytes:
+    """One line of JSON, without secrets."""
+    import json
+    from functools import cache
+
+    from .redaction import redact
+
+    @cache
+    def clean_text(text: str) -> str:
+        return redact(text.encode(errors="replace").decode())
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, str):
+            return clean_text(value)
+        if isinstance(value, dict):
+            return {clean_text(str(key)): clean(item) for key, item in value.items() if item is not None}
+        return [clean(item) for item in value[:_LONGEST_LIST]] if isinstance(value, list | tuple) else value
+
+    return json.dumps(clean(event), separators=(",", ":"), default=lambda _: "?").encode() + b"\n"

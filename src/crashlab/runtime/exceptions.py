@@ -1,0 +1,104 @@
+"""Exceptions and values, as an event holds them."""
+
+from __future__ import annotations
+
+import linecache
+import reprlib
+from itertools import groupby, islice
+from typing import Any
+
+from .redaction import redact
+from .stacks import entries, is_a, is_users, members, place_of, visible_entries
+
+_MOST_EXCEPTIONS = 30
+_DEEPEST_CHAIN = 10
+_MOST_FRAMES = 200
+_REPEATS_SHOWN = 3
+_MESSAGE = 16_000
+_EXCERPT = 300
+_CONTROL_FLOW = (
+    "GraphBubbleUp",
+    "GraphInterrupt",
+    "CancelledError",
+    "KeyboardInterrupt",
+    "SystemExit",
+    "GeneratorExit",
+    "ApprovalRequired",
+    "CallDeferred",
+)
+
+
+def is_control_flow(error: BaseException) -> bool:
+    grouped = members(error)
+    return all(map(is_control_flow, grouped)) if grouped else is_a(error, *_CONTROL_FLOW)
+
+
+def describe(error: BaseException, seen: set[int] | None = None, depth: int = 0) -> dict[str, Any]:
+    """An exception with its frames, its cause or context, and its members."""
+    seen = {id(error)} if seen is None else seen
+
+    def branch(other: BaseException | None) -> dict[str, Any] | None:
+        if other is None or id(other) in seen or len(seen) >= _MOST_EXCEPTIONS or depth >= _DEEPEST_CHAIN:
+            return None
+        seen.add(id(other))
+        return describe(other, seen, depth + 1)
+
+    places = (place_of(entry.tb_frame, entry.tb_lineno) for entry in visible_entries(error))
+    frames = [
+        (file, line, function, linecache.getline(file, line).strip()[:_EXCERPT])
+        for _, repeats in groupby(places)
+        for file, line, function in islice(repeats, _REPEATS_SHOWN)
+    ]
+    message = _text(error, _MESSAGE)
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        frames.append((str(error.filename), error.lineno, "", (error.text or "").strip()[:_EXCERPT]))
+        message = str(error.msg)
+    notes = getattr(error, "__notes__", ())
+    shows_context = error.__cause__ is None and not error.__suppress_context__
+    return {
+        "type": _type_name(error),
+        "message": message,
+        "frames": frames[-_MOST_FRAMES:],
+        "cut": len(frames) > _MOST_FRAMES,
+        "notes": [_text(note, _EXCERPT) for note in notes[:20]] if isinstance(notes, list | tuple) else [],
+        "members": [found for member in members(error) if (found := branch(member))],
+        "cause": branch(error.__cause__),
+        "context": branch(error.__context__) if shows_context else None,
+    }
+
+
+def summarise(error: BaseException) -> dict[str, Any]:
+    """An exception in one line, with the app's last line before it. Holds on to no frame."""
+    places = [place_of(entry.tb_frame, entry.tb_lineno) for entry in entries(error)]
+    users = [place for place in places if is_users(place[0])]
+    return {
+        "type": type(error).__name__,
+        "message": _text(error, _EXCERPT),
+        "at": users[-1] if users else None,
+    }
+
+
+def excerpt(value: object) -> str:
+    """The start of a prompt or a state value, for apps that opted in."""
+    if isinstance(value, str):
+        return _text(value, _EXCERPT)
+    brief = reprlib.Repr()
+    # Long enough that redaction sees each secret whole.
+    brief.maxstring = brief.maxother = _MESSAGE
+    return _text(brief.repr(value), _EXCERPT)
+
+
+def _type_name(error: BaseException) -> str:
+    kind = type(error)
+    return ("" if kind.__module__ in ("builtins", "__main__") else f"{kind.__module__}.") + kind.__qualname__
+
+
+def _text(value: object, limit: int) -> str:
+    try:
+        text = str(value).strip()
+    except Exception:
+        return "<exception str() failed>"
+    if len(text) <= limit:
+        return text
+    # Secrets go first: half of one would no longer be recognised.
+    return f"{redact(text[: limit * 4])[: limit * 3 // 4]} [...] {redact(text[-limit * 4 :])[-limit // 4 :]}"

@@ -1,0 +1,77 @@
+"""LangChain's tools."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from types import ModuleType
+from typing import Any
+
+from ..guards import THREAD_CONTEXT
+from ..log import Shield
+from ..patching import Function, expect, part, replace
+from ..run_config import config_variable, current_config, setting, task_id_in
+from ..tool_calls import ToolCall
+from .langgraph.runs import notes_for
+
+_shield = Shield("recording a tool call")
+_running: ContextVar[ToolCall | None] = ContextVar("crashlab.tool_call", default=None)
+
+
+def confirm_run_config(module: ModuleType) -> None:
+    if not isinstance(config_variable(), ContextVar):
+        THREAD_CONTEXT.stay_off(f"{module.__name__}.var_child_runnable_config is missing")
+
+
+def hook_tools(module: ModuleType) -> None:
+    tool_class = part(module, "BaseTool")
+    original_run = expect(tool_class, "run", "self", "tool_input")
+    original_arun = expect(tool_class, "arun", "self", "tool_input")
+
+    def run(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with _Watch(self, kwargs):
+            return original_run(self, *args, **kwargs)
+
+    async def arun(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with _Watch(self, kwargs):
+            return await original_arun(self, *args, **kwargs)
+
+    replace(tool_class, "run", run)
+    replace(tool_class, "arun", arun)
+    for name in ("_handle_tool_error", "_handle_validation_error"):
+        replace(module, name, _noting(expect(module, name, "e")))
+
+
+class _Watch:
+    def __init__(self, tool: Any, options: dict[str, Any]) -> None:
+        self._call: ToolCall | None = None
+        with _shield:
+            config = options.get("config") if task_id_in(options.get("config")) else current_config()
+            thread = setting(config, "thread_id")
+            self._call = ToolCall(
+                str(tool.name), options.get("tool_call_id"), thread=None if thread is None else str(thread)
+            )
+            if (task_id := task_id_in(config)) is not None:
+                notes_for(task_id).tool_calls.append(self._call)
+
+    def __enter__(self) -> None:
+        self._outer = _running.get()
+        _running.set(self._call)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # Not reset(): a coroutine that is collected unfinished ends in another context.
+        _running.set(self._outer)
+        with _shield:
+            if self._call is not None and error is not None:
+                self._call.fail(error, swallowed=False)
+            elif self._call is not None and self._call.outcome == "running":
+                self._call.outcome = "returned"
+
+
+def _noting(handler: Function) -> Function:
+    def handle(e: BaseException, *args: Any, **kwargs: Any) -> Any:
+        with _shield:
+            if (call := _running.get()) is not None:
+                call.fail(e, swallowed=True)
+        return handler(e, *args, **kwargs)
+
+    return handle

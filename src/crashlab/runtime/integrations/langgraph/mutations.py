@@ -1,0 +1,152 @@
+"""State that changed between the end of a step and its serialization, and whether it was read back."""
+
+from __future__ import annotations
+
+from collections import OrderedDict, deque
+from itertools import islice
+from operator import is_
+from typing import Any
+
+from crashlab.runtime.events import Event
+from crashlab.runtime.stacks import Call, Failure, users_calls
+
+from .runs import Run
+from .samples import SCALARS
+
+Contents = list[tuple[Any, tuple[Any, ...]]]
+
+_CONTAINERS = (list, dict, set, deque)
+_CONTAINER_TYPES = frozenset(_CONTAINERS)
+_MOST_CONTAINERS = 24
+_ITEMS_SEARCHED = 16
+_LAST_ITEMS = 2
+_MOST_CHANNELS = 20
+_MOST_ROWS = 1024
+
+
+def contents_of(value: Any) -> Contents:
+    """The outer containers of a value, each with the items that it holds now."""
+    if type(value) is list:
+        # Most state is a flat list, such as the messages, and needs no search.
+        items = tuple(value)
+        if _CONTAINER_TYPES.isdisjoint(map(type, items[-_LAST_ITEMS:])):
+            return [(value, items)]
+    contents = []
+    pending = [value]
+    for item in pending:
+        if type(item) in SCALARS:
+            continue
+        if isinstance(item, _CONTAINERS):
+            items = _items(item)
+            contents.append((item, items))
+            if isinstance(item, dict):
+                pending.extend(items[:_ITEMS_SEARCHED])
+            else:
+                # Not into the objects of a list: reducers give messages their ids in place, harmlessly.
+                pending.extend([last for last in items[-_LAST_ITEMS:] if type(last) in _CONTAINERS])
+            if len(contents) == _MOST_CONTAINERS:
+                break
+        elif _is_record(type(item)):
+            fields = islice(getattr(item, "__dict__", {}).values(), _ITEMS_SEARCHED)
+            pending.extend([field for field in fields if type(field) in _CONTAINERS])
+    return contents
+
+
+class Watch:
+    """The items that a value's outer containers held when it was handed to the saver."""
+
+    __slots__ = ("_contents", "_step", "channel", "nodes", "reducer", "run")
+
+    def __init__(self, contents: Contents, channel: str, nodes: list[str], run: Run, loop: Any) -> None:
+        self._contents = contents
+        self._step: int = loop.step
+        self.channel = channel
+        self.nodes = nodes
+        self.run = run
+        self.reducer: Any = getattr(loop.channels.get(channel), "operator", None)
+
+    def change(self) -> tuple[str, int, int] | None:
+        """The kind of container that is no longer as it was, with its size then and now."""
+        for container, before in self._contents:
+            now = tuple(container) if type(container) is list else _items(container)
+            if len(now) != len(before) or not all(map(is_, now, before)):
+                return type(container).__name__, len(before), len(now)
+        return None
+
+    def suspects(self) -> list[str]:
+        """The nodes that wrote the channel since, or else all that ran since."""
+        since = [task for step in self.run.all_steps() if step.number > self._step for task in step.tasks]
+        writers = [task.node for task in since if self.channel in task.wrote]
+        return list(dict.fromkeys(writers or (task.node for task in since)))[:5]
+
+
+class Mutation:
+    def __init__(self, watch: Watch, change: tuple[str, int, int]) -> None:
+        code = getattr(watch.reducer, "__code__", None)
+        self.count = 0
+        self.read_by: set[Call] = set()
+        self.broke: int | None = None
+        """The id of the exception with which the serializer failed on it."""
+        self.description: Event = {
+            "channel": watch.channel,
+            "nodes": watch.nodes[:5],
+            "changed_by": watch.suspects(),
+            "reducer": getattr(watch.reducer, "__name__", None),
+            "reducer_at": code and (code.co_filename, code.co_firstlineno, code.co_name),
+            **dict(zip(("container", "size_then", "size_saved"), change, strict=True)),
+        }
+
+
+_mutations: dict[str, Mutation] = {}
+_rows: OrderedDict[int, Mutation] = OrderedDict()
+
+
+def note(watch: Watch, change: tuple[str, int, int], stored: bytes | None) -> Mutation:
+    mutation = _mutations.get(watch.channel)
+    # The input's own checkpoint is the first to go wrong, but a node's says more.
+    if mutation is None:
+        mutation = Mutation(watch, change)
+        if len(_mutations) < _MOST_CHANNELS:
+            _mutations[watch.channel] = mutation
+    elif mutation.description["nodes"] in ([], ["__start__"]):
+        mutation.description = Mutation(watch, change).description
+    mutation.count += 1
+    if stored is not None:
+        _rows[hash(bytes(stored))] = mutation
+        if len(_rows) > _MOST_ROWS:
+            _rows.popitem(last=False)
+    return mutation
+
+
+def note_read(stored: bytes) -> Mutation | None:
+    mutation = _rows.get(hash(bytes(stored))) if _rows and stored else None
+    if mutation is not None:
+        mutation.read_by = set(users_calls())
+    return mutation
+
+
+def testify(failure: Failure) -> Event:
+    calls, errors = failure.calls(), set(map(id, failure.errors))
+    return {
+        "mutations": [
+            {
+                **mutation.description,
+                "count": mutation.count,
+                "read_back": not calls.isdisjoint(mutation.read_by),
+                "broke_serializer": mutation.broke in errors,
+            }
+            for mutation in list(_mutations.values())
+        ]
+    }
+
+
+def last_words() -> Event:
+    return {"mutations": [{**each.description, "count": each.count} for each in list(_mutations.values())]}
+
+
+def _items(container: Any) -> tuple[Any, ...]:
+    return tuple(container.values() if isinstance(container, dict) else container)
+
+
+def _is_record(kind: type) -> bool:
+    return hasattr(kind, "__pydantic_fields_set__") or hasattr(kind, "__dataclass_fields__")

@@ -1,0 +1,103 @@
+"""What is remembered of a graph run: its last steps, never its messages."""
+
+from __future__ import annotations
+
+import weakref
+from collections import OrderedDict, deque
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from crashlab.runtime.run_config import setting
+from crashlab.runtime.stacks import Place, users_calls
+
+if TYPE_CHECKING:
+    from crashlab.runtime.tool_calls import ToolCall
+
+    from .samples import Sample
+
+STEPS_KEPT = 64
+TASKS_KEPT = 100
+_OPEN_TASKS = 4096
+_INTERNAL = ("__", "branch:", "join:", "start:")
+
+
+class Task(NamedTuple):
+    """One run of a node. `outcome` is finished, interrupted, cancelled or failed."""
+
+    node: str
+    outcome: str
+    wrote: list[str]
+    routes: list[str]
+    gotos: list[str]
+    """The routes that the node chose itself, with `Command(goto=...)`."""
+
+
+class Step(NamedTuple):
+    number: int
+    tasks: list[Task]
+    state: dict[str, Sample] | None
+    """Sampled only near the recursion limit."""
+
+
+class Notes:
+    """What was seen inside a task, until its loop learns that the task is over."""
+
+    def __init__(self) -> None:
+        self.dropped: list[str] = []
+        self.gotos: list[str] = []
+        self.interrupt: tuple[BaseException, Place | None] | None = None
+        self.tool_calls: deque[ToolCall] = deque(maxlen=TASKS_KEPT)
+
+
+class Run:
+    def __init__(self, loop: Any) -> None:
+        thread = setting(loop.config, "thread_id")
+        self.thread = None if thread is None else str(thread)
+        self.nested = bool(loop.is_nested)
+        self.started_by = users_calls()
+        self.steps: deque[Step] = deque(maxlen=STEPS_KEPT)
+        self.open_tasks: list[Task] = []
+        self.step_count = 0
+        """As the recursion limit counts them: without the step that writes the input."""
+        self.dropped: dict[tuple[str, str], None] = {}
+        """Node and key."""
+        self.swallowed: dict[str, tuple[Place | None, Place | None]] = {}
+        """By node: where `interrupt()` was called, and where it was caught."""
+        self.tool_calls: deque[ToolCall] = deque(maxlen=STEPS_KEPT)
+        self.error: dict[str, Any] | None = None
+        self.resumed = getattr(loop.input, "resume", None) is not None
+        # LangGraph numbers the input -1, and what precedes it -2.
+        self.found_checkpoint = loop.checkpoint_metadata.get("step") != -2
+        self.saver = None if loop.checkpointer is None else type(loop.checkpointer).__name__
+        self.saver_alive = (
+            weakref.ref(loop.checkpointer) if hasattr(loop.checkpointer, "__weakref__") else None
+        )
+        recent.append(self)
+
+    def all_steps(self) -> list[Step]:
+        """The finished steps, followed by the unfinished one."""
+        steps = list(self.steps)
+        number = steps[-1].number + 1 if steps else 0
+        return [*steps, Step(number, list(self.open_tasks), None)] if self.open_tasks else steps
+
+
+recent: deque[Run] = deque(maxlen=32)
+_notes: OrderedDict[str, Notes] = OrderedDict()
+
+
+def notes_for(task_id: str) -> Notes:
+    notes = _notes.get(task_id)
+    if notes is None:
+        notes = _notes.setdefault(task_id, Notes())
+        if len(_notes) > _OPEN_TASKS:
+            _notes.popitem(last=False)
+    return notes
+
+
+def take_notes(task_id: str) -> Notes | None:
+    return _notes.pop(task_id, None)
+
+
+@lru_cache(maxsize=1024)
+def is_state(channel: str) -> bool:
+    return channel == "__root__" or not channel.startswith(_INTERNAL)

@@ -1,0 +1,150 @@
+"""The life of the runtime in one process: what is hooked, and where its crashes go."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from collections.abc import Sequence
+from typing import Protocol
+
+from . import catching, integrations
+from . import guards as _guards
+from .events import Event, crash_event
+from .handoffs import unheard_errors
+from .log import Shield, warn_once
+from .stacks import Failure, related
+
+_REPORTED = "_crashlab_reported"
+
+
+class Destination(Protocol):
+    def deliver(self, event: Event) -> None: ...
+
+    def close(self) -> None:
+        """The process is ending."""
+
+    def forked(self) -> None:
+        """This is a new child process, in which no other thread survived."""
+
+
+class _Session:
+    hooked = False
+    values = False
+    launcher: Destination | None = None
+    """The file that `crashlab run` reads."""
+    chosen: Destination | None = None
+    """What `init` was asked for."""
+    dsn: str | None = None
+
+
+def start(dsn: str | None, *, values: bool, heartbeat: float | None) -> None:
+    if _guards.disabled():
+        return
+    with Shield("starting"):
+        _Session.values = values or (_Session.values and _Session.launcher is not None)
+        dsn = (dsn or os.environ.get("CRASHLAB_DSN") or "").strip() or None
+        first = not _destinations()
+        # A library that calls init() after the app did must not cut the app off from its server.
+        if first or dsn not in (None, _Session.dsn):
+            previous, _Session.chosen, _Session.dsn = _Session.chosen, _destination(dsn, heartbeat), dsn
+            if previous is not None:
+                previous.close()
+        if first:
+            _watch()
+
+
+def start_launched(events: str | None, guards: Sequence[str], *, values: bool) -> None:
+    if _guards.disabled():
+        return
+    with Shield("starting"):
+        _guards.choose_at_launch(guards)
+        if events is None:
+            _hook()
+            return
+        from .delivery.event_file import EventFile
+
+        _Session.values, _Session.launcher = values, EventFile(events)
+        _watch()
+        # With CRASHLAB_DSN set, a program that never calls init() reports to the server too.
+        start(None, values=values, heartbeat=60.0)
+
+
+def start_guards() -> None:
+    if not _guards.disabled():
+        with Shield("starting"):
+            _hook()
+
+
+def report(error: BaseException, mechanism: str) -> None:
+    """Record a crash, unless it is control flow or was reported further in."""
+    # Nothing can be imported or written any more.
+    if sys.is_finalizing():
+        return
+    with Shield("reporting a crash"):
+        from .exceptions import is_control_flow
+
+        # A wrapper around a reported error is news only when it ends the program.
+        same = [error] if mechanism == "uncaught" else related(error, contexts=False)
+        if not _destinations() or is_control_flow(error) or any(_REPORTED in vars(each) for each in same):
+            return
+        # Exceptions take no weak references, and the next one often gets the same id.
+        vars(error)[_REPORTED] = True
+        event = crash_event(Failure(error, values=_Session.values), mechanism, catching.recent_warnings())
+        for destination in _destinations():
+            destination.deliver(event)
+
+
+def close() -> None:
+    with Shield("finishing"):
+        # Python leaves the fatal error here, even if the app replaced our excepthook.
+        if (
+            isinstance(error := getattr(sys, "last_value", None), BaseException)
+            and not catching.interactive()
+        ):
+            report(error, "uncaught")
+        for unheard in unheard_errors():
+            report(unheard, "task")
+        for destination in _destinations():
+            destination.close()
+
+
+def _destination(dsn: str | None, heartbeat: float | None) -> Destination | None:
+    if dsn is not None:
+        from .delivery.dsn import Dsn
+        from .delivery.sender import Sender
+
+        try:
+            return Sender(Dsn(dsn), heartbeat)
+        except ValueError as error:
+            warn_once("dsn", f"the DSN {error}, so crashes stay on this machine.")
+    if _Session.launcher is not None:
+        return None
+    from .delivery.console import Console
+
+    return Console()
+
+
+def _destinations() -> list[Destination]:
+    return [destination for destination in (_Session.launcher, _Session.chosen) if destination is not None]
+
+
+def _hook() -> None:
+    if not _Session.hooked:
+        _Session.hooked = True
+        integrations.install()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=_forked)
+
+
+def _watch() -> None:
+    _hook()
+    catching.install(report, close)
+    atexit.register(close)
+
+
+def _forked() -> None:
+    with Shield("following a fork"):
+        _guards.forget_counts()
+        for destination in _destinations():
+            destination.forked()

@@ -1,5 +1,0 @@
-"""The HTTP side of the monitor: the dashboard, the API and the metrics."""
-
-from ._app import create_app
-
-__all__ = ["create_app"]

@@ -1,0 +1,37 @@
+"""Each sample marks the lines on which a fact must be found, with `# finds: NAME`. No other may be."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from crashlab.catalog import BUILT_IN
+from crashlab.code import read_source
+from crashlab.code.facts import KINDS
+from tests.support import ROOT
+
+SAMPLES = sorted(path for path in (Path(__file__).parent / "samples").iterdir() if path.name[0] not in "._")
+
+
+def marks(sample):
+    root, files = (sample, sample.rglob("*.py")) if sample.is_dir() else (sample.parent, [sample])
+    return {
+        (file.relative_to(root).as_posix(), number, f"source.{mark[1]}")
+        for file in files
+        for number, line in enumerate(file.read_text().splitlines(), 1)
+        if (mark := re.search(r"# finds: (\S+)", line))
+    }
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
+def test_facts_are_found_on_the_marked_lines_and_nowhere_else(sample):
+    places = [(fact.evidence.location, fact.name) for fact in read_source(sample).facts()]
+    assert {(place.file, place.line, name) for place, name in places} == marks(sample)
+
+
+def test_the_facts_that_rules_name_exist_and_the_docs_list_them_all():
+    known = {kind.name for kind in KINDS} | {"source.requirement-unmet"}
+    rules = "".join(path.read_text(encoding="utf-8") for path in BUILT_IN.glob("*/rule.toml"))
+    assert set(re.findall(r'fact = "(source\.[\w-]+)"', rules)) <= known
+    page = (ROOT / "docs" / "source-facts.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(source\.[\w-]+)`", page, re.MULTILINE)) == known

@@ -1,0 +1,206 @@
+"""The three protocols with their real clients, and the limits."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import brotli
+import pytest
+from google.rpc.status_pb2 import Status
+
+from crashlab.monitor.ingest import limits, protocols
+from crashlab.monitor.store import schema
+from tests.monitor.harness import envelope, event, until
+from tests.support import environment
+
+PROGRAMS = Path(__file__).parent / "programs"
+SECRET = "sk-ant-api03-" + "Zq7" * 12
+
+
+def run(program, *arguments, python=sys.executable, **env):
+    command = [python, PROGRAMS / program, *arguments]
+    subprocess.run(command, check=True, env=os.environ | env | {"THE_KEY": SECRET})
+
+
+def assert_no_secret_is_stored(server):
+    for table in schema.metadata.sorted_tables:
+        assert SECRET[10:] not in repr([tuple(row) for row in server.sql(table.select())]), table.name
+
+
+@pytest.mark.parametrize("release", ["sentry-sdk<3", "sentry-sdk>=3,<4", "installed, with brotli"])
+def test_the_sentry_sdk_needs_only_the_dsn(project, release):
+    python = environment("3.12", release) if release.startswith("sentry") else sys.executable
+    run("by_sentry.py", project.dsn, python=python)
+    grouped, chained = (project.detail(group) for group in project.diagnosed(2))
+    assert (grouped["title"], grouped["count"]) == ("KeyError: 'city'", 1)
+    assert (chained["title"], chained["count"]) == ("PermissionError: Bad key [redacted]", 3)
+    crash = chained["report"]["diagnoses"][0]["crash"]
+    assert [(raised["type"], raised["link"]) for raised in crash["exceptions"]] == [
+        ("PermissionError", "cause"),
+        ("RuntimeError", "final"),
+    ]
+    assert crash["exceptions"][0]["notes"][0].startswith("During task with name 'model'")
+    assert "sentry-sdk" in crash["packages"]
+    assert crash["python"].startswith("3.")
+    assert chained["samples"][0]["tags"]["release"] == "1.4.0"
+    assert_no_secret_is_stored(project.server)
+
+
+@pytest.mark.parametrize("compression", ["none", "gzip"])
+def test_the_otlp_exporters_send_exceptions_in_spans_and_logs(project, compression):
+    run(
+        "by_otlp.py",
+        OTEL_EXPORTER_OTLP_ENDPOINT=project.server.url,
+        OTEL_EXPORTER_OTLP_HEADERS=f"Authorization=Bearer%20{project.key}",
+        OTEL_EXPORTER_OTLP_COMPRESSION=compression,
+    )
+    assert {group["title"]: group["count"] for group in project.diagnosed(2)} == {
+        "PermissionError: Bad key [redacted]": 2,
+        "KeyError: 'city'": 3,
+    }
+    assert_no_secret_is_stored(project.server)
+
+
+def test_two_graphs_that_fail_alike_are_two_groups(project):
+    with subprocess.Popen([sys.executable, PROGRAMS / "two_runaways.py", project.dsn], stdin=subprocess.PIPE):
+        until(lambda: sum(group["count"] for group in project.groups()) == 4, seconds=300)
+    assert [(group["title"].partition(":")[0], group["count"]) for group in project.groups()] == [
+        ("GraphRecursionError", 2)
+    ] * 2
+    until(lambda: project.summary()["instances"])
+
+
+def test_otlp_json_is_read_and_a_resent_export_counts_once(project):
+    attributes = [
+        {"key": "exception.type", "value": {"stringValue": "ValueError"}},
+        {"key": "exception.message", "value": {"stringValue": "from JSON"}},
+    ]
+    spans = [
+        {
+            "traceId": digit * 32,
+            "spanId": "ab" * 8,
+            "events": [{"name": "exception", "attributes": attributes}],
+        }
+        for digit in "12"
+    ]
+    body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    for _ in range(2):
+        assert project.post("/v1/traces", body, content_type="application/json").json() == {}
+    assert [(group["title"], group["count"]) for group in project.groups()] == [("ValueError: from JSON", 2)]
+
+
+def test_otlp_is_refused_with_a_status_message(project):
+    reply = project.post("/v1/logs", b"\xff\xff", content_type="application/x-protobuf")
+    assert reply.status_code == 400
+    assert Status.FromString(reply.content).message.startswith("The OTLP request is not valid")
+    assert project.post("/v1/logs", b"", content_type="text/plain").status_code == 415
+    for body in ("[]", '{"resourceLogs": 3}', '{"traceId": 3}', "{"):
+        assert "message" in project.post("/v1/logs", body, content_type="application/json").json()
+
+
+def test_items_that_are_not_crashes_are_accepted_and_skipped(project):
+    attachment = b'{"type":"attachment","length":6}\n\xff\n[[[\n\n'
+    others = b'{"type":"session"}\n{"sid":"1"}\n{"type":"event"}\n{"message":"hello"}\n'
+    crash = json.dumps({"exception": event()["exception"]}).encode()
+    body = b"{}\n" + attachment + others + b'{"type":"event","length":%d}\n' % len(crash) + crash
+    assert project.post("envelope", body).status_code == 200
+    assert project.post("envelope", b"{}\n" + others).status_code == 200
+    assert [group["count"] for group in project.groups()] == [1]
+
+
+def test_text_that_no_database_takes_is_cleaned(project):
+    body = json.dumps(event("bad \udcff\0 name", extra={"ratio": float("nan")}, release="v\0"))
+    assert project.post("store", body).status_code == 200
+    assert project.diagnosed()[0]["title"] == "ValueError: bad ?\ufffd name"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "compress"),
+    [
+        ("gzip", gzip.compress),
+        ("deflate", zlib.compress),
+        ("br", lambda data: brotli.compress(data, quality=1)),
+    ],
+)
+def test_size_is_limited_after_decompression_too(project, encoding, compress):
+    def status(body):
+        return project.post("envelope", body, content_encoding=encoding).status_code
+
+    fine = compress(envelope(event()).encode())
+    assert status(fine) == 200
+    assert status(fine[:-6]) == 400
+    assert status(compress(b" " * (limits.BODY_BYTES + 1))) == 413
+
+
+def test_a_large_body_is_refused_with_or_without_a_length(project):
+    megabyte = b" " * (1 << 20)
+    assert project.post("envelope", megabyte * 17).status_code == 413
+    assert project.post("envelope", iter([megabyte] * 17)).status_code == 413
+    assert project.post("envelope", envelope(*[{}] * 2049)).status_code == 413
+    assert project.post("envelope", b"{}", content_encoding="zstd").status_code == 415
+
+
+@pytest.mark.parametrize(("depth", "status"), [(99, 200), (100, 400), (100_000, 400)])
+def test_nesting_is_limited_and_brackets_in_strings_do_not_count(project, depth, status):
+    body = json.dumps(event('\\"' + "[{" * 200 + "\\"))[:-1] + ',"extra":' + "[" * depth + "]" * depth + "}"
+    assert project.post("store", body).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("envelope", ""),
+        ("envelope", "not json"),
+        ("envelope", '{}\n{"type":"event","length":99}\n{}'),
+        ("envelope", '{}\n{"type":"event","length":-9}\n{}'),
+        ("envelope", envelope({"exception": {"values": [3]}})),
+        ("envelope", envelope({"exception": {"values": [{"type": "E"}] * 500}})),
+        ("store", "[]"),
+        ("crashlab", "[]"),
+        ("crashlab", b'{"version": "\xff"}'),
+        ("crashlab", '{"version": 2, "id": "a", "time": 1, "kind": "crash"}'),
+        ("crashlab", '{"version": 1, "id": "a", "time": 1, "kind": "crash", "exception": 3}'),
+        ("crashlab", '{"version": 1, "id": "a", "time": 1, "kind": "heartbeat", "interval": -1}'),
+    ],
+)
+def test_a_malformed_event_gets_400_and_a_reason(project, route, body):
+    reply = project.post(route, body)
+    assert (reply.status_code, bool(reply.json()["error"])) == (400, True)
+    assert project.groups() == []
+
+
+def test_each_project_has_its_own_rate_limit(launch):
+    server = launch("serve", "--rate-limit", 3).ready()
+    noisy, quiet = server.project(), server.project()
+    noisy.crash(times=8)
+    refused = noisy.post("envelope", envelope(event()))
+    assert refused.status_code == 429
+    assert refused.headers["X-Sentry-Rate-Limits"] == f"{int(refused.headers['Retry-After'])}::project"
+    assert noisy.post("/v1/traces", b"", content_type="application/x-protobuf").status_code == 429
+    quiet.crash()
+    assert [group["count"] for group in (*noisy.groups(), *quiet.groups())] == [8, 1]
+    assert 'crashlab_refused_requests_total{route="sentry",status="429"} 1.0' in quiet.get("/metrics").text
+
+
+def test_a_crash_that_is_only_counted_is_not_redacted(monkeypatch):
+    def read(order):
+        [occurrence] = protocols.from_envelope(envelope(event(f"order {order} is late")).encode())
+        return occurrence
+
+    first = read(1001)
+    monkeypatch.setattr("crashlab.readers.sentry.assemble", lambda *_, **__: pytest.fail("it was redacted"))
+    assert read(2002).fingerprint == first.fingerprint
+
+
+def test_text_from_a_crash_cannot_act_in_an_alert(project, webhook, mailbox):
+    project.crash("<b>@everyone</b> <!channel> [here](http://127.0.0.1/) \x1b[2J\rBcc: x@example.com")
+    for alerts in (webhook, mailbox):
+        [alert] = until(lambda alerts=alerts: alerts.about(project))
+        text = alert["title"] + alert["message"]
+        assert "everyone" in text
+        assert not any(active in text for active in ("@everyone", "<!channel", "](", "\x1b", "\nBcc"))
+        assert "Cause: not known yet" in text

@@ -1,0 +1,90 @@
+import pytest
+
+from crashlab.model import InputError, Version
+from crashlab.packages import read_environment
+from tests.support import environment
+
+FORKED_LOCK = """
+[[package]]
+name = "langgraph"
+version = "1.2.25"
+resolution-markers = ["python_full_version < '3.11'"]
+
+[[package]]
+name = "langgraph"
+version = "1.3.6"
+resolution-markers = ["python_full_version >= '3.11'"]
+"""
+POETRY_LOCK = """
+[[package]]
+name = "lang-graph"
+version = "1.0"
+markers = { main = "os_name == 'nt'" }
+"""
+
+
+def script(python, pin):
+    return f'# /// script\n# requires-python = "{python}"\n# dependencies = ["{pin}"]\n# ///\n'
+
+
+def versions(folder, files, **known):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    found = read_environment(folder, **known)
+    return found.python and found.python.value, {name: v.value for name, v in found.packages.items()}
+
+
+def test_a_real_virtual_environment_is_observed_and_beats_the_lock(tmp_path):
+    (tmp_path / ".venv").symlink_to(environment("3.10", "typing_extensions==4.12.2").parent.parent)
+    (tmp_path / "uv.lock").write_text(FORKED_LOCK)
+    found = read_environment(tmp_path)
+    assert found.python.value.startswith("3.10")
+    assert found.packages == {
+        "typing-extensions": Version("4.12.2", "observed", "the virtual environment .venv")
+    }
+    assert found.exhaustive
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"uv.lock": '[[package]]\nname = "Lang_Graph"\nversion = "1.0"', "requirements.txt": "lang-graph==9"},
+        {"poetry.lock": POETRY_LOCK},
+        {"pylock.toml": '[[packages]]\nname = "lang-graph"\nversion = "1.0"'},
+        {"requirements.txt": "lang-graph[x]==1.0 \\\n  --hash=sha256:00  # why\nopen>=2\n-e .\nwild==1.*"},
+        {"requirements.txt": "lang-graph==1.0\r\n".encode("utf-16")},
+        {
+            "requirements.txt": "-r deps/base.txt",
+            "deps/base.txt": "lang-graph == 1.0\n-r ../requirements.txt",
+        },
+        {"pyproject.toml": '[project]\nrequires-python = ">=3.10"\ndependencies = ["lang-graph==1.0"]'},
+        {"app.py": script(">=3.10", "lang-graph==1.0").replace("\n", "\r\n")},
+    ],
+)
+def test_each_kind_of_declaration_gives_its_exact_pins(tmp_path, files):
+    assert versions(tmp_path, files) == (None, {"lang-graph": "1.0"})
+    assert read_environment(tmp_path).packages["lang-graph"].basis == "inferred"
+
+
+def test_a_forked_lock_is_read_for_the_python_that_ran(tmp_path):
+    assert versions(tmp_path, {"uv.lock": FORKED_LOCK}) == (None, {})
+    assert versions(tmp_path, {".python-version": "3.12\n"}) == ("3.12", {"langgraph": "1.3.6"})
+    assert versions(tmp_path, {}, python=Version("3.10", "observed", "paths"))[1] == {"langgraph": "1.2.25"}
+
+
+def test_scripts_that_disagree_count_only_if_one_is_known_to_have_run(tmp_path):
+    files = {"a.py": script("==3.10.*", "lib==1"), "b.py": script(">=3.11,<3.12", "lib==2")}
+    assert versions(tmp_path, files) == (None, {})
+    assert versions(tmp_path, {}, scripts=[tmp_path / "b.py"]) == ("3.11", {"lib": "2"})
+
+
+def test_another_services_requirements_do_not_fill_in_for_the_main_file(tmp_path):
+    assert versions(tmp_path, {"requirements.txt": "lib>=2", "requirements_hook.txt": "lib==1"}) == (None, {})
+
+
+def test_a_broken_lock_or_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"uv\.lock is not valid TOML"):
+        versions(tmp_path, {"uv.lock": "<<<<<<< HEAD"})
+    with pytest.raises(InputError, match="no project at"):
+        read_environment(tmp_path / "nowhere")
