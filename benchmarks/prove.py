@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from crashlab.catalog import BUILT_IN
-from crashlab.lab import script_python
+from crashlab.packages.script_environment import script_python
 
 RANDOM_STUDIES = 10
 

@@ -1,8 +1,8 @@
 import pytest
 
-from crashlab.lab import script_python
 from crashlab.lab.patch import DoesNotApply, read_patch
 from crashlab.model import InputError
+from crashlab.packages.script_environment import script_python
 
 LIB = "def work(size):\n    if size == 0:\n        raise ValueError('no size')\n"
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 from uv import find_uv_bin
 
-from crashlab.lab import script_python
 from crashlab.model import Boundary, InputError
+from crashlab.packages.script_environment import script_python
 
 
 @pytest.fixture(autouse=True)

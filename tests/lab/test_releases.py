@@ -8,12 +8,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from crashlab.lab import script_python
-from crashlab.lab.discovery import read_recipe
-from crashlab.lab.process import Budget
-from crashlab.lab.releases import list_releases
-from crashlab.lab.uv import Uv
 from crashlab.model import Boundary
+from crashlab.packages.budget import Budget
+from crashlab.packages.indexes import list_releases
+from crashlab.packages.script_environment import read_recipe, script_python
+from crashlab.packages.uv import Uv
 
 BAD = """
 def work(size=0):

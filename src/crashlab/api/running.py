@@ -123,7 +123,7 @@ def _interpreter(project: Path, standalone: Path | None) -> Path:
                 "Create it again, or name an interpreter with --python.",
             )
     if standalone is not None:
-        from crashlab.lab import script_python
+        from crashlab.packages.script_environment import script_python
 
         return script_python(standalone)
     active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))

@@ -1,7 +1,6 @@
-"""Environments, experiments and bisection: finding a cause by running a program again."""
+"""Experiments and bisection: finding a cause by running a program again."""
 
 from .conclusions import conclude
-from .discovery import script_python
 from .no_crash import without_crash
 from .proofs import ProofProgram
 from .results import Results
@@ -15,7 +14,6 @@ __all__ = [
     "Trial",
     "conclude",
     "crashes_in",
-    "script_python",
     "signature",
     "study",
     "without_crash",

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from crashlab.model import Crash, Experiment, Outcome
+from crashlab.packages.installer import Installation, Installer, Pins
+from crashlab.packages.pythons import Python
+from crashlab.packages.uv import NotInstallable
 
-from .environments import Installation, Installer, Pins
 from .program import Program
-from .pythons import Python
 from .significance import RACE_LEVEL, STEADY_LEVEL, chance_of_clean_runs, runs_to_screen
 from .trial import Launcher, Runner, Signature, Trial, signature
-from .uv import NotInstallable
 
 Kind = Literal["control", "python", "package", "guard", "fix"]
 _Item = TypeVar("_Item")

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from crashlab.model import InputError
+from crashlab.packages.declared_recipes import declared_recipe, header_recipe
+from crashlab.packages.installer import Installation, Installer
+from crashlab.packages.recipe import Recipe
+from crashlab.packages.uv import NotInstallable
 
 from .bench import Setup
-from .declarations import declared_recipe, header_recipe
-from .environments import Installation, Installer
 from .patch import DoesNotApply, FilePatch, read_patch
 from .program import Program
-from .recipe import Recipe
 from .user_files import read_file, source_text
-from .uv import NotInstallable
 from .variations import describe_moves
 
 _DECLARATIONS = re.compile(r"app/(pyproject\.toml|requirements.*|.*\.lock|pylock\.toml|\.python-version)")
@@ -117,7 +117,9 @@ def _changed_recipe(before: Program, after: Program) -> Recipe | None:
     home, name = Path(before.homes["app"]), PurePosixPath(before.script).name
     if after.script not in after.files:
         raise DoesNotApply("it deletes the script")
-    old, new = (header_recipe(program.files[program.script], home, name) for program in (before, after))
+    old, new = (
+        header_recipe(source_text(program.files[program.script]), home, name) for program in (before, after)
+    )
     if old or new:
         return new if new != old else None
     changed = (path for path, content in after.files.items() if before.files.get(path) != content)

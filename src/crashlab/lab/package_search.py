@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from packaging.version import InvalidVersion, Version
 
+from crashlab.packages.indexes import NoReleaseList, Release, list_releases
+
 from .bench import Bench, Setup
 from .flip import Direction, Flip
 from .release_search import History
-from .releases import NoReleaseList, Release, list_releases
 from .suspects import Suspects
 from .variations import Variations, moves
 

@@ -1,6 +1,5 @@
 """Child processes under a time limit and a budget."""
 
-import math
 import os
 import subprocess
 import sys
@@ -13,34 +12,12 @@ from pathlib import Path
 from typing import IO
 
 from crashlab.model import InputError
+from crashlab.packages.budget import Budget
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _KEPT_BYTES = 1 << 20
 _FLOOD_BYTES = 1 << 28
 _POLL_SECONDS = 0.1
-
-
-class OutOfTime(Exception):
-    """The budget is spent, or the user pressed Ctrl-C."""
-
-
-class Budget:
-    """The time left for all of the work. Any thread can end it."""
-
-    def __init__(self, seconds: float = math.inf) -> None:
-        self.seconds = seconds
-        self._deadline = time.monotonic() + seconds
-
-    def end(self) -> None:
-        self._deadline = -math.inf
-
-    @property
-    def spent(self) -> bool:
-        return time.monotonic() >= self._deadline
-
-    def check(self) -> None:
-        if self.spent:
-            raise OutOfTime
 
 
 @dataclass(frozen=True)

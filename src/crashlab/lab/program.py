@@ -7,8 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .recipe import Recipe
-from .user_files import is_common_ground, read_file
+from crashlab.packages.project_root import is_common_ground
+from crashlab.packages.recipe import Recipe
+
+from .user_files import read_file
 
 _SKIPPED_FOLDERS = re.compile(r"\..*|__pycache__|node_modules|site-packages")
 # Programs load keys from these by themselves, which would get round --env.

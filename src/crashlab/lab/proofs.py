@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec import structs
 
 from crashlab.model import Crash
+from crashlab.packages.script_environment import script_installation
 
-from .discovery import script_installation
 from .program import Program
 from .trial import Runner, Trial
 from .user_files import read_file

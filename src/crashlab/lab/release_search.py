@@ -3,11 +3,11 @@
 from packaging.version import Version
 
 from crashlab.model import Outcome
+from crashlab.packages.indexes import Release
 
 from .bench import Bench, Setup
 from .bisection import nearest_flip, next_distance
 from .flip import Direction, Flip, attributed
-from .releases import Release
 from .variations import Variations
 
 

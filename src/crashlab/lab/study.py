@@ -7,24 +7,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from crashlab.model import Crash, Divergence, InputError
+from crashlab.packages.budget import Budget, OutOfTime
+from crashlab.packages.cache import drop_unused_environments
+from crashlab.packages.installer import Installation, Installer
+from crashlab.packages.pythons import Python, find_python, other_pythons
+from crashlab.packages.script_environment import read_recipe
+from crashlab.packages.uv import NotInstallable, Uv
 from crashlab.runtime import GUARDS, launch_command
 
 from .bench import Bench, Setup
-from .cache import drop_unused_environments
 from .control import run_control
-from .discovery import read_recipe
 from .divergence import find_divergence
-from .environments import Installation, Installer
 from .fixes import ProposedFix, fix_setup, read_fix
 from .flip import Direction, Flip, attributed
 from .package_search import PackageSearch
-from .process import Budget, OutOfTime
 from .program import snapshot
-from .pythons import Python, find_python, other_pythons
 from .results import Results, gather
 from .suspects import Suspects, find_suspects
 from .trial import Launcher, Runner
-from .uv import NotInstallable, Uv
 from .variations import Variations
 
 _MOST_TRACED = 3

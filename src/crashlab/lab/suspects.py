@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from crashlab.model import Crash, canonical_name
+from crashlab.packages.installer import Installation
+from crashlab.packages.script_environment import imported_modules
 
-from .discovery import imported_modules
-from .environments import Installation
 from .program import Program
+from .user_files import source_text
 from .variations import requirements_of
 
 # A bare word such as "requests" is more likely prose than a package.
@@ -34,7 +35,7 @@ def find_suspects(crash: Crash, installation: Installation, program: Program) ->
     on_stack = [
         *_owners(installation, (frame.owner.path for frame in frames if frame.owner.origin == "library"))
     ]
-    imported = [*_providers(installation, imported_modules(program.files[program.script]))]
+    imported = [*_providers(installation, imported_modules(source_text(program.files[program.script])))]
     involved = list(dict.fromkeys([*on_stack[:1], *named, *on_stack] or imported))
     related: dict[str, list[str]] = {}
     for package in involved:

@@ -15,12 +15,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crashlab.model import Crash, InputError, Outcome, cleaned
+from crashlab.packages.budget import Budget
+from crashlab.packages.installer import Installation
 from crashlab.readers import ExceptionTree, assemble, normalise_message, read_text
 from crashlab.readers.recording import read_recordings
 from crashlab.runtime import launch_command
 
-from .environments import Installation
-from .process import Budget, Exit, supervise
+from .process import Exit, supervise
 from .program import Program
 
 Launcher = Callable[[Path, list[str]], Sequence[str | Path]]

@@ -2,7 +2,6 @@
 
 import io
 import re
-import tempfile
 import tokenize
 from pathlib import Path
 
@@ -27,8 +26,3 @@ def source_text(content: bytes) -> str:
     except SyntaxError:
         encoding = "utf-8"
     return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace"))
-
-
-def is_common_ground(folder: Path) -> bool:
-    """Whether what lies in a folder belongs to no one project, as in the home folder."""
-    return folder in (Path.home().resolve(), Path(tempfile.gettempdir()).resolve(), Path(folder.anchor))

@@ -9,12 +9,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
 from crashlab.model import canonical_name
+from crashlab.packages.installer import Installation, Installer, Pins, pinned
+from crashlab.packages.pythons import Python
+from crashlab.packages.recipe import Recipe
+from crashlab.packages.uv import NotInstallable
 
 from .bench import Setup
-from .environments import Installation, Installer, Pins, pinned
-from .pythons import Python
-from .recipe import Recipe
-from .uv import NotInstallable
 
 _WHEELS_ONLY = ("--only-binary=:all:",)
 _MOST_NAMED = 6

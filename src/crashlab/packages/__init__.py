@@ -1,4 +1,4 @@
-"""What a project's files tell us, without running any of them."""
+"""Environments, pins, indexes and releases. The names exported here only read a project's files."""
 
 from .environment import read_environment
 from .script_header import script_metadata

@@ -14,7 +14,9 @@ def read_text(path: Path) -> str:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}.", "Give the path of a local file that you may read."
+        ) from error
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
     elif b"\0" in data[:2]:

@@ -3,10 +3,14 @@
 import configparser
 import os
 import re
+import signal
+import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +19,11 @@ from uv import find_uv_bin
 
 from crashlab.model import cleaned
 
+from .budget import Budget
 from .cache import cache_folder
-from .process import Budget, supervise
 
 _LIMIT_SECONDS = 900
+_BUDGET_CHECK_SECONDS = 0.1
 _LONGEST_GIST = 160
 _INDEX_VARIABLES = (
     "UV_DEFAULT_INDEX",
@@ -99,14 +104,35 @@ class Uv:
         command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
         if self._no_index:
             command.append("--no-index")
-        ended = supervise(
-            command, folder=self.folder, variables=variables, limit=_LIMIT_SECONDS, budget=self.budget
-        )
-        if ended.status is None:
-            raise NotInstallable(f"uv did not finish in {_LIMIT_SECONDS} s")
-        if ended.status:
-            raise NotInstallable(_reason(ended.stderr))
-        return ended.stdout
+        self.budget.check()
+        # In a session of its own, uv cannot prompt for a password, and its builds can be ended with it.
+        with subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                stdout, stderr = self._output_of(process)
+            except BaseException:
+                _end(process)
+                raise
+        if process.returncode:
+            raise NotInstallable(_reason(stderr))
+        return stdout
+
+    def _output_of(self, process: "subprocess.Popen[str]") -> tuple[str, str]:
+        deadline = time.monotonic() + _LIMIT_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(subprocess.TimeoutExpired):
+                return process.communicate(timeout=_BUDGET_CHECK_SECONDS)
+            self.budget.check()
+        raise NotInstallable(f"uv did not finish in {_LIMIT_SECONDS} s")
 
     def _locations(self, variables: Mapping[str, str], *flags: str) -> list[tuple[str, str]]:
         emit = ("--emit-index-url", "--emit-find-links", "--no-header", "--python", sys.executable)
@@ -142,6 +168,14 @@ class Uv:
             "SSL_CERT_FILE": settings.get("cert"),
         }
         self.variables = {name: value for name, value in adopted.items() if value} | self.variables
+
+
+def _end(process: "subprocess.Popen[str]") -> None:
+    if sys.platform == "win32":
+        process.kill()
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _uv_settings(folder: Path) -> Iterator[Mapping[str, Any]]:

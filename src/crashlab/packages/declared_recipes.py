@@ -11,10 +11,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
 from crashlab.model import InputError, canonical_name
-from crashlab.packages import read_environment, script_metadata
 
+from .config_files import read_text
+from .environment import read_environment
 from .recipe import Recipe
-from .user_files import read_file, source_text
+from .script_header import script_metadata
 
 LOCK_FILES = ("uv.lock", "poetry.lock", "pylock.toml", "requirements.lock")
 _OPTION = re.compile(r"(-[a-z]|--[a-z-]+)[\s=]*(.*)")
@@ -38,9 +39,9 @@ class _Settings(msgspec.Struct, rename="kebab"):
     exclude_newer_package: dict[str, Any] = {}
 
 
-def header_recipe(content: bytes, folder: Path, name: str) -> Recipe | None:
+def header_recipe(text: str, folder: Path, name: str) -> Recipe | None:
     """What the PEP 723 header of a script asks for, if it has one."""
-    header = script_metadata(source_text(content))
+    header = script_metadata(text)
     if header is None:
         return None
     source, settings = f"the header of {name}", _table(header, "tool", "uv")
@@ -128,7 +129,7 @@ def _read_requirements(file: Path, settings: dict[str, Any], seen: set[Path]) ->
     if file.resolve() in seen:
         return
     seen.add(file.resolve())
-    for raw in source_text(read_file(file)).replace("\\\n", " ").splitlines():
+    for raw in read_text(file).replace("\\\n", " ").splitlines():
         line = re.sub(r"(^|\s)#.*|\s--hash[=\s]\S+", "", raw).strip()
         option, value = found.groups() if (found := _OPTION.fullmatch(line)) else (None, line)
         if option in ("-r", "--requirement"):
@@ -149,13 +150,13 @@ def _read_requirements(file: Path, settings: dict[str, Any], seen: set[Path]) ->
 
 def _pinned_python(folder: Path) -> str | None:
     file = folder / ".python-version"
-    found = re.search(r"^3(\.\d+){1,2}", source_text(read_file(file)), re.M) if file.is_file() else None
+    found = re.search(r"^3(\.\d+){1,2}", read_text(file), re.M) if file.is_file() else None
     return found[0] if found else None
 
 
 def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomli.loads(source_text(read_file(file))) if file.is_file() else {}
+        return tomli.loads(read_text(file)) if file.is_file() else {}
     except tomli.TOMLDecodeError as error:
         raise InputError(f"{file} is not valid TOML: {error}.", "Correct it and run again.") from error
 

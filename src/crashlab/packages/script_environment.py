@@ -11,15 +11,16 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from crashlab.model import InputError, canonical_name
-from crashlab.packages import find_virtual_environment
 
-from .declarations import LOCK_FILES, declared_recipe, header_recipe
-from .environments import Installation, Installer, pinned
-from .process import Budget
+from .budget import Budget
+from .config_files import read_text
+from .declared_recipes import LOCK_FILES, declared_recipe, header_recipe
+from .installer import Installation, Installer, pinned
+from .project_root import is_common_ground
 from .pythons import probe
 from .recipe import Recipe
-from .user_files import is_common_ground, read_file, source_text
 from .uv import NotInstallable, Uv
+from .virtual_environment import find_virtual_environment
 
 _PROJECT_FILES = ("pyproject.toml", "requirements.txt", ".venv", "venv", ".git", *LOCK_FILES)
 
@@ -44,8 +45,8 @@ def read_recipe(script: Path, python: str | None = None) -> Recipe:
 
     `python` is the interpreter that the user named, which may be that of a virtual environment.
     """
-    folder, content = script.resolve().parent, read_file(script)
-    if script.suffix.lower() not in (".py", ".pyw", "") and not content.startswith(b"#!"):
+    folder, content = script.resolve().parent, read_text(script)
+    if script.suffix.lower() not in (".py", ".pyw", "") and not content.startswith("#!"):
         raise InputError(
             f"{script} is not a Python script.",
             "Give the program that crashes. For a traceback or a log, use `crashlab diagnose`.",
@@ -70,15 +71,13 @@ def read_recipe(script: Path, python: str | None = None) -> Recipe:
     return _first_installed(declared, environments) or declared
 
 
-def imported_modules(content: bytes) -> list[str]:
+def imported_modules(content: str) -> list[str]:
     """What a script imports, by its text alone, so that its syntax may be newer than ours."""
-    lines = re.findall(
-        r"^[ \t]*(?:from +(\w[\w.]*) +import|import +([\w., ]+))", source_text(content), re.MULTILINE
-    )
+    lines = re.findall(r"^[ \t]*(?:from +(\w[\w.]*) +import|import +([\w., ]+))", content, re.MULTILINE)
     return [name.split()[0] for line in lines for name in "".join(line).split(",") if name.strip()]
 
 
-def _needs_packages(content: bytes, folder: Path) -> bool:
+def _needs_packages(content: str, folder: Path) -> bool:
     own = {path.stem for path in folder.glob("*")}
     return bool(
         {name.partition(".")[0] for name in imported_modules(content)} - sys.stdlib_module_names - own

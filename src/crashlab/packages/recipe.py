@@ -9,7 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from crashlab.model import InputError
 
-from .environments import Installer, Pins
+from .installer import Installer, Pins
 from .pythons import Python, choose_python
 from .uv import NotInstallable
 

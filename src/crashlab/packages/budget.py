@@ -1,0 +1,27 @@
+"""The time that is left for slow work."""
+
+import math
+import time
+
+
+class OutOfTime(Exception):
+    """The budget is spent, or the user pressed Ctrl-C."""
+
+
+class Budget:
+    """The time left for all of the work. Any thread can end it."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.seconds = seconds
+        self._deadline = time.monotonic() + seconds
+
+    def end(self) -> None:
+        self._deadline = -math.inf
+
+    @property
+    def spent(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def check(self) -> None:
+        if self.spent:
+            raise OutOfTime
