@@ -20,7 +20,7 @@ from .diagnosis import (
 )
 from .environment import Basis, Environment, Version
 from .errors import InputError
-from .fact import Evidence, EvidenceKind, Fact
+from .fact import Evidence, EvidenceKind, Fact, FactType
 from .location import Location, Origin, Owner, canonical_name, distribution_of, owner_of
 from .pattern import compile_pattern
 from .phrases import counted, listed, quoted
@@ -48,6 +48,7 @@ __all__ = [
     "EvidenceKind",
     "Experiment",
     "Fact",
+    "FactType",
     "Finding",
     "Fix",
     "Frame",

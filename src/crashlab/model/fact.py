@@ -1,12 +1,15 @@
 """What extractors learn from evidence."""
 
-from typing import Literal
+import re
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from .location import Location
 
 EvidenceKind = Literal["traceback", "version", "source", "recording", "experiment", "store"]
+Detail: TypeAlias = type[str] | type[int] | tuple[str, ...]
+"""What a detail of a fact may be: any text, a whole number, or one of these choices."""
 
 
 class Evidence(Struct, frozen=True):
@@ -23,9 +26,42 @@ class Fact(Struct, frozen=True):
     A name can hold several times, once for each place. A fact with `holds=False` says that the extractor
     looked everywhere, so there are no instances beside those listed. Without it, what is not listed is
     unknown. `details` fill the placeholders in a rule's text, and rules can match on them.
+    Facts are made by their `FactType`.
     """
 
     name: str
     holds: bool
     evidence: Evidence
     details: dict[str, str] = {}
+
+
+class FactType:
+    """The declaration of a fact: where its evidence comes from, what it means, and which details it has."""
+
+    def __init__(self, name: str, kind: EvidenceKind, meaning: str, /, **details: Detail) -> None:
+        self.name = name
+        self.kind: EvidenceKind = kind
+        self.meaning = meaning
+        self.details = details
+
+    def __repr__(self) -> str:
+        return f"<FactType {self.name}>"
+
+    def seen(self, text: str, location: Location | None = None, /, **details: str | int | None) -> Fact:
+        """An instance of the fact. A detail of None is left out, and an undeclared one is a ValueError."""
+        given = {detail: str(value) for detail, value in details.items() if value is not None}
+        for detail, value in given.items():
+            if detail not in self.details or not self.allows(detail, value):
+                raise ValueError(f"{self.name} does not declare {detail}={value!r}")
+        return Fact(self.name, True, Evidence(self.kind, text, location), given)
+
+    def ruled_out(self, text: str = "") -> Fact:
+        """The statement that there is no instance beside those that were seen."""
+        return Fact(self.name, False, Evidence(self.kind, text))
+
+    def allows(self, detail: str, value: str) -> bool:
+        """Whether a declared detail can have this value."""
+        declared = self.details[detail]
+        if isinstance(declared, tuple):
+            return value in declared
+        return declared is str or re.fullmatch(r"0|-?[1-9][0-9]*", value) is not None
