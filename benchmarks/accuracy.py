@@ -7,7 +7,6 @@ python benchmarks/accuracy.py --new DIR   crashes that have no rule yet: prints 
 
 import argparse
 import json
-import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -16,6 +15,7 @@ from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from crashlab.catalog.proofs import Proof
 from tests.catalog.proofs import LEVELS, confidently_wrong, findings, label, with_generalisations
 from tests.support import cases, crashlab
 
@@ -33,8 +33,7 @@ def grades(folder, found):
 
 def recorded(folder, scratch):
     project = scratch / "recording" / folder.name
-    project.mkdir(parents=True)
-    shutil.copy(folder / "repro.py", project / "main.py")
+    Proof(folder).write(project)
     crashlab("run", "-o", "report.json", "main.py", cwd=project, input="")
     report = project / "report.json"
     diagnoses = json.loads(report.read_text(encoding="utf-8"))["diagnoses"] if report.exists() else []

@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
 PASTES = ROOT / "tests" / "data" / "pastes"
-RULES = ROOT / "src" / "crashlab" / "catalog" / "rules"
+PROOFS = ROOT / "tests" / "proofs"
 CRASHLAB = [str(Path(sys.executable).with_name("crashlab")), "diagnose"]
 BARE_LOOP = "import sys\nfor line in open(sys.argv[1], encoding='utf-8'): pass"
 MESSAGE = "Called get_config outside of a runnable context"
@@ -105,7 +105,7 @@ def write_log(path, megabytes):
     """Returns how often each form was written, and the number of tracebacks in all."""
     chance = random.Random(2)
     texts = forms()
-    captured = [crash.read_text("utf-8") for crash in sorted(RULES.glob("*/*/crash.txt"))]
+    captured = [crash.read_text("utf-8") for crash in sorted(PROOFS.glob("*/*/crash.txt"))]
     lines = [
         kind.format(
             time=f"2026-11-03 10:{number // 1000 % 60:02}:{number // 17 % 60:02},{number % 1000:03}",

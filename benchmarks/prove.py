@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from crashlab.catalog import BUILT_IN
+from crashlab.catalog.proofs import BUILT_IN_PROOFS, proofs_in
 from crashlab.packages.script_environment import script_python
 
 RANDOM_STUDIES = 10
@@ -37,7 +37,7 @@ def runs(diagnosis, package=None):
 
 def lost_config():
     """The peer is the script itself, run as often as the study ran it, one run after another."""
-    [case] = BUILT_IN.glob("*/hitl-async-python-310")
+    [case] = BUILT_IN_PROOFS.glob("*/hitl-async-python-310")
     arguments = (case / "repro.py", "--fix", case / "popular-fix.py")
     prove(*arguments)
     diagnosis, seconds = prove(*arguments)
@@ -65,17 +65,18 @@ def chance_and_hang():
 
 def boundaries(names):
     exact = []
-    for file in sorted(BUILT_IN.glob("*/*/case.json")):
-        case = json.loads(file.read_text())
+    for proof in proofs_in(BUILT_IN_PROOFS):
+        case = proof.label
         expected = {(end, case[end]) for end in ("first_bad", "first_fixed") if case.get(end)}
-        if not expected or (names and file.parent.name not in names):
+        if not expected or (names and proof.name not in names):
             continue
         if case.get("needs") and "DATABASE_URL" not in os.environ:
-            print(f"skipped {file.parent.name}: DATABASE_URL is not set")
+            print(f"skipped {proof.name}: DATABASE_URL is not set")
             continue
         # This measures what is found and in how many runs, so a busy machine must not cut it short.
         options = ["--budget=3600", "--timeout=600", *["--env=DATABASE_URL"] * bool(case.get("needs"))]
-        diagnosis, seconds = prove(file.with_name("repro.py"), *options)
+        with tempfile.TemporaryDirectory() as project:
+            diagnosis, seconds = prove(proof.write(Path(project)), *options)
         found = {
             (end, f"{boundary['package']}=={boundary[end]}")
             for boundary in diagnosis["boundaries"]
@@ -83,7 +84,7 @@ def boundaries(names):
             if boundary[end]
         }
         exact.append((bool(expected & found), expected <= found))
-        print(f"{file.parent.name}: {runs(diagnosis)} runs, {seconds:.0f} s", flush=True)
+        print(f"{proof.name}: {runs(diagnosis)} runs, {seconds:.0f} s", flush=True)
         for end, release in sorted(expected | found):
             mark = (
                 "found"

@@ -6,14 +6,17 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
 
+from crashlab.catalog.proofs import proofs_in
+
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
-RULES = ROOT / "src" / "crashlab" / "catalog" / "rules"
+PROOFS = ROOT / "tests" / "proofs"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "crashlab-tests"
 EXCLUDE_NEWER = "2026-12-25T00:00:00Z"
 
@@ -25,15 +28,31 @@ def missing(reason):
     pytest.skip(reason)
 
 
-def cases():
-    """Every proof folder of the catalog. Its parent is named after the rule for its true cause."""
-    return sorted(path.parent for path in RULES.glob("*/*/case.json"))
+@cache
+def _proofs_by_name():
+    return {each.name: each for each in proofs_in(PROOFS)}
+
+
+def proof(name):
+    """The catalog's proof of this name.
+
+    Read its `rule`, `label`, `crash`, `repro` and `fixed`. To run it, take the script that `write(folder)` or
+    `write(folder, fixed=True)` returns: many proofs import stand-ins, which that puts beside it.
+    """
+    return _proofs_by_name()[name]
+
+
+def proofs():
+    return list(_proofs_by_name().values())
 
 
 def case(name):
-    """The proof folder of this name: repro.py, fixed.py, crash.txt and case.json."""
-    [folder] = RULES.glob(f"*/{name}/")
-    return folder
+    """The folder of a proof: repro.py, fix.diff, crash.txt and case.json. Its parent is the rule's slug."""
+    return proof(name).folder
+
+
+def cases():
+    return [each.folder for each in proofs()]
 
 
 def crashlab(*arguments, **options):

@@ -9,7 +9,7 @@ from crashlab.model import InputError
 from crashlab.report import render_rule_list
 from crashlab.runtime import GUARDS
 from tests.catalog.proofs import catalog
-from tests.support import ROOT
+from tests.support import ROOT, proofs
 
 MINIMAL = """
 title = "Mine"
@@ -21,20 +21,23 @@ fixes = ["Mend it."]
 SYMPTOM = '[[symptom]]\ntype = "KeyError"\n'
 
 
-@pytest.mark.parametrize("folder", sorted(p for p in BUILT_IN.iterdir() if p.is_dir()), ids=lambda p: p.name)
-def test_a_rule_is_valid_and_has_a_proof(folder):
-    rule = parse_rule(folder.name, (folder / "rule.toml").read_text(encoding="utf-8"))
-    assert all(map(catalog().get, (*rule.refines, *rule.rules_out, *rule.lookalikes)))
+@pytest.mark.parametrize("path", sorted(BUILT_IN.rglob("rule.toml")), ids=lambda path: path.parent.name)
+def test_a_rule_is_valid(path):
+    rule = parse_rule(path.parent.name, path.read_text(encoding="utf-8"))
+    assert all(map(catalog().get, (rule.slug, *rule.refines, *rule.rules_out, *rule.lookalikes)))
     assert rule.guard in (None, *GUARDS)
-    proofs = [path.parent for path in folder.glob("*/case.json")]
-    assert proofs
-    assert all((proof / name).is_file() for proof in proofs for name in ("repro.py", "fixed.py", "crash.txt"))
+
+
+def test_every_rule_has_a_proof_and_every_proof_is_whole():
+    assert {proof.rule for proof in proofs()} == {rule.slug for rule in catalog().rules}
+    for proof in proofs():
+        assert proof.crash and proof.label["cause"] and proof.fixed != proof.repro, proof.name
 
 
 def test_every_fact_that_a_rule_names_is_documented():
     named = {
         name
-        for path in BUILT_IN.glob("*/rule.toml")
+        for path in BUILT_IN.rglob("rule.toml")
         for name in re.findall(r'fact = "(.+?)"', path.read_text())
     }
     docs = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))

@@ -1,11 +1,12 @@
 import json
 
-from tests.support import RULES, crashlab
+from crashlab.catalog import BUILT_IN, rule_files
+from tests.support import crashlab
 
 
 def test_list_names_every_rule():
     listed = json.loads(crashlab("rules", "list", "--format", "json").stdout)["rules"]
-    assert {rule["slug"] for rule in listed} == {path.parent.name for path in RULES.glob("*/rule.toml")}
+    assert {rule["slug"] for rule in listed} == set(rule_files(BUILT_IN))
     assert "thread-id-not-passed" in crashlab("rules", "list").stdout
 
 

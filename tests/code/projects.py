@@ -7,7 +7,7 @@ from crashlab.api.diagnosing import diagnose_crashes
 from crashlab.code import read_source
 from crashlab.readers import read_text
 from tests.catalog.proofs import catalog
-from tests.support import case
+from tests.support import proof
 
 
 def diagnose(project, crash):
@@ -34,7 +34,7 @@ def found(source, crash, fact, project):
 
 
 def programs_of(name):
-    return [(case(name) / file).read_text(encoding="utf-8") for file in ("repro.py", "fixed.py", "crash.txt")]
+    return proof(name).repro, proof(name).fixed, proof(name).crash
 
 
 def found_in_repro_and_fixed(name, fact, project):

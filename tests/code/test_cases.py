@@ -12,7 +12,7 @@ from crashlab.readers import read_text
 from tests.catalog.proofs import catalog
 from tests.code import transforms
 from tests.code.projects import crash_of, diagnose, verdict
-from tests.support import case, cases
+from tests.support import case, cases, proof, proofs
 
 ids = {"ids": lambda folder: folder.name}
 
@@ -44,13 +44,13 @@ def checked(script):
 
 
 @pytest.mark.parametrize("rule", [rule.slug for rule in catalog().rules if rule.check])
-def test_check_finds_the_fault_in_a_repro_and_in_no_fixed_program(rule, monkeypatch):
+def test_check_finds_the_fault_in_a_repro_and_in_no_fixed_program(rule, monkeypatch, tmp_path):
     monkeypatch.setattr("crashlab.api.checking.active_catalog", catalog)
-    proofs = [folder for folder in cases() if folder.parent.name == rule]
-    assert [folder.name for folder in proofs if rule in checked(folder / "fixed.py")[0]] == []
+    own = [each for each in proofs() if each.rule == rule]
+    assert [each.name for each in own if rule in checked(each.write(tmp_path, fixed=True))[0]] == []
     # This rule's program packs a list by hand, where its check looks for a graph that changes its state.
     if rule != "list-mutated-while-packed":
-        assert any(rule in found for folder in proofs for found in checked(folder / "repro.py"))
+        assert any(rule in found for each in own for found in checked(each.folder / "repro.py"))
 
 
 def test_a_fault_elsewhere_in_the_project_is_not_blamed(tmp_path):
@@ -67,8 +67,10 @@ def test_a_fault_elsewhere_in_the_project_is_not_blamed(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["undeclared-state-key-dropped", "command-goto-plus-static-edge"])
-def test_a_script_is_told_from_the_fixed_copy_beside_it(name):
-    first = diagnose(case(name), read(case(name))[1]).findings[0]
+def test_a_script_is_told_from_the_fixed_copy_beside_it(name, tmp_path):
+    (tmp_path / "repro.py").write_text(proof(name).repro, encoding="utf-8")
+    (tmp_path / "fixed.py").write_text(proof(name).fixed, encoding="utf-8")
+    first = diagnose(tmp_path, read(case(name))[1]).findings[0]
     assert (first.rule, first.certainty, first.location.file) == (
         case(name).parent.name,
         "likely",

@@ -31,7 +31,7 @@ def test_facts_are_found_on_the_marked_lines_and_nowhere_else(sample):
 
 def test_the_facts_that_rules_name_exist_and_the_docs_list_them_all():
     known = {kind.name for kind in KINDS} | {"source.requirement-unmet"}
-    rules = "".join(path.read_text(encoding="utf-8") for path in BUILT_IN.glob("*/rule.toml"))
+    rules = "".join(path.read_text(encoding="utf-8") for path in BUILT_IN.rglob("rule.toml"))
     assert set(re.findall(r'fact = "(source\.[\w-]+)"', rules)) <= known
     page = (ROOT / "docs" / "source-facts.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(source\.[\w-]+)`", page, re.MULTILINE)) == known

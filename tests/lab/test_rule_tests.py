@@ -84,5 +84,5 @@ def test_an_unknown_rule_and_a_wheel_are_explained(proof, monkeypatch, tmp_path)
     unknown = run(proof, "absent")
     assert unknown.exit_code == 2
     assert "no proof for absent" in unknown.output
-    monkeypatch.setattr(rule_tests, "BUILT_IN", tmp_path / "only-toml")
-    assert "a wheel ships only" in CliRunner().invoke(main, ["rules", "test"]).output
+    monkeypatch.setattr(rule_tests, "BUILT_IN_PROOFS", tmp_path / "only-toml")
+    assert "holds no proofs" in CliRunner().invoke(main, ["rules", "test"]).output

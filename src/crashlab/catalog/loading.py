@@ -42,6 +42,12 @@ def parse_rule(slug: str, text: str) -> Rule:
     return rule
 
 
+def rule_files(folder: Path) -> dict[str, Path]:
+    """Each rule.toml of a folder, by slug. The built-in ones are sorted into a folder for each area."""
+    pattern = "*/*/rule.toml" if folder == BUILT_IN else "*/rule.toml"
+    return {path.parent.name: path for path in folder.glob(pattern)}
+
+
 def load_catalog(*folders: Path) -> Catalog:
     """Load the rules of these folders. A later folder's rule replaces an earlier one of the same slug."""
     rules: dict[str, Rule] = {}
@@ -51,9 +57,9 @@ def load_catalog(*folders: Path) -> Catalog:
             raise InputError(f"There is no rule folder {folder}.", "Name a folder of <slug>/rule.toml files.")
         # The tests validate the built-in rules, so that no user waits for their patterns to compile.
         parse = _decode if folder == BUILT_IN else parse_rule
-        for path in folder.glob("*/rule.toml"):
+        for slug, path in rule_files(folder).items():
             try:
-                rules[path.parent.name] = parse(path.parent.name, path.read_text(encoding="utf-8-sig"))
+                rules[slug] = parse(slug, path.read_text(encoding="utf-8-sig"))
             except NewerRuleError as error:
                 skipped.append(error.reason)
             except (OSError, UnicodeDecodeError) as error:

@@ -22,8 +22,8 @@ def command(
 ) -> None:
     """Run the proofs of rules on their pinned releases.
 
-    repro.py must crash as in crash.txt and get its rule as a finding; fixed.py must pass. A proof whose
-    case.json has "needs" takes its PostgreSQL server from DATABASE_URL. Exits with status 1 on a failure.
+    repro.py must crash as in crash.txt and get its rule as a finding, and must pass once fixed. A proof
+    whose case.json has "needs" takes its PostgreSQL server from DATABASE_URL. Exits 1 on a failure.
     """
     from crashlab.api.rule_tests import find_proofs, proof_catalog, run_proof, sample_proofs
     from crashlab.report import printable
@@ -41,7 +41,7 @@ def command(
         result = run_proof(proof, catalog, capture=capture)
         counts[result.status] += 1
         reason = f": {result.reason}" if result.reason else ""
-        click.echo(printable(f"{result.status:<8}{proof.parent.name}/{proof.name}{reason}"))
+        click.echo(printable(f"{result.status:<8}{proof.rule}/{proof.name}{reason}"))
     click.echo(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     if counts["failed"]:
         raise SystemExit(1)

@@ -1,5 +1,6 @@
 """Running the programs that prove a rule of the catalog."""
 
+import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,19 +12,20 @@ from crashlab.packages.script_environment import script_installation
 
 from .program import Program
 from .trial import Runner, Trial
-from .user_files import read_file
 
 _LIMIT_SECONDS = 300
 _HOME = "/srv/app"
 
 
 class ProofProgram:
-    """A self-contained script, run as /srv/app/main.py on the releases that its header pins."""
+    """A proof's files, run in /srv/app on the releases that the header of main.py pins."""
 
-    def __init__(self, script: Path, variables: Mapping[str, str]) -> None:
-        self.source = read_file(script)
-        self._installation = script_installation(script)
-        self._program = Program("app/main.py", {"app/main.py": self.source}, {"app": _HOME})
+    def __init__(self, files: Mapping[str, str], variables: Mapping[str, str]) -> None:
+        copied = {f"app/{name}": text.encode() for name, text in files.items()}
+        self._program = Program("app/main.py", copied, {"app": _HOME})
+        with tempfile.TemporaryDirectory() as folder:
+            self._program.write(Path(folder))
+            self._installation = script_installation(Path(folder, self._program.script))
         self._runner = Runner(_LIMIT_SECONDS, variables=variables)
 
     def run(self) -> Trial:

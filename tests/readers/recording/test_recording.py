@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from crashlab.catalog import BUILT_IN
 from crashlab.model import InputError
 from crashlab.readers import recording
 from crashlab.readers.recording import is_recording, read_recording, read_recordings
-from tests.support import ROOT, RULES
+from tests.support import ROOT
 
 EVENT = {
     "crashlab": "event",
@@ -122,7 +123,7 @@ def test_other_json_is_no_recording_and_half_an_event_is_refused():
 def test_every_fact_that_a_rule_asks_for_is_stated_and_documented():
     asked = {
         name
-        for path in RULES.glob("*/rule.toml")
+        for path in BUILT_IN.rglob("rule.toml")
         for name in re.findall(r'"recording\.([\w-]+)', path.read_text())
     }
     source = "".join(path.read_text() for path in Path(recording.__file__).parent.glob("*.py"))

@@ -1,6 +1,5 @@
 """The one file that a feed carries: the text of each rule.toml, and nothing that can run."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,7 +9,7 @@ from msgspec import Struct
 from crashlab.model import InputError, Rule
 from crashlab.version import __version__
 
-from ..loading import BUILT_IN, NewerRuleError, load_catalog, parse_rule
+from ..loading import BUILT_IN, NewerRuleError, load_catalog, parse_rule, rule_files
 
 FORMAT_VERSION = 1
 TARGET = "rules.json"
@@ -64,9 +63,10 @@ def select(bundle: Bundle) -> Selection:
     age = _compare_releases(bundle.crashlab, __version__)
     # After an upgrade, an older release's rules would undo corrections and bring back retired rules.
     offered = bundle.added if age < 0 else bundle.built_in | bundle.added
+    built_in = _texts(BUILT_IN)
     rules, skipped = [], []
     for slug, text in sorted(offered.items()):
-        ours = _built_in_text(slug)
+        ours = built_in.get(slug)
         if text == ours:
             continue
         if ours is not None and age < 0:
@@ -85,15 +85,7 @@ def select(bundle: Bundle) -> Selection:
 
 
 def _texts(folder: Path) -> dict[str, str]:
-    return {path.parent.name: path.read_text("utf-8-sig") for path in sorted(folder.glob("*/rule.toml"))}
-
-
-def _built_in_text(slug: str) -> str | None:
-    # The slug has not been validated yet, and must not lead out of the folder.
-    if slug.replace("-", "").isalnum():
-        with suppress(OSError):
-            return (BUILT_IN / slug / "rule.toml").read_text("utf-8-sig")
-    return None
+    return {slug: path.read_text("utf-8-sig") for slug, path in sorted(rule_files(folder).items())}
 
 
 def _compare_releases(theirs: str, ours: str) -> int:
