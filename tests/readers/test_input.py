@@ -25,6 +25,8 @@ def read(data):
     "data",
     [
         TRACE.encode("cp1252"),
+        (TRACE + NOISE).encode("utf-16")[:-1],
+        TRACE.encode() + "INFO déjà vu\n".encode("cp1252") + "INFO │".encode()[:-1],
         TRACE.replace("\n", "\r").encode(),
         TRACE.replace("\n", "\r\r\n").encode(),
         b"\0" * 5000 + TRACE.encode(),
@@ -33,7 +35,18 @@ def read(data):
         gzip.compress((TRACE + NOISE * 20_000).encode())[:-500],
         b"x" * 3_000_000 + b"\n" + TRACE.encode(),
     ],
-    ids=["cp1252", "cr", "crcrlf", "hole", "stray", "gzip-members", "gzip-cut-short", "long-harmless-line"],
+    ids=[
+        "cp1252",
+        "utf-16-cut-short",
+        "mixed",
+        "cr",
+        "crcrlf",
+        "hole",
+        "stray",
+        "gzip-members",
+        "gzip-cut-short",
+        "long-harmless-line",
+    ],
 )
 def test_an_unusual_file_reads_as_a_clean_one(data):
     assert read(data) == read_text(TRACE)

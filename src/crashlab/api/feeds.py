@@ -1,6 +1,5 @@
 """Publishing rules as a signed feed, and subscribing to one."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from msgspec import Struct
 
 from crashlab.catalog.feed import Source, bundle_of, installed_rules, installed_source, uninstall
 from crashlab.model import InputError
+from crashlab.storage.text import read_text
 
 from .active_rules import feed_folder
 
@@ -105,9 +105,8 @@ def resign_feed(destination: str, keys: Path, *, days: float = DEFAULT_DAYS) -> 
 
 def _read_root(path: Path) -> str:
     try:
-        content = path.read_bytes()
-        return content.decode(json.detect_encoding(content))
-    except (OSError, UnicodeDecodeError) as error:
+        return read_text(path)
+    except OSError as error:
         raise InputError(
             f"Cannot read the root {path}: {error}.", "Name the N.root.json that the publisher gave you."
         ) from error

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from crashlab.model import Crash, Diagnosis, Evidence, Fact, InputError
 from crashlab.packages import find_virtual_environment, script_metadata
 from crashlab.runtime import launch_command
+from crashlab.storage.text import source_text
 
 from .attached_process import run_attached
 
@@ -81,7 +82,7 @@ def _script_in(arguments: Sequence[str]) -> Path | None:
 
 def _has_header(script: Path, *, needed: bool) -> bool:
     try:
-        return script.is_file() and script_metadata(script.read_text("utf-8", "replace")) is not None
+        return script.is_file() and script_metadata(source_text(script.read_bytes())) is not None
     except InputError:
         if needed:
             raise

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from crashlab import readers
 from crashlab.model import Crash, InputError
+from crashlab.storage.text import decode
 
 from .diagnosing import NO_CRASH_NEXT_STEP, known_message
 from .issues import is_issue_reference, read_issue
@@ -59,7 +60,7 @@ def _read_file(file: "io.BufferedReader", progress: Progress | None) -> list[Cra
 
         if recording.is_recording(head):
             return recording.read_recordings(cast(BinaryIO, file))
-    return readers.read_stream(cast(BinaryIO, file), progress) or known_message(head.decode(errors="replace"))
+    return readers.read_stream(cast(BinaryIO, file), progress) or known_message(decode(head))
 
 
 def _unreadable(name: str, error: OSError) -> InputError:

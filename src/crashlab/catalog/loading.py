@@ -8,6 +8,7 @@ import msgspec
 import tomli
 
 from crashlab.model import InputError, Rule
+from crashlab.storage.text import read_text
 from crashlab.version import __version__
 
 from .validation import validate
@@ -55,15 +56,17 @@ def load_catalog(*folders: Path) -> Catalog:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"There is no rule folder {folder}.", "Name a folder of <slug>/rule.toml files.")
-        # The tests validate the built-in rules, so that no user waits for their patterns to compile.
-        parse = _decode if folder == BUILT_IN else parse_rule
         for slug, path in rule_files(folder).items():
             try:
-                rules[slug] = parse(slug, path.read_text(encoding="utf-8-sig"))
+                if folder == BUILT_IN:
+                    # The tests validate these, so that no user waits for their patterns to compile.
+                    rules[slug] = _decode(slug, path.read_text("utf-8"))
+                else:
+                    rules[slug] = parse_rule(slug, read_text(path))
             except NewerRuleError as error:
                 skipped.append(error.reason)
-            except (OSError, UnicodeDecodeError) as error:
-                raise InputError(f"Cannot read {path}: {error}.", "A rule is a UTF-8 TOML file.") from error
+            except OSError as error:
+                raise InputError(f"Cannot read {path}: {error}.", "Check its permissions.") from error
     ordered = tuple(rules[slug] for slug in sorted(rules))
     digest = hashlib.sha256(msgspec.json.encode((__version__, ordered))).hexdigest()
     return Catalog(ordered, digest[:16], tuple(sorted(skipped)))

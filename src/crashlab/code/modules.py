@@ -1,19 +1,17 @@
 """The parsed files of a project, and which of them an import means."""
 
 import ast
-import codecs
 import os
-import re
 import stat
 import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from importlib.util import decode_source
 from pathlib import Path
 
 from crashlab.model import Location
+from crashlab.storage.text import source_text
 
 from .notebooks import read_notebook
 
@@ -113,7 +111,7 @@ class Modules:
                 raise ValueError("it is not a regular file")
             if not is_notebook and status.st_size > _LARGEST_MODULE:
                 raise ValueError(f"it is larger than {_LARGEST_MODULE // 1_000_000} MB")
-            text = _decode(path.read_bytes())
+            text = source_text(path.read_bytes())
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 if not is_notebook:
@@ -170,15 +168,3 @@ class Modules:
 
     def _is_file(self, path: Path) -> bool:
         return path.is_file() if self._files is None else path in self._files
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    else:
-        try:
-            return decode_source(data).replace("\r", "\n")
-        except (SyntaxError, UnicodeDecodeError, LookupError):
-            # A stray byte in a comment or a string changes nothing that is checked here.
-            text = data.decode("latin-1")
-    return re.sub(r"\r\n?", "\n", text)

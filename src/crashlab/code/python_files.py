@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
+from crashlab.storage.text import read_text
+
 SUFFIXES = (".py", ".ipynb")
 
 _FOREIGN = {"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"}
@@ -88,7 +90,7 @@ def _inherited_ignores(root: Path) -> _Ignores:
 
 def _read_ignores(folder: Path, file: Path) -> _Ignores:
     try:
-        lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        lines = read_text(file).splitlines()
     except OSError:
         return ()
     return ((_prefix(folder), _patterns(lines)),)

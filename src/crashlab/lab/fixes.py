@@ -11,11 +11,12 @@ from crashlab.packages.declared_recipes import declared_recipe, header_recipe
 from crashlab.packages.installer import Installation, Installer
 from crashlab.packages.recipe import Recipe
 from crashlab.packages.uv import NotInstallable
+from crashlab.storage.text import source_text
 
 from .bench import Setup
 from .patch import DoesNotApply, FilePatch, read_patch
 from .program import Program
-from .user_files import read_file, source_text
+from .user_files import read_file
 from .variations import describe_moves
 
 _DECLARATIONS = re.compile(r"app/(pyproject\.toml|requirements.*|.*\.lock|pylock\.toml|\.python-version)")

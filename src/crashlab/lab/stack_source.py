@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from crashlab.model import Crash, Frame
+from crashlab.storage.text import source_text
 
 from .bench import Setup
-from .user_files import source_text
 
 _INSTALLED = "/site-packages/"
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)

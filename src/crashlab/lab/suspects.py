@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from crashlab.model import Crash, canonical_name
 from crashlab.packages.installer import Installation
 from crashlab.packages.script_environment import imported_modules
+from crashlab.storage.text import source_text
 
 from .program import Program
-from .user_files import source_text
 from .variations import requirements_of
 
 # A bare word such as "requests" is more likely prose than a package.

@@ -18,6 +18,7 @@ import tomli
 from uv import find_uv_bin
 
 from crashlab.model import cleaned
+from crashlab.storage.text import read_text
 
 from .budget import Budget
 from .cache import cache_folder
@@ -184,7 +185,7 @@ def _uv_settings(folder: Path) -> Iterator[Mapping[str, Any]]:
     places = (folder, *folder.parents, user, Path("/etc/uv"))
     for file in (place / name for place in places for name in ("uv.toml", "pyproject.toml")):
         try:
-            document = tomli.loads(file.read_text(encoding="utf-8-sig"))
+            document = tomli.loads(read_text(file))
         except (OSError, ValueError):
             continue
         yield document if file.name == "uv.toml" else document.get("tool", {}).get("uv", {})
@@ -207,8 +208,10 @@ def _pip_settings(default_index: str) -> dict[str, Any]:
         files = [] if named == os.devnull else [*files, Path(named)]
     parser = configparser.RawConfigParser(strict=False)
     try:
-        parser.read(files, encoding="utf-8-sig")
-    except (configparser.Error, UnicodeError) as error:
+        for file in files:
+            with suppress(OSError):
+                parser.read_string(read_text(file), str(file))
+    except configparser.Error as error:
         raise NotInstallable(f"pip's settings cannot be read: {cleaned(str(error))}") from error
     options = {
         name.replace("_", "-"): value

@@ -5,22 +5,18 @@ import os
 import stat
 import zlib
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import BinaryIO
 
 from crashlab.model import InputError
+from crashlab.storage.text import decode, encoding_of, is_wide
 
 Progress = Callable[[int, int | None], None]
 
 # Small enough to stay in the processor's cache while each cue is searched for.
 BLOCK_BYTES = 1 << 18
 _SAMPLE_BYTES = 8192
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"PK\x03\x04": ("a zip archive", "Unpack it and give the log that is inside."),
@@ -37,31 +33,28 @@ _OTHER_FORMATS = {
 }
 _CONTROLS = bytes([*range(8), *range(14, 27), *range(28, 32)])
 _GIVE_TEXT = "Give a log, a traceback or the text of an issue."
+# The lines of a drawn traceback come again and again.
+_decode_line = lru_cache(maxsize=1024)(decode)
 
 
 def text_blocks(file: BinaryIO, progress: Progress | None) -> Iterator[bytes]:
     sample, blocks = _sampled(_read(file, progress))
     if sample.startswith(_GZIP):
         sample, blocks = _sampled(_inflated(blocks))
-    if encoding := _wide_encoding(sample):
+    for signature, (kind, next_step) in _OTHER_FORMATS.items():
+        if sample.startswith(signature):
+            raise InputError(f"The input is {kind}, not text.", next_step)
+    # The end of a sample, or of a file that was cut short, may hold part of a character.
+    encoding = encoding_of(sample[: len(sample) // 4 * 4])
+    if is_wide(encoding):
         sample, blocks = _sampled(text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
     _refuse_unless_text(sample)
     return blocks
 
 
-def decode(data: bytes) -> str:
-    """UTF-8 where it is valid. Other lines are taken for Windows-1252, as one log can hold both."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return "\n".join(map(_decode_line, data.split(b"\n")))
-
-
-def _decode_line(line: bytes) -> str:
-    text = line.decode(errors="replace")
-    damaged = text.count("\ufffd")
-    mostly_valid = len(text) - len(text.encode("ascii", "ignore")) > 2 * damaged
-    return line.decode("cp1252", "replace") if damaged and not mostly_valid else text
+def decode_lines(data: bytes) -> str:
+    """Many programs write to one log, each in its own encoding, and one may be cut off within a character."""
+    return "\n".join(line.decode() if line.isascii() else _decode_line(line) for line in data.split(b"\n"))
 
 
 def _read(file: BinaryIO, progress: Progress | None) -> Iterator[bytes]:
@@ -113,22 +106,9 @@ def _inflated(blocks: Iterator[bytes]) -> Iterator[bytes]:
         ) from error
 
 
-def _wide_encoding(sample: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if sample.startswith(mark):
-            return encoding
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 8 and min(even, odd) < max(even, odd) / 4:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
 def _refuse_unless_text(sample: bytes) -> None:
     if len(sample) < _SAMPLE_BYTES and not sample.removeprefix(codecs.BOM_UTF8).strip():
         raise InputError("The input is empty.", _GIVE_TEXT)
-    for signature, (kind, next_step) in _OTHER_FORMATS.items():
-        if sample.startswith(signature):
-            raise InputError(f"The input is {kind}, not text.", next_step)
     # A log that was truncated while it was open starts with a hole of zeros, and Docker frames its lines.
     filled = sample.lstrip(b"\0") or sample
     controls = len(filled) - len(filled.translate(None, _CONTROLS))

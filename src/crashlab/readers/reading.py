@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import BinaryIO
 
 from crashlab.model import Crash, Environment
 
 from . import limits
-from .decoding import BLOCK_BYTES, Progress, decode, text_blocks
+from .decoding import BLOCK_BYTES, Progress, decode_lines, text_blocks
 from .grouping import Groups
 from .markup import plain_lines
 from .passage import sightings_in
@@ -31,12 +31,13 @@ _SERIAL = re.compile(
 def read_text(text: str) -> list[Crash]:
     """The groups of crashes in a text: those with a traceback first, then the most frequent."""
     data = text.encode(errors="replace")
-    return _read(data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+    blocks = (data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+    return _read(blocks, lambda part: part.decode(errors="replace"))
 
 
 def read_stream(file: BinaryIO, progress: Progress | None = None) -> list[Crash]:
     """As `read_text`, for a file or a pipe. `progress` gets the bytes read and their total, if known."""
-    return _read(text_blocks(file, progress))
+    return _read(text_blocks(file, progress), decode_lines)
 
 
 def read_versions(text: str) -> Environment:
@@ -45,7 +46,7 @@ def read_versions(text: str) -> Environment:
     return observed.completed_by(inferred)
 
 
-def _read(raw_blocks: Iterable[bytes]) -> list[Crash]:
+def _read(raw_blocks: Iterable[bytes], decode: Callable[[bytes], str]) -> list[Crash]:
     lines = WholeLines(raw_blocks)
     blocks = iter(lines)
     start = b""
@@ -57,7 +58,7 @@ def _read(raw_blocks: Iterable[bytes]) -> list[Crash]:
         groups.add_all(sightings_in(text))
     else:
         last: deque[bytes] = deque(maxlen=2)
-        groups = _scan(_keeping(last, chain([start], blocks)))
+        groups = _scan(_keeping(last, chain([start], blocks)), decode)
         head, tail = start[:_PASTE_BYTES], b"".join(last)[-_PASTE_BYTES:]
         text = decode(head.rpartition(b"\n")[0] + b"\n" + tail.partition(b"\n")[2])
     if groups:
@@ -73,7 +74,7 @@ def _keeping(last: deque[bytes], blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield block
 
 
-def _scan(blocks: Iterable[bytes]) -> Groups:
+def _scan(blocks: Iterable[bytes], decode: Callable[[bytes], str]) -> Groups:
     groups = Groups(keep_doubtful=False)
     for passage, times in _counted(passages(blocks)):
         groups.add_all(sightings_in(decode(passage)), times)

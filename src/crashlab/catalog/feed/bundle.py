@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from crashlab.model import InputError, Rule
+from crashlab.storage.text import read_text
 from crashlab.version import __version__
 
 from ..loading import BUILT_IN, NewerRuleError, load_catalog, parse_rule, rule_files
@@ -85,7 +86,7 @@ def select(bundle: Bundle) -> Selection:
 
 
 def _texts(folder: Path) -> dict[str, str]:
-    return {slug: path.read_text("utf-8-sig") for slug, path in sorted(rule_files(folder).items())}
+    return {slug: read_text(path) for slug, path in sorted(rule_files(folder).items())}
 
 
 def _compare_releases(theirs: str, ours: str) -> int:

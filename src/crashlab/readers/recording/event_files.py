@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crashlab.model import Crash, Fact, InputError, cleaned
+from crashlab.storage.text import decode
 
 from . import state
 from .event import NEXT_STEP, crash_of, parse
@@ -32,7 +33,7 @@ class RecordedProgram(Struct, frozen=True):
 
 def is_recording(head: bytes) -> bool:
     """Whether a file that starts with these bytes holds the runtime's events."""
-    return _START.search(_decoded(head[:512])) is not None
+    return _START.search(decode(head[:512])) is not None
 
 
 def read_recordings(file: BinaryIO) -> list[Crash]:
@@ -46,7 +47,7 @@ def read_program(file: BinaryIO) -> RecordedProgram:
     guards: Counter[str] = Counter()
     faults: dict[str, Fact] = {}
     fatal = None
-    for event in _events(_decoded(file.read())):
+    for event in _events(decode(file.read())):
         if event.kind == "crash":
             crash = crash_of(event)
             counts[crash.fingerprint] += 1
@@ -79,7 +80,3 @@ def _events(text: str) -> Iterator[Event]:
             yield Event("crash", "fault", start.python, start.packages, dump=dump[0])
     if pieces and not whole:
         raise InputError("The recording is cut off or damaged.", NEXT_STEP)
-
-
-def _decoded(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content), errors="replace")
