@@ -42,6 +42,8 @@ class Results:
     boundaries: tuple[Boundary, ...] = ()
     divergence: Divergence | None = None
     listings: tuple[Listing, ...] = ()
+    stopped: tuple[str, ...] = ()
+    """The distinct attempts to reach outside that were stopped, such as "connect to 127.0.0.1:8000"."""
 
 
 def gather(
