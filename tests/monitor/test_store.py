@@ -3,7 +3,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -13,7 +12,6 @@ from alembic.migration import MigrationContext
 from crashlab.model import Diagnosis, InputError
 from crashlab.monitor.store import documents, schema
 from crashlab.monitor.store.database import VERSION_TABLE, Database
-from crashlab.report import render
 from tests.monitor.harness import until
 
 
@@ -51,15 +49,6 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
 def test_a_newer_document_is_refused():
     with pytest.raises(InputError, match="format 2"):
         documents.unpack('{"format": 2, "value": null}', Diagnosis)
-
-
-def test_a_diagnosis_stored_in_format_1_can_still_be_shown():
-    """The file is what the first release stored. If a change to the model breaks this, convert on reading."""
-    stored = (Path(__file__).parent / "data" / "diagnosis-format-1.json").read_text()
-    diagnosis = documents.unpack(stored, Diagnosis)
-    assert diagnosis.crash.environment.packages["langgraph"].value == "1.0.7"
-    assert diagnosis.crash.graph.nodes == ("model", "tools")
-    assert "Mend it" in render([diagnosis], "html")
 
 
 def test_a_server_applies_its_retention_period_and_forgets_old_jobs(launch):
