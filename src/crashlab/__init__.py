@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 from .version import __version__
 
 if TYPE_CHECKING:
-    from .api.checking import check
-    from .api.diagnosing import diagnose
-    from .api.report import Report
+    from .api import Report, check, diagnose
     from .model import InputError
     from .runtime import init, protect
 
@@ -19,9 +17,9 @@ __all__ = ["InputError", "Report", "__version__", "check", "diagnose", "init", "
 
 _HOMES = {
     "InputError": ".model",
-    "Report": ".api.report",
-    "check": ".api.checking",
-    "diagnose": ".api.diagnosing",
+    "Report": ".api",
+    "check": ".api",
+    "diagnose": ".api",
     "init": ".runtime",
     "protect": ".runtime",
 }

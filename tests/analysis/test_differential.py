@@ -1,8 +1,9 @@
 import pytest
 
-from crashlab.analysis import check_findings, diagnose_crash
+from crashlab.analysis import judge, judge_faults
 from crashlab.catalog import parse_rule
-from crashlab.model import Crash, Environment, Evidence, Fact, Frame, Location, Raised, Version
+from crashlab.engines import Means, examine
+from crashlab.model import Case, Crash, Environment, Evidence, Fact, Frame, Location, Raised, Version
 
 FRAMES = (Frame("/app/main.py", 1, "<module>"), Frame("/env/site-packages/lib/core.py", 2, "work"))
 
@@ -22,6 +23,11 @@ def crash(*, whole=True, **packages):
 
 def fact(name, holds=True, line=1, **details):
     return Fact(name, holds, Evidence(name.partition(".")[0], name, Location("app.py", line)), details)
+
+
+def diagnose_crash(crashed, rules, facts=()):
+    case = Case(crash=crashed, environment=crashed.environment, facts=tuple(facts))
+    return judge(case, examine(case, Means(rules)))
 
 
 def verdicts(crashed, *rules, facts=()):
@@ -112,7 +118,11 @@ def test_an_unexplained_crash_still_says_where_to_start():
     assert diagnosis.health.score < 80
 
 
-def test_a_check_reports_each_place():
+def test_a_check_reports_each_place(tmp_path):
+    def check_findings(rules, environment, facts):
+        case = Case(environment=environment, facts=tuple(facts), project=tmp_path)
+        return list(judge_faults("", examine(case, Means(rules))).findings)
+
     checking = rule("a", check="[{ fact = 'source.a' }, { package = 'lib', version = '<2' }]")
     facts = [fact("source.a", line=3), fact("source.a", line=9)]
     found = check_findings([checking], Environment(), facts)

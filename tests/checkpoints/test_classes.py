@@ -33,19 +33,19 @@ def project(folder, files):
         ("shop.models", {"shop/models.py": "class ("}, "unknown"),
         ("shop.models", {"requirements.txt": "shop==1.0"}, "unknown"),
         ("langchain_core.messages.ai", {}, "unknown"),
-        ("shop.models", {"shop/models.py": "def make():\n    class Order: ..."}, "likely"),
-        ("shop.models", {"shop/orders.py": DEFINITION}, "likely"),
-        ("shop.models", {**VENV, INSTALLED: ""}, "likely"),
+        ("shop.models", {"shop/models.py": "def make():\n    class Order: ..."}, "met"),
+        ("shop.models", {"shop/orders.py": DEFINITION}, "met"),
+        ("shop.models", {**VENV, INSTALLED: ""}, "met"),
         ("models", {"shop/__init__.py": "", "shop/models.py": DEFINITION}, "defined"),
-        ("__main__", {"run.py": ""}, "likely"),
-        ("shop.models", {"run.py": ""}, "possible"),
+        ("__main__", {"run.py": ""}, "met"),
+        ("shop.models", {"run.py": ""}, "open"),
     ],
 )
 def test_a_class_is_looked_up_in_source(tmp_path, module, files, verdict):
     classes = ProjectClasses(project(tmp_path, files))
     lost = classes.is_lost((module, "Order"))
     assert verdict == (
-        classes.losses[module, "Order"].certainty if lost else "unknown" if classes.unknown else "defined"
+        classes.losses[module, "Order"].standing if lost else "unknown" if classes.unknown else "defined"
     )
 
 

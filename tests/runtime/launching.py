@@ -8,7 +8,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-from crashlab.analysis import diagnose_crash
+from crashlab.api import diagnose_crashes
 from crashlab.catalog import BUILT_IN, load_catalog
 from crashlab.readers.recording import read_recording
 from crashlab.runtime import launch_command
@@ -79,12 +79,12 @@ def by_scenario(events):
 
 
 @cache
-def _rules():
-    return load_catalog(BUILT_IN).rules
+def _catalog():
+    return load_catalog(BUILT_IN)
 
 
 def diagnosis_of(event):
-    return diagnose_crash(read_recording(event), _rules())
+    return diagnose_crashes([read_recording(event)], catalog=_catalog())[0]
 
 
 def proven(diagnosis):

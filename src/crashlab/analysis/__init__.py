@@ -1,8 +1,6 @@
-"""Facts -> findings -> health score. Nothing here does I/O."""
+"""The judge, and the health score. Nothing here does I/O."""
 
-from .checking import check_findings, checked_facts
-from .diagnosing import diagnose_crash
-from .health import assess
-from .rule_text import finding_for
+from .health import Scored, assess
+from .judging import judge, judge_faults, unjudged
 
-__all__ = ["assess", "check_findings", "checked_facts", "diagnose_crash", "finding_for"]
+__all__ = ["Scored", "assess", "judge", "judge_faults", "unjudged"]

@@ -1,8 +1,9 @@
 """The health score. docs/reports.md gives the formula."""
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
-from crashlab.model import DIMENSIONS, Certainty, Deduction, Dimension, Finding, Health, Severity
+from crashlab.model import DIMENSIONS, Certainty, Deduction, Dimension, Health, Severity
 
 _SHARE: dict[Severity, float] = {"critical": 0.70, "high": 0.45, "medium": 0.15, "low": 0.04}
 _WEIGHT: dict[Certainty, float] = {"proven": 1.0, "likely": 0.9, "possible": 0.5}
@@ -11,8 +12,24 @@ _POSSIBLE_CAUSE = 0.8
 _REPEAT = 0.25
 
 
+class Scored(Protocol):
+    """What the score asks of a finding. The monitor keeps just this of each group."""
+
+    @property
+    def key(self) -> str | None: ...
+
+    @property
+    def severity(self) -> Severity: ...
+
+    @property
+    def certainty(self) -> Certainty: ...
+
+    @property
+    def dimension(self) -> Dimension | None: ...
+
+
 def assess(
-    findings: Sequence[Finding], *, assessed: Iterable[Dimension] = (), competing: bool = False
+    findings: Sequence[Scored], *, assessed: Iterable[Dimension] = (), competing: bool = False
 ) -> Health:
     """Score findings that run best first.
 
@@ -25,7 +42,7 @@ def assess(
     counted = set()
     for index, finding in enumerate(findings[:1] if competing else findings):
         share = _SHARE[finding.severity] * max(_WEIGHT[finding.certainty], _POSSIBLE_CAUSE * competing)
-        kind = (finding.rule or finding.title, finding.severity, finding.certainty)
+        kind = (finding.key, finding.severity, finding.certainty)
         if kind in counted:
             share *= _REPEAT
         counted.add(kind)

@@ -1,1 +1,84 @@
-"""The use cases, one module each. Private: `crashlab` itself exports the public ones."""
+"""The use cases: all that the front ends may call. `crashlab` itself exports the public ones.
+
+Each name is imported when it is first used, so that a command pays only for its own start-up.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crashlab.analysis import Scored, assess, unjudged
+    from crashlab.catalog import Catalog
+    from crashlab.checkpoints import Consent
+    from crashlab.lab import Plan
+
+    from .active_rules import active_catalog
+    from .checking import check, check_project, settings_of
+    from .diagnosing import NO_CRASH_NEXT_STEP, diagnose, diagnose_crashes
+    from .feeds import DEFAULT_DAYS, feed_source, forget_feed, publish_rules, resign_feed, update_rules
+    from .issues import REPOSITORY_NAME
+    from .proving import prove
+    from .report import Report
+    from .rule_tests import find_proofs, proof_catalog, run_proof, sample_proofs
+    from .running import run
+    from .sources import read_sources
+    from .stores import repair, undo, verify
+
+__all__ = [
+    "DEFAULT_DAYS",
+    "NO_CRASH_NEXT_STEP",
+    "REPOSITORY_NAME",
+    "Catalog",
+    "Consent",
+    "Plan",
+    "Report",
+    "Scored",
+    "active_catalog",
+    "assess",
+    "check",
+    "check_project",
+    "diagnose",
+    "diagnose_crashes",
+    "feed_source",
+    "find_proofs",
+    "forget_feed",
+    "proof_catalog",
+    "prove",
+    "publish_rules",
+    "read_sources",
+    "repair",
+    "resign_feed",
+    "run",
+    "run_proof",
+    "sample_proofs",
+    "settings_of",
+    "undo",
+    "unjudged",
+    "update_rules",
+    "verify",
+]
+
+_EXPORTS = {
+    "crashlab.analysis": ("Scored", "assess", "unjudged"),
+    "crashlab.catalog": ("Catalog",),
+    "crashlab.checkpoints": ("Consent",),
+    "crashlab.lab": ("Plan",),
+    ".active_rules": ("active_catalog",),
+    ".checking": ("check", "check_project", "settings_of"),
+    ".diagnosing": ("NO_CRASH_NEXT_STEP", "diagnose", "diagnose_crashes"),
+    ".feeds": ("DEFAULT_DAYS", "feed_source", "forget_feed", "publish_rules", "resign_feed", "update_rules"),
+    ".issues": ("REPOSITORY_NAME",),
+    ".proving": ("prove",),
+    ".report": ("Report",),
+    ".rule_tests": ("find_proofs", "proof_catalog", "run_proof", "sample_proofs"),
+    ".running": ("run",),
+    ".sources": ("read_sources",),
+    ".stores": ("repair", "undo", "verify"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(home, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,24 +9,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crashlab import analysis
+from crashlab.analysis import judge_faults
 from crashlab.catalog import Catalog
 from crashlab.code import Source, matches, read_source
+from crashlab.engines import Means, examine
+from crashlab.engines.rules import checked_facts
 from crashlab.model import (
     DIMENSIONS,
-    SEVERITIES,
+    Case,
     Diagnosis,
     Environment,
     Fact,
-    Finding,
+    Hypothesis,
     InputError,
-    Rule,
     Version,
     cleaned,
     counted,
 )
 from crashlab.packages import read_environment
-from crashlab.packages.deployment import deployed_python, oldest_python
+from crashlab.packages.deployment import deployed_python
 from crashlab.packages.project_settings import Settings, find_project_root, read_settings
 from crashlab.packages.unmet_requirements import unmet_requirements
 
@@ -34,7 +35,6 @@ from .active_rules import active_catalog
 from .report import Report
 
 _NEED_A_GRAPH = ("human-in-the-loop", "state-and-checkpoints", "control-flow")
-_WHICH_PYTHON = "Say which Python runs the app: in .python-version, or as `python` in [tool.crashlab]."
 
 
 def check(path: str | os.PathLike[str] = ".") -> Report:
@@ -62,32 +62,44 @@ def check_project(
     folder = path.resolve() if path.is_dir() else path.resolve().parent
     home, environment = _environment(path, folder, root, source.files, settings)
     unmet = unmet_requirements(home, environment, None if path.is_dir() else path)
-    facts = source.facts(named=analysis.checked_facts(catalog.rules)) + [
+    facts = source.facts(named=checked_facts(catalog.rules)) + [
         _rebased(fact, home, folder) for fact in unmet
     ]
-    findings, undecided = _decide(catalog.rules, environment, cleaned(facts), home)
-    kept = [finding for finding in findings if not _is_ignored(finding, settings, source, folder, root)]
-    undecided = [finding for finding in undecided if not _is_ignored(finding, settings, source, folder, root)]
+    case = Case(environment=environment, facts=tuple(cleaned(facts)), project=home)
+    examination = examine(case, Means(catalog.rules, source))
+    faults = [
+        fault for fault in examination.hypotheses if not _is_ignored(fault, settings, source, folder, root)
+    ]
+    # A fault that hangs on an unknown version is no finding: most projects would get one for each rule.
+    undecided = [fault for fault in faults if not _is_decided(fault)]
+    kept = tuple(filter(_is_decided, faults))
 
     assessed = set(DIMENSIONS)
     assessed -= set() if source.graph_count else set(_NEED_A_GRAPH)
     assessed -= set() if environment.packages else {"dependencies"}
-    notes = [*source.not_checked, *_gaps(source, environment, undecided), *catalog.skipped]
+    notes = [
+        *examination.not_checked,
+        *source.not_checked,
+        *_gaps(source, environment, undecided),
+        *catalog.skipped,
+    ]
     named = {*settings.ignore, *(slug for slugs in settings.per_file_ignores.values() for slug in slugs)}
     notes += [
         f"[tool.crashlab] ignores '{slug}', which is not a rule."
         for slug in sorted(named)
         if not catalog.get(slug)
     ]
-    if hidden := len(findings) - len(kept):
+    if hidden := sum(map(_is_decided, examination.hypotheses)) - len(kept):
         notes.append(f"{counted(hidden, 'finding')} ignored by comments or settings.")
     size = f"{counted(len(source.files), 'file')}, {counted(source.graph_count, 'graph')}"
-    return Diagnosis(
-        title=cleaned(f"Check of {path.resolve().name or path}: {size}"),
-        findings=tuple(kept),
-        health=analysis.assess(kept, assessed=assessed),
-        not_checked=cleaned(tuple(notes)),
+    title = cleaned(f"Check of {path.resolve().name or path}: {size}")
+    return judge_faults(
+        title, replace(examination, hypotheses=kept, not_checked=cleaned(tuple(notes))), assessed=assessed
     )
+
+
+def _is_decided(fault: Hypothesis) -> bool:
+    return fault.standing != "open" or not fault.needs
 
 
 def _require_code(path: Path, source: Source) -> None:
@@ -135,46 +147,17 @@ def _rebased(fact: Fact, home: Path, folder: Path) -> Fact:
     return replace(fact, evidence=replace(fact.evidence, location=replace(place, file=file)))
 
 
-def _decide(
-    rules: Sequence[Rule], environment: Environment, facts: Sequence[Fact], root: Path
-) -> tuple[list[Finding], list[Finding]]:
-    """The findings, and apart from them those that hang on a version of which nothing is known."""
-    findings = analysis.check_findings(rules, environment, facts)
-    sure = [finding for finding in findings if finding.certainty != "possible"]
-    undecided = [finding for finding in findings if finding.certainty == "possible"]
-    if environment.python is not None:
-        return sure, undecided
-    oldest = oldest_python(root)
-    # The project may run on the oldest Python that it admits. What fails there is possible, not likely.
-    assumed = replace(environment, python=oldest or Version("3.10", "inferred", "an assumption"))
-    known = {(finding.rule, finding.location) for finding in sure}
-    there = [
-        each
-        for each in analysis.check_findings(rules, assumed, facts)
-        if (each.rule, each.location) not in known
-    ]
-    possible = [
-        replace(each, certainty="possible", to_confirm=_WHICH_PYTHON)
-        for each in there
-        if each.certainty != "possible"
-    ]
-    if oldest is None:
-        return sure, there
-    ranked = sorted(sure + possible, key=lambda finding: SEVERITIES.index(finding.severity))
-    return ranked, [each for each in there if each.certainty == "possible"]
-
-
-def _is_ignored(finding: Finding, settings: Settings, source: Source, folder: Path, root: Path) -> bool:
-    if finding.rule in settings.ignore:
+def _is_ignored(fault: Hypothesis, settings: Settings, source: Source, folder: Path, root: Path) -> bool:
+    if fault.rule in settings.ignore:
         return True
-    if finding.location is None or finding.rule is None:
+    if fault.location is None or fault.rule is None:
         return False
-    file = Path(os.path.relpath(folder / finding.location.file, root)).as_posix()
-    patterns = [pattern for pattern, slugs in settings.per_file_ignores.items() if finding.rule in slugs]
-    return matches(file, patterns) or source.is_ignored(finding.location, finding.rule)
+    file = Path(os.path.relpath(folder / fault.location.file, root)).as_posix()
+    patterns = [pattern for pattern, slugs in settings.per_file_ignores.items() if fault.rule in slugs]
+    return matches(file, patterns) or source.is_ignored(fault.location, fault.rule)
 
 
-def _gaps(source: Source, environment: Environment, undecided: list[Finding]) -> Iterator[str]:
+def _gaps(source: Source, environment: Environment, undecided: list[Hypothesis]) -> Iterator[str]:
     python = environment.python.value if environment.python else ""
     is_newer = tuple(map(int, re.findall(r"\d+", python)[:2])) > sys.version_info[:2]
     if is_newer and any("does not parse as" in note for note in source.not_checked):
@@ -183,8 +166,8 @@ def _gaps(source: Source, environment: Environment, undecided: list[Finding]) ->
         yield "Dependencies: there is no virtual environment, lock file or exact pin to take releases from."
     if not source.graph_count:
         yield "Graphs: none was found, so pauses, state and control flow have no score."
-    for rule, count in Counter(finding.rule for finding in undecided).items():
-        first = next(finding for finding in undecided if finding.rule == rule)
+    for rule, count in Counter(fault.rule for fault in undecided).items():
+        first = next(fault for fault in undecided if fault.rule == rule)
         place = (
             f" ({counted(count, 'place')}, first {first.location.file}:{first.location.line})"
             if first.location

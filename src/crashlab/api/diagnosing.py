@@ -1,17 +1,24 @@
 """Diagnose crashes, with or without their project."""
 
+import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crashlab import analysis, readers
+from crashlab import readers
+from crashlab.analysis import judge
 from crashlab.catalog import Catalog
-from crashlab.model import Crash, Diagnosis, Environment, InputError, cleaned
+from crashlab.engines import Means, examine
+from crashlab.model import Case, Crash, Diagnosis, Environment, InputError, cleaned
 
 from .active_rules import active_catalog
 from .report import Report
+
+if TYPE_CHECKING:
+    from crashlab.lab import Results
 
 _LONGEST_BARE_MESSAGE = 500
 NO_CRASH_NEXT_STEP = (
@@ -42,23 +49,27 @@ def diagnose(
 
 
 def known_message(text: str) -> list[Crash]:
-    """A bare message reads like prose, so it counts as a crash only if a rule knows it."""
+    """A bare message reads like prose, so it counts as a crash only if an engine knows it."""
     message = text.removeprefix("\ufeff").strip()
     if not 0 < len(message) <= _LONGEST_BARE_MESSAGE or message.count("\n") > 2:
         return []
     crash = readers.assemble(readers.ExceptionTree("", message), environment=readers.read_versions(message))
-    return [crash] if analysis.diagnose_crash(crash, active_catalog().rules).findings[0].rule else []
+    return [crash] if diagnose_crashes([crash])[0].findings[0].engine else []
 
 
 def diagnose_crashes(
-    crashes: Iterable[Crash], *, project: Path | None = None, catalog: Catalog | None = None
+    crashes: Iterable[Crash],
+    *,
+    project: Path | None = None,
+    catalog: Catalog | None = None,
+    study: "Results | None" = None,
 ) -> list[Diagnosis]:
-    """One diagnosis for each crash, in the same order."""
+    """One diagnosis for each crash, in the same order. `study` holds experiments on the crash."""
     catalog = active_catalog() if catalog is None else catalog
+    means = Means(catalog.rules, study=study)
     if project is None:
-        return [
-            analysis.diagnose_crash(crash, catalog.rules, not_checked=catalog.skipped) for crash in crashes
-        ]
+        cases = (Case(crash=crash, environment=crash.environment, facts=crash.facts) for crash in crashes)
+        return [_diagnosis(case, means, catalog.skipped) for case in cases]
 
     from crashlab.code import read_source
     from crashlab.packages import read_environment
@@ -71,18 +82,40 @@ def diagnose_crashes(
             environments[python, scripts] = read_environment(project, python=python, scripts=scripts)
         located.append((crash, environments[python, scripts], _from_here(scripts[0]) if scripts else None))
     source = read_source(project)
+    means = dataclasses.replace(means, source=source)
     diagnoses = []
     for crash, declared, script in located:
         placed = replace(crash, environment=crash.environment.completed_by(declared))
-        facts = cleaned(source.facts(placed))
+        facts = (*crash.facts, *cleaned(source.facts(placed)))
         not_checked = (*_disagreements(crash.environment, declared), *source.not_checked, *catalog.skipped)
-        suspects = cleaned(source.suspects(placed))
-        diagnoses.append(
-            analysis.diagnose_crash(
-                placed, catalog.rules, facts=facts, suspects=suspects, not_checked=not_checked, script=script
-            )
+        case = Case(
+            crash=placed,
+            environment=placed.environment,
+            facts=facts,
+            suspects=tuple(cleaned(source.suspects(placed))),
+            project=project,
+            script=script,
         )
+        diagnoses.append(_diagnosis(case, means, not_checked))
     return diagnoses
+
+
+def diagnose_after_run(
+    crashes: Sequence[Crash], project: Path, *, catalog: Catalog | None = None, study: "Results | None" = None
+) -> list[Diagnosis]:
+    """A run may not crash again, so its report is not lost to a broken file in the project."""
+    try:
+        return diagnose_crashes(crashes, project=project, catalog=catalog, study=study)
+    except InputError as error:
+        return [
+            replace(diagnosis, not_checked=(*diagnosis.not_checked, f"The project: {error.reason}"))
+            for diagnosis in diagnose_crashes(crashes, catalog=catalog, study=study)
+        ]
+
+
+def _diagnosis(case: Case, means: Means, not_checked: tuple[str, ...]) -> Diagnosis:
+    diagnosis = judge(case, examine(case, means))
+    return replace(diagnosis, not_checked=(*diagnosis.not_checked, *not_checked))
 
 
 def _scripts(crash: Crash, project: Path) -> tuple[Path, ...]:

@@ -2,15 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable
-from pathlib import Path
 
-from msgspec.structs import replace
-
-from crashlab import analysis, lab
+from crashlab import lab
+from crashlab.analysis import judge_faults
 from crashlab.catalog import Catalog
-from crashlab.model import Crash, Diagnosis, Environment, InputError, Rule, cleaned
+from crashlab.engines import Means, examine
+from crashlab.model import Case, Diagnosis, cleaned, counted
 
-from .diagnosing import diagnose_crashes
+from .diagnosing import diagnose_after_run
 
 
 def prove(plan: lab.Plan, catalog: Catalog, say: Callable[[str], None] = lambda _: None) -> Diagnosis:
@@ -20,24 +19,13 @@ def prove(plan: lab.Plan, catalog: Catalog, say: Callable[[str], None] = lambda 
 
 def weigh(results: lab.Results, catalog: Catalog) -> Diagnosis:
     """The diagnosis that the results of a study and the rules give together."""
-    crash = results.crash
-    if crash is None:
-        diagnosis = lab.without_crash(results)
-    else:
-
-        def fits(rule: Rule, environment: Environment) -> bool:
-            alone = analysis.diagnose_crash(replace(crash, environment=environment), [rule])
-            return alone.findings[0].rule == rule.slug
-
-        suspected = _suspicions(crash, results.project, catalog)
-        diagnosis = lab.conclude(suspected, results, catalog.rules, fits)
-    return cleaned(replace(diagnosis, health=analysis.assess(diagnosis.findings, competing=True)))
+    if results.crash is None:
+        return cleaned(judge_faults(_without_crash(results), examine(Case(), Means(study=results))))
+    return cleaned(diagnose_after_run([results.crash], results.project, catalog=catalog, study=results)[0])
 
 
-def _suspicions(crash: Crash, project: Path, catalog: Catalog) -> Diagnosis:
-    try:
-        return diagnose_crashes([crash], project=project, catalog=catalog)[0]
-    except InputError as error:
-        # Minutes of experiments must not be lost to a broken file that the script does not even use.
-        [diagnosis] = diagnose_crashes([crash], catalog=catalog)
-        return replace(diagnosis, not_checked=(f"The project: {error.reason}", *diagnosis.not_checked))
+def _without_crash(results: lab.Results) -> str:
+    name, runs = results.script.name, sum(row.trials for row in results.experiments)
+    if results.hang is not None:
+        return f"{name} did not finish, and was stopped"
+    return f"{name} did not crash in {counted(runs, 'run')}" if runs else f"{name} has not been run"

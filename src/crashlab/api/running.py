@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crashlab.model import Crash, Diagnosis, Evidence, Fact, InputError
+from crashlab.model import Case, Crash, Diagnosis, Evidence, Fact, InputError
 from crashlab.packages import find_virtual_environment, script_metadata
 from crashlab.runtime import launch_command
 from crashlab.storage.text import source_text
@@ -166,36 +166,23 @@ def _completed(crash: Crash, shown: list[Crash]) -> Crash:
 def _diagnose(crashes: list[Crash], project: Path) -> list[Diagnosis]:
     if not crashes:
         return []
-    from .diagnosing import diagnose_crashes
+    from .diagnosing import diagnose_after_run
 
-    try:
-        diagnoses = diagnose_crashes(crashes, project=project)
-    except InputError as error:
-        # The program has run, and may not crash again: a report without the source is better than none.
-        diagnoses = [
-            replace(diagnosis, not_checked=(*diagnosis.not_checked, f"The project: {error.reason}"))
-            for diagnosis in diagnose_crashes(crashes)
-        ]
-    return diagnoses
+    return diagnose_after_run(crashes, project)
 
 
 def _silent_faults(faults: Sequence[Fact], diagnoses: list[Diagnosis]) -> list[Diagnosis]:
-    """What the rules make of things that went wrong without a crash, such as wrong checkpoints."""
+    """What went wrong without a crash, such as wrong checkpoints."""
     if not faults:
         return []
-    from crashlab import analysis
+    from crashlab.analysis import judge_faults
+    from crashlab.engines import Means, examine
 
     from .active_rules import active_catalog
 
     told = {each.rule for diagnosis in diagnoses for each in diagnosis.findings if each.certainty == "proven"}
-    findings = tuple(
-        analysis.finding_for(rule, "proven", fact.details, [fact.evidence])
-        for rule in active_catalog().rules
-        for fact in faults
-        if rule.slug not in told and any(proof.fact == fact.name and not proof.match for proof in rule.proof)
+    examination = examine(Case(facts=tuple(faults)), Means(active_catalog().rules))
+    news = tuple(fault for fault in examination.hypotheses if fault.story not in told)
+    return (
+        [judge_faults("Went wrong without an error", replace(examination, hypotheses=news))] if news else []
     )
-    if not findings:
-        return []
-    return [
-        Diagnosis(title="Went wrong without an error", findings=findings, health=analysis.assess(findings))
-    ]

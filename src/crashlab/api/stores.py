@@ -6,7 +6,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from crashlab.analysis import assess
+from msgspec.structs import replace
+
+from crashlab.analysis import judge_faults
 from crashlab.checkpoints import (
     Consent,
     Progress,
@@ -18,7 +20,7 @@ from crashlab.checkpoints import (
     survey,
     undo_repair,
 )
-from crashlab.model import Diagnosis, Listing, cleaned, counted
+from crashlab.model import Diagnosis, Examination, Listing, cleaned, counted
 from crashlab.storage import data_folder
 
 _CHANGED_MEANWHILE = "Left alone, because something else wrote to them"
@@ -43,7 +45,7 @@ def verify(
         found = survey(store, thread=thread, project=project, progress=progress)
     if project is None and found.checkpoints:
         found.not_checked.append("Whether the stored classes still exist. Give --project to check.")
-    repairable = any(finding.severity in ("critical", "high") for finding in found.findings)
+    repairable = any(fault.severity in ("critical", "high") for fault in found.faults)
     next_step = f"See what can be repaired: {_command(store, thread)}" if repairable else None
     return _diagnosis(store, found, "", next_step=next_step)
 
@@ -112,18 +114,14 @@ def _diagnosis(
     listings: tuple[Listing, ...] = (),
     next_step: str | None = None,
 ) -> Diagnosis:
-    affected = len({finding.subject.thread_id for finding in found.findings if finding.subject})
+    affected = len({fault.subject.thread_id for fault in found.faults if fault.subject})
     extent = f"{counted(found.threads, 'thread')}, {counted(found.checkpoints, 'checkpoint')}"
-    return cleaned(
-        Diagnosis(
-            title=f"{summary}{store.name}: {extent}, {counted(affected, 'thread')} with findings",
-            findings=tuple(found.findings),
-            health=assess(found.findings, assessed=["state-and-checkpoints"] if found.assessed else []),
-            not_checked=tuple(found.not_checked),
-            listings=listings,
-            next_step=next_step,
-        )
+    diagnosis = judge_faults(
+        f"{summary}{store.name}: {extent}, {counted(affected, 'thread')} with findings",
+        Examination(hypotheses=tuple(found.faults), not_checked=tuple(found.not_checked), listings=listings),
+        assessed=["state-and-checkpoints"] if found.assessed else [],
     )
+    return cleaned(replace(diagnosis, next_step=next_step))
 
 
 def _command(store: Store, thread: str | None) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from crashlab.model import Certainty, InputError, distribution_of, owner_of
+from crashlab.model import InputError, Standing, distribution_of, owner_of
 from crashlab.packages import find_virtual_environment, read_environment
 
 from .decoding import ClassName
@@ -21,7 +21,7 @@ _OPEN_ENDED = {"*", "__getattr__", "globals"}
 
 
 class Loss(NamedTuple):
-    certainty: Certainty
+    standing: Standing
     reason: str
     moved_to: tuple[str, ...]
     """Files of the project that define a class of this name."""
@@ -67,7 +67,7 @@ class ProjectClasses:
                 where = (
                     "No script of the project" if module in _MAIN else f"Nothing in {self._shown(files[0])}"
                 )
-                return Loss("likely", f"{where} defines {name} at its top level.", self._defining(name))
+                return Loss("met", f"{where} defines {name} at its top level.", self._defining(name))
         elif loss := self._without_module(parts, name):
             return loss
         self.unknown.add(f"{module}.{name}")
@@ -86,9 +86,7 @@ class ProjectClasses:
         moved_to = self._defining(name)
         certain = moved_to or installed or self._environment.exhaustive or self._own_files([parts[0]])
         places = "the project or its virtual environment" if self._site_packages else "the project"
-        return Loss(
-            "likely" if certain else "possible", f"There is no module {module} in {places}.", moved_to
-        )
+        return Loss("met" if certain else "open", f"There is no module {module} in {places}.", moved_to)
 
     @cached_property
     def _sources(self) -> list[Path]:

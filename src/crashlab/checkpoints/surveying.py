@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
-from crashlab.model import SEVERITIES, Finding, InputError, counted, listed
+from crashlab.model import Hypothesis, InputError, counted, listed
 
-from .findings import Findings
 from .history import History
+from .hypotheses import Hypotheses
 from .inspection import Inspection
 from .plan import Consent, Planner, ThreadPlan
 from .scan import Scan
@@ -21,11 +21,11 @@ Progress = Callable[[int, int | None], None]
 
 @dataclass
 class Survey:
-    """What a pass over a store found. Findings run worst first."""
+    """What a pass over a store found."""
 
     threads: int = 0
     checkpoints: int = 0
-    findings: list[Finding] = field(default_factory=list)
+    faults: list[Hypothesis] = field(default_factory=list)
     plans: list[ThreadPlan] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
     unreadable: Counter[str] = field(default_factory=Counter)
@@ -39,7 +39,7 @@ class Survey:
     def add(self, other: "Survey") -> None:
         self.threads += other.threads
         self.checkpoints += other.checkpoints
-        self.findings += other.findings
+        self.faults += other.faults
         self.plans += other.plans
         self.unreadable += other.unreadable
         self.undecided += other.undecided
@@ -85,7 +85,6 @@ def survey(
 
     for span in store.spans(thread):
         whole.add(store.read(partial(read, span)))
-    whole.findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     whole.not_checked = [*_not_checked(whole, classes), *store.notes]
     return whole
 
@@ -107,14 +106,14 @@ def _add_thread(
         checkpoints += len(history.parents)
         part.undecided += inspection.undecided
         for fault in inspection.faults:
-            part.findings.append(
-                Findings(history, store.arguments).of(fault, classes.losses if classes else {})
+            part.faults.append(
+                Hypotheses(history, store.arguments).of(fault, classes.losses if classes else {})
             )
         if planner and inspection.faults:
             planner.add(history, inspection.faults)
     part.threads += bool(checkpoints)
-    if bloat := Findings(root, store.arguments).bloat(size, checkpoints):
-        part.findings.append(bloat)
+    if bloat := Hypotheses(root, store.arguments).bloat(size, checkpoints):
+        part.faults.append(bloat)
     if planner and (plan := planner.plan()).steps:
         part.plans.append(plan)
 

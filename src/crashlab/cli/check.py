@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from crashlab.api.checking import check_project, settings_of
+from crashlab.api import check_project, settings_of
 from crashlab.report.sarif import render_sarif
 
 from .output import emit, fail_on_option, progress_bar, reaches, report_options, write

@@ -9,7 +9,7 @@ import click
 from .output import emit, fail_on_option, progress_bar, reaches, report_options
 
 if TYPE_CHECKING:
-    from crashlab.checkpoints import Consent
+    from crashlab.api import Consent
 
 _thread_option = click.option("--thread", "--thread-id", metavar="ID", help="Only this thread.")
 _schema_option = click.option(
@@ -44,11 +44,11 @@ def verify(
     output: Path | None,
 ) -> None:
     """Check every row of STORE, a SQLite path or a postgresql:// URL. It is only read."""
-    from crashlab.api import stores
+    from crashlab import api
 
     _refuse_to_overwrite(store, output)
     with progress_bar("Reading checkpoints") as advance:
-        diagnosis = stores.verify(store, thread=thread, schema=schema, project=project, progress=advance)
+        diagnosis = api.verify(store, thread=thread, schema=schema, project=project, progress=advance)
     emit([diagnosis], format, output)
     if reaches([diagnosis], fail_on):
         raise SystemExit(1)
@@ -85,7 +85,7 @@ def repair(
     output: Path | None,
 ) -> None:
     """Print a plan to repair STORE. Nothing is changed without --apply or --undo."""
-    from crashlab.api import stores
+    from crashlab import api
 
     flags: dict[Consent, bool] = {
         "accept-loss": accept_loss,
@@ -104,11 +104,11 @@ def repair(
     _refuse_to_overwrite(store, output)
     with progress_bar("Reading checkpoints") as advance:
         if undo:
-            result = stores.undo(
+            result = api.undo(
                 store, backup, thread=thread, schema=schema, backup_folder=backup_dir, progress=advance
             )
         else:
-            result = stores.repair(
+            result = api.repair(
                 store,
                 apply=apply,
                 consents=consents,

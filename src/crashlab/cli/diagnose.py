@@ -4,9 +4,7 @@ from pathlib import Path
 
 import click
 
-from crashlab.api.active_rules import active_catalog
-from crashlab.api.diagnosing import diagnose_crashes
-from crashlab.api.sources import read_sources
+from crashlab.api import active_catalog, diagnose_crashes, read_sources
 from crashlab.report import printable
 
 from .output import emit, progress_bar, report_options, rules_option

@@ -58,10 +58,7 @@ def command(
     Runs SCRIPT many times: as it is, on other Pythons, with other releases, with each guard and with each
     --fix. Whatever it does to the outside world, it does each time. Ctrl-C reports what is known so far.
     """
-    from crashlab.api.active_rules import active_catalog
-    from crashlab.api.proving import prove
-    from crashlab.catalog import load_catalog
-    from crashlab.lab import Plan
+    from crashlab.api import Catalog, Plan, active_catalog, prove
 
     if output and not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError(f"Cannot write {output}.", "Give -o a path in a folder that you can write to.")
@@ -69,7 +66,7 @@ def command(
     plan = Plan(
         script, arguments, fixes, passed, python, tuple(map(canonical_name, packages)), budget, timeout, jobs
     )
-    catalog = load_catalog() if no_catalog else active_catalog()
+    catalog = Catalog() if no_catalog else active_catalog()
     # A supervisor that stops us gets a report and a clean machine too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     emit([prove(plan, catalog, _say)], format, output)

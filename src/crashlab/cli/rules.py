@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from crashlab.api.active_rules import active_catalog
+from crashlab.api import active_catalog
 from crashlab.model import InputError
 from crashlab.report import render_rule, render_rule_list
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from crashlab.api.feeds import DEFAULT_DAYS, publish_rules, resign_feed
+from crashlab.api import DEFAULT_DAYS, publish_rules, resign_feed
 
 from .output import rules_option
 

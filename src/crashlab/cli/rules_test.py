@@ -25,7 +25,7 @@ def command(
     repro.py must crash as in crash.txt and get its rule as a finding, and must pass once fixed. A proof
     whose case.json has "needs" takes its PostgreSQL server from DATABASE_URL. Exits 1 on a failure.
     """
-    from crashlab.api.rule_tests import find_proofs, proof_catalog, run_proof, sample_proofs
+    from crashlab.api import find_proofs, proof_catalog, run_proof, sample_proofs
     from crashlab.report import printable
 
     if seed is not None and sample is None:

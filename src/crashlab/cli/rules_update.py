@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from crashlab.api.feeds import forget_feed, update_rules
+from crashlab.api import forget_feed, update_rules
 from crashlab.report import printable
 
 

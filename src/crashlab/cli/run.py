@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from crashlab.api.running import run
+from crashlab.api import run
 from crashlab.model import Diagnosis, InputError
 from crashlab.report import render
 from crashlab.runtime import GUARDS

@@ -1,7 +1,5 @@
 """Experiments and bisection: finding a cause by running a program again."""
 
-from .conclusions import conclude
-from .no_crash import without_crash
 from .proofs import ProofProgram
 from .results import Results
 from .study import Plan, study
@@ -12,9 +10,7 @@ __all__ = [
     "ProofProgram",
     "Results",
     "Trial",
-    "conclude",
     "crashes_in",
     "signature",
     "study",
-    "without_crash",
 ]

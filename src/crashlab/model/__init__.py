@@ -1,5 +1,6 @@
 """Frozen types that every other layer shares."""
 
+from .case import Case
 from .cleaning import cleaned
 from .crash import CUT_OFF, Crash, Frame, GraphRun, Link, Raised
 from .diagnosis import (
@@ -11,6 +12,7 @@ from .diagnosis import (
     Diagnosis,
     Divergence,
     Experiment,
+    Factor,
     Finding,
     Fix,
     Health,
@@ -21,20 +23,24 @@ from .diagnosis import (
 from .environment import Basis, Environment, Version
 from .errors import InputError
 from .fact import Evidence, EvidenceKind, Fact, FactType
+from .hypothesis import Examination, Hypothesis, Refutation, Scope, Standing
 from .location import Location, Origin, Owner, canonical_name, distribution_of, owner_of
+from .need import Need, NeedKind
 from .pattern import compile_pattern
 from .phrases import counted, listed, quoted
-from .placeholders import fill
-from .rule import DIMENSIONS, SEVERITIES, Condition, Dimension, Rule, Severity, Symptom
+from .placeholders import fill, placeholders_in
+from .rule import DIMENSIONS, FREQUENCIES, SEVERITIES, Condition, Dimension, Rule, Severity, Symptom
 from .stack import Stack
 
 __all__ = [
     "CERTAINTIES",
     "CUT_OFF",
     "DIMENSIONS",
+    "FREQUENCIES",
     "SEVERITIES",
     "Basis",
     "Boundary",
+    "Case",
     "Certainty",
     "Condition",
     "Crash",
@@ -46,25 +52,33 @@ __all__ = [
     "Environment",
     "Evidence",
     "EvidenceKind",
+    "Examination",
     "Experiment",
     "Fact",
     "FactType",
+    "Factor",
     "Finding",
     "Fix",
     "Frame",
     "GraphRun",
     "Health",
+    "Hypothesis",
     "InputError",
     "Link",
     "Listing",
     "Location",
+    "Need",
+    "NeedKind",
     "Origin",
     "Outcome",
     "Owner",
     "Raised",
+    "Refutation",
     "Rule",
+    "Scope",
     "Severity",
     "Stack",
+    "Standing",
     "Subject",
     "Symptom",
     "Version",
@@ -76,5 +90,6 @@ __all__ = [
     "fill",
     "listed",
     "owner_of",
+    "placeholders_in",
     "quoted",
 ]

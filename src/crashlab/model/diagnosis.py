@@ -1,12 +1,14 @@
 """What we conclude, and hand to a report."""
 
+import hashlib
 from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from .crash import Crash, Frame
 from .fact import Evidence
 from .location import Location
+from .need import Need
 from .rule import Dimension, Severity
 
 Certainty = Literal["proven", "likely", "possible"]
@@ -14,8 +16,17 @@ Outcome = Literal["same-crash", "other-crash", "passes", "inconclusive"]
 CERTAINTIES: tuple[Certainty, ...] = get_args(Certainty)
 
 
-class Fix(Struct, frozen=True):
+class Factor(Struct, frozen=True):
+    """Something that a fix or an experiment changes."""
+
+    kind: Literal["python", "package", "guard", "fix"]
+    name: str = ""
+
+
+class Fix(Struct, frozen=True, omit_defaults=True):
     text: str
+    changes: tuple[Factor, ...] = ()
+    """The Python, packages or guard that it is about."""
 
 
 class Subject(Struct, frozen=True):
@@ -30,6 +41,8 @@ class Subject(Struct, frozen=True):
 class Finding(Struct, frozen=True, kw_only=True):
     """A cause of a crash, or a fault that is waiting to become one."""
 
+    engine: str | None = None
+    """None only on the finding that says that the cause is not known."""
     rule: str | None
     title: str
     explanation: str
@@ -44,6 +57,18 @@ class Finding(Struct, frozen=True, kw_only=True):
     to_confirm: str | None = None
     references: tuple[str, ...] = ()
     guard: str | None = None
+
+    def __post_init__(self) -> None:
+        # Findings that were stored before there were engines all came from rules.
+        if self.rule and not self.engine:
+            structs.force_setattr(self, "engine", "rules")
+
+    @property
+    def key(self) -> str | None:
+        """A slug that is equal for findings of the same cause. None if the cause is not known."""
+        if self.rule or not self.engine:
+            return self.rule
+        return f"{self.engine}-{hashlib.sha256(self.title.encode(errors='replace')).hexdigest()[:12]}"
 
 
 class Deduction(Struct, frozen=True):
@@ -120,6 +145,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     user_frame: Frame | None = None
     """The last frame of the user's own code on the way to the crash."""
     crossings: tuple[Crossing, ...] = ()
+    needs: tuple[Need, ...] = ()
     next_step: str | None = None
     not_checked: tuple[str, ...] = ()
     experiments: tuple[Experiment, ...] = ()

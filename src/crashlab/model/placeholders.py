@@ -19,3 +19,8 @@ def fill(text: str, values: Mapping[str, str]) -> str:
         return name.removeprefix("release:") if name.startswith("release:") else f"<{name}>"
 
     return _PLACEHOLDER.sub(value, text)
+
+
+def placeholders_in(text: str) -> list[str]:
+    """Their names, without the fallbacks."""
+    return [name for name, _ in _PLACEHOLDER.findall(text)]

@@ -13,6 +13,8 @@ Dimension = Literal[
     "model-and-tool-calls",
     "dependencies",
 ]
+Frequency = Literal["common", "occasional", "rare"]
+FREQUENCIES: tuple[Frequency, ...] = get_args(Frequency)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
 
@@ -90,7 +92,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     """Look-alikes that no longer matter once every condition of this rule is seen."""
     lookalikes: tuple[str, ...] = ()
     """Rules whose captured crashes must never get this one as `likely`."""
-    frequency: Literal["common", "occasional", "rare"] = "occasional"
+    frequency: Frequency = "occasional"
     """How often the symptom has this cause; breaks ties between possible causes."""
     conclusive: bool = True
     """False when other causes fit the same conditions: without a proof it stays `possible`."""

@@ -6,7 +6,10 @@ from functools import cached_property
 
 from .crash import Crash, Frame
 from .diagnosis import Crossing
+from .fact import Evidence
+from .location import Location
 
+_LONGEST_QUOTE = 240
 _THREAD_START = re.compile(
     r"concurrent/futures/thread\.py:run|threading\.py:run|multiprocessing/pool\.py:worker"
     r"|anyio/_backends/_asyncio\.py:run"
@@ -71,6 +74,20 @@ class Stack:
     def user_frame(self) -> Frame | None:
         """The user's last frame. An error in a background task has none, but the code that waited does."""
         return last_user_frame(self.frames) or last_user_frame(self._reported)
+
+    @property
+    def location(self) -> Location | None:
+        """Where to point when nothing better is known: the user's last frame, or else the last of all."""
+        frame = self.user_frame or (self.frames[-1] if self.frames else None)
+        return frame.location if frame else None
+
+    @property
+    def raised_at(self) -> Evidence:
+        raised = self.raised
+        where = f" in {describe(raised.frames[-1])}" if raised.frames else ""
+        message = raised.message.partition("\n")[0]
+        quoted = f": {message[:_LONGEST_QUOTE]}" if message else ""
+        return Evidence("traceback", f"{raised.name or 'The error'} was raised{where}{quoted}")
 
     @property
     def script(self) -> str | None:

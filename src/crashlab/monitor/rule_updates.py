@@ -3,8 +3,7 @@
 import logging
 import threading
 
-from crashlab.api.active_rules import active_catalog
-from crashlab.api.feeds import feed_source, update_rules
+from crashlab.api import active_catalog, feed_source, update_rules
 from crashlab.model import InputError, cleaned
 from crashlab.report import printable
 

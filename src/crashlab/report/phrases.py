@@ -56,7 +56,7 @@ def heading(finding: Finding, diagnosis: Diagnosis) -> str:
     """What kind of finding this is, and how sure we are."""
     if diagnosis.crash is None:
         return f"{finding.severity.capitalize()} ({finding.certainty})"
-    if finding.rule is None and finding.certainty == "possible" and not finding.fixes:
+    if finding.engine is None:
         return "Cause"
     return f"Cause ({finding.certainty})"
 

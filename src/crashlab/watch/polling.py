@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from crashlab.api.diagnosing import diagnose_crashes
-from crashlab.catalog import Catalog
+from crashlab.api import Catalog, diagnose_crashes
 from crashlab.model import Crash, cleaned
 from crashlab.readers.github import GitHub, GitHubError, Issue, crashes_in
 from crashlab.version import __version__

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from crashlab.api.active_rules import active_catalog
-from crashlab.api.issues import REPOSITORY_NAME
+from crashlab.api import REPOSITORY_NAME, active_catalog
 from crashlab.model import InputError, cleaned
 from crashlab.readers.github import GitHub
 from crashlab.storage import data_folder
@@ -184,13 +183,13 @@ def _issues_read(pollers: list[Poller]) -> list[IssueRead]:
     }
     sharing = defaultdict(list)
     for name, (record, _) in records.items():
-        for rule in _causes(record):
-            sharing[rule].append(name)
+        for key in _causes(record):
+            sharing[key].append(name)
     return [
         IssueRead(
             name,
             record.diagnoses,
-            tuple({other: None for rule in _causes(record) for other in sharing[rule] if other != name}),
+            tuple({other: None for key in _causes(record) for other in sharing[key] if other != name}),
         )
         for name, (record, changed) in records.items()
         if changed
@@ -198,4 +197,4 @@ def _issues_read(pollers: list[Poller]) -> list[IssueRead]:
 
 
 def _causes(record: IssueRecord) -> list[str]:
-    return [cause.rule for cause in map(established, record.diagnoses) if cause and cause.rule]
+    return [cause.key for cause in map(established, record.diagnoses) if cause and cause.key]

@@ -17,7 +17,7 @@ def crash_alert(
 ) -> tuple[str, str]:
     lines = [title, f"In {place}" if place else "", detail]
     findings = diagnosis.findings if diagnosis else ()
-    if findings and findings[0].rule:
+    if findings and findings[0].engine:
         best = findings[0]
         lines.append(f"Cause ({best.certainty}): {best.title}")
         if best.fixes:
@@ -25,7 +25,7 @@ def crash_alert(
         if best.certainty == "possible" and best.to_confirm:
             lines.append(f"To confirm: {best.to_confirm}")
     else:
-        lines.append("Cause: not known yet. No rule explains this crash.")
+        lines.append("Cause: not known yet.")
         if diagnosis and diagnosis.next_step:
             lines.append(f"Next: {diagnosis.next_step}")
     return _alert(f"[{project}] {_KINDS[kind]}: {title}", lines, link)

@@ -7,11 +7,8 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from crashlab.analysis import assess
-from crashlab.api.active_rules import active_catalog
-from crashlab.api.diagnosing import diagnose_crashes
-from crashlab.catalog import Catalog
-from crashlab.model import Crash, Diagnosis, Finding, Rule, cleaned
+from crashlab.api import Catalog, active_catalog, diagnose_crashes, unjudged
+from crashlab.model import Crash, Diagnosis, Rule, cleaned
 
 from ..store import projects
 from ..store.documents import pack, share, shared_value, unpack
@@ -113,15 +110,8 @@ def _diagnose(crash: Crash, catalog: Catalog) -> Diagnosis:
     except Exception:
         # The alert must go out even so: the app did crash.
         _log.exception("Could not diagnose a crash")
-        finding = Finding(
-            rule=None,
-            title="The cause is not known yet",
-            explanation="crashlab failed while it diagnosed this crash. The monitor's log has the error.",
-            severity="high",
-            certainty="possible",
-        )
-        return Diagnosis(
-            title=crash.exception.headline, findings=(finding,), health=assess([finding]), crash=crash
+        return unjudged(
+            crash, "crashlab failed while it diagnosed this crash. The monitor's log has the error."
         )
 
 
@@ -130,6 +120,7 @@ def _store(connection: sa.Connection, group: Any, crash: Crash, diagnosis: Diagn
     guards = {each.guard for each in diagnosis.findings if each.guard and each.certainty != "possible"}
     verdict = {
         "rule": best.rule,
+        "cause_key": best.key,
         "severity": best.severity,
         "certainty": best.certainty,
         "dimension": best.dimension,

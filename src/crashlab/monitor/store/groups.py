@@ -41,7 +41,7 @@ class Group(Struct, frozen=True):
     diagnosed_revision: int
     catalog_version: str
     cause: str | None
-    rule: str | None
+    cause_key: str | None
     severity: Severity | None
     certainty: Certainty | None
 
@@ -149,9 +149,9 @@ def _conditions(grant: Grant, selection: Selection) -> list[sa.ColumnElement[boo
     if selection.severity:
         conditions.append(groups.c.severity == selection.severity)
     if selection.cause == "unknown":
-        conditions.append(groups.c.rule.is_(None))
+        conditions.append(groups.c.cause_key.is_(None))
     elif selection.cause:
         certainties = ("proven", "likely") if selection.cause == "known" else ("possible",)
-        conditions.append(groups.c.rule.is_not(None) & groups.c.certainty.in_(certainties))
+        conditions.append(groups.c.cause_key.is_not(None) & groups.c.certainty.in_(certainties))
     words = selection.q.replace("\0", " ").casefold().split()[:_MOST_WORDS]
     return conditions + [groups.c.search.contains(word, autoescape=True) for word in words]

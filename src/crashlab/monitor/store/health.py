@@ -1,12 +1,13 @@
 """A project's health, and the guards that it needs. Both follow from its unresolved groups."""
 
 import time
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from crashlab.analysis import assess
-from crashlab.model import Finding, Health
+from crashlab.api import assess
+from crashlab.model import Certainty, Dimension, Health, Severity
 
 from .documents import pack, unpack
 from .schema import groups, projects, scores
@@ -15,21 +16,21 @@ from .schema import groups, projects, scores
 _GROUPS_OF_A_KIND = 5
 
 
+class _Verdict(NamedTuple):
+    key: str | None
+    severity: Severity
+    certainty: Certainty
+    dimension: Dimension | None
+
+
 def reassess(connection: sa.Connection, project_id: int) -> None:
     """Score a project again. The caller holds its lock."""
-    verdict = groups.c["rule", "severity", "certainty", "dimension", "guards"]
+    verdict = groups.c["cause_key", "severity", "certainty", "dimension", "guards"]
     unresolved = (groups.c.project_id == project_id) & (groups.c.status != "resolved")
     query = sa.select(*verdict, sa.func.count().label("total")).where(unresolved).group_by(*verdict)
     kinds = connection.execute(query).all()
     findings = [
-        Finding(
-            rule=kind.rule,
-            title="",
-            explanation="",
-            severity=kind.severity,
-            certainty=kind.certainty,
-            dimension=kind.dimension,
-        )
+        _Verdict(kind.cause_key, kind.severity, kind.certainty, kind.dimension)
         for kind in kinds
         if kind.severity
         for _ in range(min(kind.total, _GROUPS_OF_A_KIND))

@@ -90,6 +90,7 @@ groups = sa.Table(
     sa.Column("catalog_version", sa.Text, nullable=False, server_default=""),
     # The best finding, repeated here so that lists and scores need not open the report.
     sa.Column("cause", sa.Text),
+    sa.Column("cause_key", sa.Text),  # null while the cause is not known
     sa.Column("rule", sa.Text),
     sa.Column("severity", sa.Text),
     sa.Column("certainty", sa.Text),
@@ -109,6 +110,8 @@ reports = sa.Table(
     sa.Column("evidence", sa.Text, nullable=False),  # a document: the most telling crash of the group
     sa.Column("diagnosis", sa.Text),  # a document
     sa.Column("diagnosed_at", sa.Double),
+    sa.Column("proof", sa.Text),  # a document: the diagnosis that `prove --publish` sent
+    sa.Column("proven_at", sa.Double),
 )
 
 samples = sa.Table(

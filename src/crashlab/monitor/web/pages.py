@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
-from crashlab.api.diagnosing import NO_CRASH_NEXT_STEP, diagnose_crashes
+from crashlab.api import NO_CRASH_NEXT_STEP, diagnose_crashes
 from crashlab.model import Diagnosis, InputError
 from crashlab.readers import read_text
 from crashlab.report import html_fragment

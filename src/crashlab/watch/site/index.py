@@ -40,10 +40,16 @@ class CrashEntry(Struct, frozen=True):
     rule: _Slug | None = None
     cause: str | None = None
     certainty: Certainty | None = None
+    derived: _Slug | None = None
+    """The key of a cause that has no rule."""
+
+    @property
+    def key(self) -> str | None:
+        return self.rule or self.derived
 
     @property
     def is_explained(self) -> bool:
-        return self.rule is not None and self.certainty != "possible"
+        return self.key is not None and self.certainty != "possible"
 
 
 class Entry(Struct, frozen=True):
@@ -136,18 +142,18 @@ def entry_for(report: IssueReport, previous: Entry | None, now: str) -> Entry:
 def _crash_entry(diagnosis: Diagnosis) -> CrashEntry:
     assert diagnosis.crash is not None
     crash = (diagnosis.crash.fingerprint, diagnosis.title, diagnosis.crash.count)
-    if not diagnosis.findings or diagnosis.findings[0].rule is None:
+    if not diagnosis.findings or diagnosis.findings[0].engine is None:
         return CrashEntry(*crash)
     best = diagnosis.findings[0]
-    return CrashEntry(*crash, best.rule, best.title, best.certainty)
+    return CrashEntry(*crash, best.rule, best.title, best.certainty, None if best.rule else best.key)
 
 
 def by_cause(entries: Iterable[Entry]) -> list[Group]:
-    return _grouped(entries, lambda crash: crash.rule if crash.is_explained else None)
+    return _grouped(entries, lambda crash: crash.key if crash.is_explained else None)
 
 
 def unexplained(entries: Iterable[Entry]) -> list[Group]:
-    """The crashes without a likely or proven cause: those that no rule matches, and the undecided."""
+    """The crashes without a likely or proven cause: the unknown, and the undecided."""
     return _grouped(entries, lambda crash: None if crash.is_explained else crash.fingerprint)
 
 

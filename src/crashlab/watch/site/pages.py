@@ -50,7 +50,7 @@ def pages(entries: Sequence[Entry], reports: Mapping[str, IssueReport], url: str
             yield Page(f"{entry.stem}.json", entry.digest, partial(_document, report))
             yield page(f"{entry.stem}.html", "report.html", entry=entry, report=report, related=related)
     for cause in causes:
-        yield page(f"causes/{cause.sample.rule}.html", "cause.html", cause=cause)
+        yield page(f"causes/{cause.sample.key}.html", "cause.html", cause=cause)
     work = unexplained(entries)
     yield page("unexplained.html", "unexplained.html", groups=work)
     newest = sorted(entries, key=lambda entry: (entry.updated, entry.number), reverse=True)[:_FEED_LENGTH]
@@ -74,15 +74,15 @@ def pages(entries: Sequence[Entry], reports: Mapping[str, IssueReport], url: str
 
 def _related(entry: Entry, causes: Sequence[Group]) -> dict[str, list[tuple[str, str, str]]]:
     """Only the oldest few for each cause, so that a new issue does not rewrite every other report."""
-    rules = {crash.rule for crash in entry.crashes if crash.is_explained}
+    keys = {crash.key for crash in entry.crashes if crash.is_explained}
     return {
-        str(cause.sample.rule): [
+        str(cause.sample.key): [
             (other.stem, other.name, other.title)
             for other in cause.entries[:_RELATED_SHOWN]
             if other is not entry
         ]
         for cause in causes
-        if cause.sample.rule in rules
+        if cause.sample.key in keys
     }
 
 

@@ -16,6 +16,8 @@ from crashlab.model import (
     Evidence,
     EvidenceKind,
     Fact,
+    Need,
+    NeedKind,
     Raised,
     Symptom,
     Version,
@@ -37,14 +39,21 @@ class Answer:
     holds: bool | None
     evidence: tuple[Evidence, ...] = ()
     values: Mapping[str, str] = field(default_factory=dict)
-    needs: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()
 
 
 NO = Answer(False)
 
 
-def unknown(need: str) -> Answer:
-    return Answer(None, needs=(need,))
+def unknown(kind: NeedKind, *packages: str) -> Answer:
+    return Answer(None, needs=(Need(kind, packages=packages),))
+
+
+_UNKNOWN_FACT = {
+    "stack": unknown("traceback"),
+    "source": unknown("project"),
+    "recording": unknown("recording"),
+}
 
 
 def every(answers: Iterable[Answer]) -> Answer:
@@ -93,7 +102,7 @@ def shows(symptom: Symptom, raised: Raised) -> Answer:
         # The type may be left out of a quoted line, or survive only inside a wrapper's message.
         if raised.type and not any(_is_type(symptom.type, name) for name in _quoted_types(raised.message)):
             return NO
-        answers.append(unknown("stack"))
+        answers.append(unknown("traceback"))
     if symptom.message:
         found = compile_pattern(symptom.message).search(raised.message[:_LONGEST_MESSAGE])
         # Without the type, the message has to say enough by itself.
@@ -103,7 +112,7 @@ def shows(symptom: Symptom, raised: Raised) -> Answer:
     if symptom.raised_in and not (
         raised.frames and compile_pattern(symptom.raised_in).search(label(raised.frames[-1]))
     ):
-        answers.append(NO if raised.frames and raised.gapless else unknown("stack"))
+        answers.append(NO if raised.frames and raised.gapless else unknown("traceback"))
     return every(answers)
 
 
@@ -150,13 +159,13 @@ class Knowledge:
             if found := self.instances(condition, values):
                 return found[0]
             settled = any(fact.name == condition.fact and not fact.holds for fact in self.facts)
-            return NO if settled else unknown(condition.fact.partition(".")[0])
+            return NO if settled else _UNKNOWN_FACT.get(condition.fact.partition(".")[0], Answer(None))
         if condition.python:
             return _in_range("Python", self.environment.python, condition.python)
         if condition.package:
             return self._package(canonical_name(fill(condition.package, values)), condition.version or "")
         if self.crash is None or self.stack is None:
-            return unknown("stack")
+            return unknown("traceback")
         if condition.exception:
             return _among_exceptions(condition.exception, self.crash)
         if condition.warning:
@@ -188,11 +197,11 @@ def _kind(condition: Condition) -> EvidenceKind:
 
 def _in_range(name: str, version: Version | None, specifier: str) -> Answer:
     if version is None:
-        return unknown(f"version:{name}")
+        return unknown("versions", name)
     try:
         release = Release(version.value)
     except InvalidVersion:
-        return unknown(f"version:{name}")
+        return unknown("versions", name)
     wanted = SpecifierSet(specifier)
     holds = wanted.contains(release, prereleases=True)
     # "2.11" may stand for any 2.11.x: if the answer depends on which, it is not known.
@@ -200,7 +209,7 @@ def _in_range(name: str, version: Version | None, specifier: str) -> Answer:
         bounds = [spec.version.removesuffix(".*") for spec in wanted]
         within = [f"{release}.999", *(bound for bound in bounds if bound.startswith(f"{release}."))]
         if any(wanted.contains(other, prereleases=True) != holds for other in within):
-            return unknown(f"version:{name}")
+            return unknown("versions", name)
     if not holds:
         return NO
     basis = "from" if version.basis == "observed" else "inferred from"
@@ -212,7 +221,7 @@ def _among_exceptions(symptom: Symptom, crash: Crash) -> Answer:
         if (answer := shows(symptom, raised)).holds:
             return replace(answer, evidence=(Evidence("traceback", raised.headline[:300]),))
     # Causes print above the last traceback, so a paste without its top may have lost them.
-    return NO if any(raised.top_seen for raised in crash.exceptions) else unknown("stack")
+    return NO if any(raised.top_seen for raised in crash.exceptions) else unknown("traceback")
 
 
 def _among_warnings(pattern: str, crash: Crash) -> Answer:
@@ -221,7 +230,7 @@ def _among_warnings(pattern: str, crash: Crash) -> Answer:
             values = {name: text for name, text in found.groupdict().items() if text}
             return Answer(True, (Evidence("traceback", f"Printed beside it: {warning}"),), values)
     # People trim what stands around a traceback, so a warning that is not there may have been.
-    return unknown("output")
+    return Answer(None)
 
 
 def _on_stack(condition: Condition, stack: Stack) -> Answer:
@@ -230,7 +239,7 @@ def _on_stack(condition: Condition, stack: Stack) -> Answer:
         anchor = compile_pattern(condition.after)
         anchors = [index for index, name in enumerate(stack.labels) if anchor.search(name)]
         if not anchors:
-            return NO if stack.complete else unknown("stack")
+            return NO if stack.complete else unknown("traceback")
         start, whole = anchors[-1] + 1, stack.gapless
     if condition.crossed:
         kind, bare = condition.crossed.removeprefix("bare-"), condition.crossed.startswith("bare-")
@@ -240,7 +249,7 @@ def _on_stack(condition: Condition, stack: Stack) -> Answer:
                 return Answer(
                     True, (Evidence("traceback", crossing.text, sender.location if sender else None),)
                 )
-        return NO if whole else unknown("stack")
+        return NO if whole else unknown("traceback")
     for index in reversed(range(start, len(stack.frames))):
         frame = stack.frames[index]
         if condition.frame and not compile_pattern(condition.frame).search(stack.labels[index]):
@@ -251,4 +260,4 @@ def _on_stack(condition: Condition, stack: Stack) -> Answer:
             values = {name: text for name, text in found.groupdict().items() if text}
             return Answer(True, (Evidence("traceback", f"{describe(frame)} runs: {frame.code}"),), values)
         whole = whole and bool(frame.code)
-    return NO if whole else unknown("stack")
+    return NO if whole else unknown("traceback")

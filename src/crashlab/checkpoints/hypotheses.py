@@ -1,9 +1,9 @@
-"""Faults, as findings for a report."""
+"""The store engine: faults, as hypotheses for the judge."""
 
 import shlex
 from collections.abc import Mapping, Sequence
 
-from crashlab.model import Certainty, Evidence, Finding, Fix, Severity, Subject, counted, listed
+from crashlab.model import Evidence, Fix, Hypothesis, Severity, Standing, Subject, counted, listed
 
 from .decoding import ClassName
 from .descriptions import damage, mending, row_name
@@ -54,13 +54,13 @@ _SEEN_WHEN_MISSING = {
 }
 
 
-class Findings:
-    """Writes the findings of one history. `store` is how a command names the store."""
+class Hypotheses:
+    """Words the faults of one history. `store` is how a command names the store."""
 
     def __init__(self, history: History, store: str) -> None:
         self._history, self._store = history, store
 
-    def of(self, fault: Fault, losses: Mapping[ClassName, Loss]) -> Finding:
+    def of(self, fault: Fault, losses: Mapping[ClassName, Loss]) -> Hypothesis:
         if isinstance(fault, Torn):
             return self._torn(fault)
         if isinstance(fault, Missing):
@@ -73,7 +73,7 @@ class Findings:
         thread = shlex.quote(self._history.thread)
         return f"crashlab checkpoints repair {self._store} --thread {thread} --apply {flag}".strip()
 
-    def _finding(
+    def _hypothesis(
         self,
         place: Place,
         title: str,
@@ -82,17 +82,19 @@ class Findings:
         evidence: Sequence[str],
         fixes: Sequence[str],
         *,
-        certainty: Certainty = "proven",
+        standing: Standing = "shown",
         rule: str | None = None,
         does_not_help: tuple[str, ...] = (),
         to_confirm: str | None = None,
-    ) -> Finding:
-        return Finding(
+    ) -> Hypothesis:
+        return Hypothesis(
+            engine="store",
+            story=rule or title,
+            standing=standing,
             rule=rule,
             title=title[0].upper() + title[1:],
             explanation=explanation,
             severity=severity,
-            certainty=certainty,
             dimension="state-and-checkpoints",
             subject=Subject(
                 self._history.thread, place.checkpoint_id, place.channel, self._history.namespace
@@ -103,7 +105,7 @@ class Findings:
             to_confirm=to_confirm,
         )
 
-    def _torn(self, torn: Torn) -> Finding:
+    def _torn(self, torn: Torn) -> Hypothesis:
         tear = torn.tear
         fixes = []
         if tear.verdict == "exact":
@@ -120,8 +122,10 @@ class Findings:
         what = f"a list in {tear.channel or 'a checkpoint'} is torn"
         if not tear.lists:
             what = f"{tear.channel or 'a checkpoint'} is truncated or damaged"
-        cause = "A list changed while it was being packed, so its stored length is wrong. " * bool(tear.lists)
-        return self._finding(
+        cause = (
+            "A list changed while it was being packed, so its stored length is wrong. " if tear.lists else ""
+        )
+        return self._hypothesis(
             torn.place._replace(channel=tear.channel),
             f"{torn.effect}: {what}",
             cause + _SEEN_WHEN_TORN[torn.effect],
@@ -134,7 +138,7 @@ class Findings:
             ),
         )
 
-    def _missing(self, missing: Missing) -> Finding:
+    def _missing(self, missing: Missing) -> Hypothesis:
         place = missing.place
         title, explanation = _SEEN_WHEN_MISSING[missing.what]
         evidence = {
@@ -150,17 +154,14 @@ class Findings:
         severity: Severity = "low"
         if missing.spoiled:
             fixes.append(f"Give up what depends on them: {self._repair('--roll-back')}")
-            severity = (
-                "critical"
-                if missing.effect != "history only"
-                else "high"
-                if missing.what == "metadata"
-                else "medium"
-            )
+            if missing.effect != "history only":
+                severity = "critical"
+            else:
+                severity = "high" if missing.what == "metadata" else "medium"
         title = f"{missing.effect}: {title.format(channel=place.channel)}"
-        return self._finding(place, title, explanation, severity, [evidence], fixes)
+        return self._hypothesis(place, title, explanation, severity, [evidence], fixes)
 
-    def _rejected(self, fault: Rejected) -> Finding:
+    def _rejected(self, fault: Rejected) -> Hypothesis:
         evidence, fixes = [], []
         if fault.unanswered:
             calls = listed([f"{call.id} ({call.tool})" for call in fault.unanswered])
@@ -181,25 +182,26 @@ class Findings:
             " thread loads, but a new turn that sends these messages to a model fails with a 400."
         )
         is_sent = fault.place.channel == CONVERSATION
-        return self._finding(
+        return self._hypothesis(
             fault.place,
             f"cannot resume: {what} in {fault.place.channel}",
             explanation,
             "high" if is_sent else "medium",
             evidence,
             fixes,
-            certainty="proven" if is_sent else "possible",
+            standing="shown" if is_sent else "open",
             to_confirm=None
             if is_sent
             else f"Check whether the app sends {fault.place.channel} to a model as it is.",
         )
 
-    def _lost_class(self, lost: LostClass, loss: Loss) -> Finding:
+    def _lost_class(self, lost: LostClass, loss: Loss) -> Hypothesis:
         name = f"{lost.module}.{lost.name}"
         evidence = [f"{name} is stored in {row_name(lost.place)}", loss.reason.rstrip(".")]
-        evidence += [f"A class of that name is in {listed(list(loss.moved_to))}"] * bool(loss.moved_to)
-        serious = lost.effect != "history only" and loss.certainty != "possible"
-        return self._finding(
+        if loss.moved_to:
+            evidence.append(f"A class of that name is in {listed(loss.moved_to)}")
+        serious = lost.effect != "history only" and loss.standing != "open"
+        return self._hypothesis(
             lost.place,
             f"{lost.effect}: the stored class {name} is no longer defined",
             "Savers find a class by its module and name. When that fails they return a plain dict or None in"
@@ -207,17 +209,17 @@ class Findings:
             "high" if serious else "medium",
             evidence,
             [f"Keep {lost.name} importable from {lost.module}, for example by importing it there."],
-            certainty=loss.certainty,
-            to_confirm=f"Try importing {name} where the app runs." if loss.certainty == "possible" else None,
+            standing=loss.standing,
+            to_confirm=f"Try importing {name} where the app runs." if loss.standing == "open" else None,
         )
 
-    def bloat(self, size: int, checkpoints: int) -> Finding | None:
+    def bloat(self, size: int, checkpoints: int) -> Hypothesis | None:
         """For a thread's root history, given the totals of all its namespaces."""
         history = self._history
         heavy = history.head_size > _BLOATED_STATE
         if not heavy and size <= _BLOATED_THREAD and checkpoints <= _BLOATED_CHECKPOINTS:
             return None
-        return self._finding(
+        return self._hypothesis(
             Place("checkpoints", history.head),
             "slow to resume: the thread's state is bloated"
             if heavy

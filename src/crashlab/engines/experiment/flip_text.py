@@ -2,12 +2,21 @@
 
 from collections.abc import Sequence
 
-from crashlab.model import Evidence, Experiment, Finding, Fix
-
-from .bench import Contrast
-from .flip import Flip
+from crashlab.lab.bench import Contrast, Setup
+from crashlab.lab.flip import Flip
+from crashlab.model import Evidence, Experiment, Factor, Fix, Hypothesis
 
 Measured = tuple[Flip, Contrast]
+
+
+def factor_of(setup: Setup) -> Factor:
+    """What a set-up changes. The control changes nothing, and has none."""
+    assert setup.kind != "control"
+    return Factor(setup.kind, "" if setup.kind == "python" else setup.name)
+
+
+def story_of(flip: Flip) -> str:
+    return f"{flip.good.kind}:{flip.good.name}"
 
 
 def change(flip: Flip) -> str:
@@ -23,17 +32,14 @@ def change(flip: Flip) -> str:
 
 def remedy(flip: Flip) -> Fix:
     text = change(flip)
-    return Fix(text[0].upper() + text[1:])
+    return Fix(text[0].upper() + text[1:], (factor_of(flip.good),))
 
 
 def evidence(flip: Flip, contrast: Contrast) -> Evidence:
-    rest = (
-        f"with {flip.label(flip.bad)}"
-        if flip.direction
-        else "with no guard"
-        if flip.good.kind == "guard"
-        else "as it is"
-    )
+    if flip.direction:
+        rest = f"with {flip.label(flip.bad)}"
+    else:
+        rest = "with no guard" if flip.good.kind == "guard" else "as it is"
     if contrast.pooled:
         rest += " and in the control"
     return Evidence(
@@ -50,8 +56,8 @@ def refutation(fix: Experiment) -> str:
     return f"{fix.value}: with it the script still ends in the same crash{runs}"
 
 
-def shown(flips: Sequence[Measured]) -> Finding:
-    """A finding for the flips of one Python, package, guard or fix, for when no rule accounts for them."""
+def shown(flips: Sequence[Measured]) -> Hypothesis:
+    """That one Python, package, guard or fix decides the outcome."""
     first = flips[0][0]
     if first.direction is None:
         title, explanation = f"The script passes with {first.good.label}", _AFTER_CHANGE[first.good.kind]
@@ -63,12 +69,14 @@ def shown(flips: Sequence[Measured]) -> Finding:
         ]
         title = f"The crash {' and '.join(ends)}"
         explanation = " ".join([*map(_contrast, ordered), _AFTER_CHANGE[first.good.kind]])
-    return Finding(
-        rule=None,
+    return Hypothesis(
+        engine="experiment",
+        story=story_of(first),
+        standing="shown",
+        scope="factor",
         title=title,
         explanation=explanation,
         severity="high",
-        certainty="proven",
         dimension="dependencies" if first.direction else None,
         evidence=tuple(evidence(*measured) for measured in flips),
         fixes=tuple(remedy(flip) for flip, _ in flips),

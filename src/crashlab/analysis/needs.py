@@ -1,0 +1,58 @@
+"""From what is unknown to the commands that would tell."""
+
+from collections.abc import Iterable
+
+from crashlab.model import Case, Examination, Need, listed
+
+_CHEAPEST_FIRST = ("traceback", "versions", "project", "releases", "recording", "capsule", "experiment")
+
+
+class Needs:
+    """Fits needs to one case, so that nobody is asked for what they have already given."""
+
+    def __init__(self, case: Case, examination: Examination) -> None:
+        self._case = case
+        self._experimented = bool(examination.experiments)
+
+    def fitted(self, needs: Iterable[Need]) -> list[Need]:
+        """Each need once, with its command and its sentence, cheapest first."""
+        needs = list(needs)
+        fitted = [need for need in needs if need.text]
+        kinds = {need.kind for need in needs if not need.text}
+        if "traceback" in kinds:
+            fitted.append(
+                Need("traceback", "crashlab diagnose WHOLE_TRACEBACK", "Paste the whole traceback.")
+            )
+        if "versions" in kinds:
+            fitted.append(_versions(tuple(dict.fromkeys(name for need in needs for name in need.packages))))
+        # One step at a time: the source may settle what a recording would, and a recording an experiment.
+        if "project" in kinds and not self._case.has("source"):
+            text = "Pass --project DIR, so that the source can decide."
+            fitted.append(Need("project", "crashlab diagnose SOURCE --project DIR", text))
+        elif kinds & {"project", "recording"} and not self._case.has("recording"):
+            command = f"crashlab run {self._case.program}"
+            fitted.append(Need("recording", command, f"Run `{command}` to record what leads up to it."))
+        elif kinds & {"project", "recording", "experiment"}:
+            fitted.append(self._experiment())
+        return sorted(dict.fromkeys(fitted), key=lambda need: _CHEAPEST_FIRST.index(need.kind))
+
+    def confirmation(self) -> list[Need]:
+        """What would prove a likely cause, unless that has just been tried."""
+        return [] if self._experimented else [self._experiment()]
+
+    def _experiment(self) -> Need:
+        command = f"crashlab prove {self._case.program}"
+        if self._experimented:
+            command += " --fix FILE"
+            return Need("experiment", command, f"Try a change of your own with `{command}`.")
+        return Need("experiment", command, f"Run `{command}` to see which change makes it pass.")
+
+
+def sentences(needs: Iterable[Need]) -> str:
+    return " ".join(need.text for need in needs)
+
+
+def _versions(packages: tuple[str, ...]) -> Need:
+    command = "python -V" if packages == ("Python",) else "pip freeze"
+    text = f"Give the version of {listed(packages)}: paste `{command}` too, or pass --project."
+    return Need("versions", command, text, packages)

@@ -1,0 +1,51 @@
+"""A script that gave the lab nothing to study: it passed, hung, or never got to run."""
+
+import re
+import shlex
+
+from crashlab.lab import Results
+from crashlab.lab.trial import STACK_DUMP
+from crashlab.model import Evidence, Examination, Frame, Hypothesis, Listing, Need
+
+_DUMPED_FRAME = re.compile(r'^  File "(.+)", line (\d+) in (.+)', re.MULTILINE)
+_NOTHING_TO_PROVE = (
+    "There is nothing to prove. If it crashes elsewhere, pin the releases and the Python used there, pass "
+    "its variables with --env, and let the error reach the top of the script."
+)
+
+
+def without_crash(results: Results) -> Examination:
+    prove = f"crashlab prove {shlex.quote(str(results.script))}"
+    if results.hang is not None:
+        stacks = results.hang.partition(STACK_DUMP)[2].partition("\nExtension modules:")[0].strip()
+        return Examination(
+            hypotheses=(_hang(stacks, results.experiments[0].note),),
+            needs=(Need("experiment", f"{prove} --timeout SECONDS", "If it is only slow, raise --timeout."),),
+            listings=(Listing("Where it was when it was stopped", stacks),) if stacks else (),
+        )
+    if any(row.trials for row in results.experiments):
+        return Examination(needs=(Need("experiment", f"{prove} --env NAME", _NOTHING_TO_PROVE),))
+    longer = "Run again with a longer --budget: downloads are cached."
+    return Examination(needs=(Need("experiment", f"{prove} --budget SECONDS", longer),))
+
+
+def _hang(stacks: str, note: str) -> Hypothesis:
+    frames = [Frame(file, int(line), function) for file, line, function in _DUMPED_FRAME.findall(stacks)]
+    own = next((frame for frame in frames if frame.owner.origin == "user"), None)
+    seen = [Evidence("experiment", f"The script {note}")]
+    if own:
+        seen.append(
+            Evidence("experiment", f"Your code was in {own.function}, at line {own.line}", own.location)
+        )
+    return Hypothesis(
+        engine="experiment",
+        story="hang",
+        standing="open",
+        title="The script hangs",
+        explanation="It neither ended nor crashed within its time limit, so no experiment was run.",
+        severity="high",
+        dimension="control-flow",
+        location=own.location if own else None,
+        evidence=tuple(seen),
+        to_confirm="If it is only slow, raise --timeout.",
+    )

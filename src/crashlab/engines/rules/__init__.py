@@ -1,0 +1,22 @@
+"""Is this a known mechanism? Matches the catalog's rules against a case."""
+
+from crashlab.model import Case, Examination
+
+from ..engine import Engine, Means, Stage
+from .causes import causes
+from .faults import checked_facts, project_faults, recorded_faults, suspected_faults
+
+__all__ = ["ENGINE", "checked_facts"]
+
+
+def _examine(case: Case, means: Means) -> Examination:
+    if case.crash:
+        found = causes(case.crash, case.facts, means.rules) or suspected_faults(case, means.rules)
+    elif case.project:
+        found = project_faults(case, case.project, means.rules)
+    else:
+        found = recorded_faults(case, means.rules)
+    return Examination(hypotheses=tuple(found))
+
+
+ENGINE = Engine(Stage.RECOGNISE, _examine)

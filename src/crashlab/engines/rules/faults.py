@@ -1,0 +1,129 @@
+"""The rules that fit where no error points to them: in a project's code, or in a run that raised nothing."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crashlab.model import Case, Condition, Environment, Evidence, Fact, Hypothesis, Need, Rule, Version
+
+from .conditions import Answer, Knowledge, every, reworded
+from .rule_text import environment_values, flattened, hypothesis_of
+
+_WHICH_PYTHON = "Say which Python runs the app: in .python-version, or as `python` in [tool.crashlab]."
+_ANY_PYTHON = Version("3.10", "inferred", "an assumption")
+
+
+def checked_facts(rules: Iterable[Rule]) -> set[str]:
+    """The names of the facts that these rules' checks ask for."""
+    conditions = flattened(condition for rule in rules for condition in rule.check)
+    return {condition.fact for condition in conditions if condition.fact}
+
+
+def project_faults(case: Case, project: Path, rules: Sequence[Rule]) -> list[Hypothesis]:
+    """A fault that hangs on a version of which nothing is known has that as its need."""
+    found = _checked(rules, case.environment, case.facts)
+    if case.environment.python is not None:
+        return found
+    from crashlab.packages.deployment import oldest_python
+
+    met = [fault for fault in found if fault.standing == "met"]
+    known = {(fault.story, fault.location) for fault in met}
+    oldest = oldest_python(project)
+    # The project may run on the oldest Python that it admits, so what fails there is worth a look.
+    doubt = () if oldest else (Need("versions", packages=("Python",)),)
+    there = _checked(rules, replace(case.environment, python=oldest or _ANY_PYTHON), case.facts)
+    return met + [
+        replace(fault, standing="open", to_confirm=_WHICH_PYTHON, needs=doubt)
+        if fault.standing == "met"
+        else fault
+        for fault in there
+        if (fault.story, fault.location) not in known
+    ]
+
+
+def suspected_faults(case: Case, rules: Sequence[Rule]) -> list[Hypothesis]:
+    """For a crash that no rule knows: the faults that leave a wrong value where the failing line reads."""
+    if not case.suspects:
+        return []
+    places = {suspect.evidence.location for suspect in case.suspects}
+    tie = Evidence("traceback", "The failing line reads that key")
+    command = f"crashlab prove {case.program} --fix COPY"
+    trial = Need("experiment", command, f"Mend it in a copy, and run `{command}`.")
+    return [
+        replace(
+            fault,
+            standing="open",
+            direct=False,
+            evidence=(*fault.evidence, tie),
+            to_confirm=None,
+            needs=(trial,),
+        )
+        for fault in _checked(rules, case.environment, case.suspects)
+        if fault.standing == "met" and fault.location in places
+    ]
+
+
+def recorded_faults(case: Case, rules: Sequence[Rule]) -> list[Hypothesis]:
+    """One hypothesis for each place where a recording shows what a rule takes as its proof."""
+    knowledge = Knowledge(case.environment, case.facts)
+    values = environment_values(case.environment)
+    return [
+        hypothesis_of(rule, "shown", every([Answer(True, values=values), place]))
+        for rule in rules
+        for proof in rule.proof
+        for place in _places(proof, knowledge, values)
+        if any(evidence.kind == "recording" for evidence in place.evidence)
+    ]
+
+
+def _checked(rules: Iterable[Rule], environment: Environment, facts: Sequence[Fact]) -> list[Hypothesis]:
+    """One hypothesis for each place where a rule's `check` holds."""
+    knowledge = Knowledge(environment, facts)
+    values = environment_values(environment)
+    found: list[Hypothesis] = []
+    for rule in rules:
+        faults: dict[object, list[tuple[str, Hypothesis]]] = {}
+        for place in _places(rule.check[0], knowledge, values) if rule.check else ():
+            others = knowledge.in_turn(rule.check[1:], {**values, **place.values})
+            answer = every([Answer(True, values=values), place, *others])
+            if answer.holds is not False:
+                fault = replace(
+                    hypothesis_of(rule, "met" if answer.holds else "open", answer),
+                    refines=frozenset(rule.refines),
+                )
+                faults.setdefault(_identity(fault, answer.values), []).append(
+                    (answer.values.get("key", ""), fault)
+                )
+        found += map(_merged, faults.values())
+    refined = {(story, fault.location) for fault in found for story in fault.refines if fault.location}
+    return [fault for fault in found if (fault.story, fault.location) not in refined]
+
+
+def _places(condition: Condition, knowledge: Knowledge, values: Mapping[str, str]) -> Iterator[Answer]:
+    if condition.negated or not (condition.fact or condition.any):
+        if (answer := knowledge.answer(condition, values)).holds:
+            yield answer
+    elif condition.fact:
+        yield from (reworded(answer, condition, values) for answer in knowledge.instances(condition, values))
+    else:
+        for part in condition.any:
+            yield from _places(part, knowledge, values)
+
+
+def _identity(fault: Hypothesis, values: Mapping[str, str]) -> object:
+    """What is equal for faults that differ only in their state key, and that the same advice mends."""
+    if "key" not in values or fault.location is None:
+        return fault
+    details = frozenset(item for item in values.items() if item[0] != "key")
+    return fault.location, fault.standing, fault.fixes, details
+
+
+def _merged(by_key: Sequence[tuple[str, Hypothesis]]) -> Hypothesis:
+    first = by_key[0][1]
+    others = list(dict.fromkeys(f"'{key}'" for key, _ in by_key))[1:]
+    return replace(
+        first,
+        title=f"{first.title} (also {', '.join(others)})" if others else first.title,
+        evidence=tuple(dict.fromkeys(item for _, fault in by_key for item in fault.evidence)),
+    )

@@ -1,0 +1,37 @@
+"""What an engine is given."""
+
+import shlex
+from pathlib import Path
+
+from msgspec import Struct
+
+from .crash import Crash
+from .environment import Environment
+from .fact import EvidenceKind, Fact
+from .hypothesis import Hypothesis
+from .stack import Stack
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    """A crash with whatever evidence there is. Without a crash: a project or a run to find faults in."""
+
+    crash: Crash | None = None
+    environment: Environment = Environment()
+    facts: tuple[Fact, ...] = ()
+    """All that are known, those that the crash carries and those of earlier engines included."""
+    suspects: tuple[Fact, ...] = ()
+    """Faults near the crash that nothing ties to its error."""
+    hypotheses: tuple[Hypothesis, ...] = ()
+    """Those of earlier engines."""
+    project: Path | None = None
+    script: str | None = None
+    """The reader's own path to the program, where the traceback's may be from another machine."""
+
+    def has(self, kind: EvidenceKind) -> bool:
+        return any(fact.evidence.kind == kind for fact in self.facts)
+
+    @property
+    def program(self) -> str:
+        """How a suggested command names the program that crashed."""
+        script = Stack(self.crash, 0).script if self.crash else None
+        return shlex.quote(self.script or script) if script else "SCRIPT"
