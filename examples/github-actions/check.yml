@@ -14,6 +14,7 @@ jobs:
   check:
     runs-on: ubuntu-latest
     permissions:
+      actions: read # The upload needs it in a private repository.
       contents: read
       security-events: write
     steps:

@@ -27,6 +27,7 @@ from crashlab.model import (
     counted,
 )
 from crashlab.packages import read_environment
+from crashlab.packages.declaring_lines import declaring_line
 from crashlab.packages.deployment import deployed_python
 from crashlab.packages.project_settings import Settings, find_project_root, read_settings
 from crashlab.packages.unmet_requirements import unmet_requirements
@@ -67,9 +68,8 @@ def check_project(
     ]
     case = Case(environment=environment, facts=tuple(cleaned(facts)), project=home)
     examination = examine(case, Means(catalog.rules, source))
-    faults = [
-        fault for fault in examination.hypotheses if not _is_ignored(fault, settings, source, folder, root)
-    ]
+    located = [_located(fault, environment, (home, root), folder) for fault in examination.hypotheses]
+    faults = [fault for fault in located if not _is_ignored(fault, settings, source, folder, root)]
     # A fault that hangs on an unknown version is no finding: most projects would get one for each rule.
     undecided = [fault for fault in faults if not _is_decided(fault)]
     kept = tuple(filter(_is_decided, faults))
@@ -145,6 +145,19 @@ def _rebased(fact: Fact, home: Path, folder: Path) -> Fact:
         return fact
     file = Path(os.path.relpath(home / place.file, folder)).as_posix()
     return replace(fact, evidence=replace(fact.evidence, location=replace(place, file=file)))
+
+
+def _located(fault: Hypothesis, environment: Environment, homes: Sequence[Path], folder: Path) -> Hypothesis:
+    """A fault in the choice of releases belongs where they are declared."""
+    if fault.location:
+        return fault
+    versions = " ".join(each.text for each in fault.evidence if each.kind == "version")
+    packages = [word for word in re.findall(r"[\w-]+", versions) if word in environment.packages]
+    for home in homes:
+        if place := declaring_line(packages, environment, home):
+            file = Path(os.path.relpath(home / place.file, folder)).as_posix()
+            return replace(fault, location=replace(place, file=file))
+    return fault
 
 
 def _is_ignored(fault: Hypothesis, settings: Settings, source: Source, folder: Path, root: Path) -> bool:

@@ -28,7 +28,7 @@ def command(path: Path, fail_on: str | None, format: str, output: Path | None) -
     gc.freeze()
     gc.enable()
     if format == "sarif":
-        write(render_sarif(diagnosis, path if path.is_dir() else path.parent), output)
+        write(render_sarif(diagnosis, path), output)
     else:
         emit([diagnosis], format, output)
     if reaches([diagnosis], fail_on or settings_of(path).fail_on):
