@@ -59,6 +59,7 @@ class GitHub:
         self.url = None
         self.login = "triager"
         self.page_size = 100
+        self.retired_versions = set()
         self.exchanges = []
         self.repositories = {}
         self._faults = []
@@ -163,6 +164,8 @@ class GitHub:
         credentials = request.headers.get("authorization")
         if credentials != f"Bearer {TOKEN}" and (credentials or request.method != "GET"):
             return error(401, "Bad credentials")
+        if request.headers.get("x-github-api-version") in self.retired_versions:
+            return error(410, "This API version is no longer supported")
         is_app = self.login.endswith("[bot]")
         if request.path == "/user":
             refusal = error(403, "Resource not accessible by integration")
@@ -213,6 +216,8 @@ class GitHub:
             return self._page(request, [shapes.comment(self, home, number, one) for one in issue["comments"]])
         if issue["locked"]:
             return error(403, "Unable to create comment because issue is locked.")
+        if len(issue["comments"]) >= 2500:
+            return error(403, "Commenting is disabled on issues with more than 2500 comments")
         comment = self.add_comment(number, request.body["body"], self.login, home.name)
         return 201, shapes.comment(self, home, number, comment), {}
 

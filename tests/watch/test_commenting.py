@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from crashlab.readers.github import COMMENT_MARKER
+from crashlab.watch import commenting
 from tests.outside.feeds import rule_text, traceback, write_rule
 from tests.outside.github import DROP, REPOSITORY
 
@@ -178,12 +179,33 @@ def test_an_issue_that_changes_under_a_post_is_passed_over(github, watch, change
     assert [comment.name for comment in watch(comment=True).comments] == ["acme/agent#2"]
 
 
-def test_a_token_that_may_not_write_stops_after_one_try(github, watch):
-    github.open_issue(traceback())
-    github.open_issue(traceback())
-    github.fail("POST", "/comments", 403, times=2)
-    watch(comment=True, failing=True)
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_token_that_may_not_write_stops_after_one_try(github, watch, status):
+    github.add_repository("acme/unlocked")
+    for _ in range(2):
+        github.open_issue(traceback(), repository="acme/unlocked")
+    github.fail("POST", "/comments", status, times=2)
+    watch("acme/unlocked", comment=True, failing=True)
     assert writes(github) == ["POST"]
+
+
+def test_an_issue_that_takes_no_more_comments_does_not_hold_up_the_others(github, watch):
+    full = [{"id": number, "body": "", "user": None} for number in range(2500)]
+    github.open_issue(traceback(), comments=full)
+    github.open_issue(traceback())
+    outcome = watch(comment=True)
+    assert [comment.name for comment in outcome.comments] == ["acme/agent#2"]
+    assert "as many as GitHub allows" in outcome.notes[0]
+
+
+def test_comments_past_the_hourly_limit_wait_across_restarts(github, watch, sleepless, monkeypatch):
+    monkeypatch.setattr(commenting, "_WRITES_AN_HOUR", 2)
+    for _ in range(3):
+        github.open_issue(traceback())
+    assert "hourly limit: 1 comment" in watch(comment=True).notes[0]
+    assert watch(comment=True).comments == []
+    sleepless.sleep(3600)
+    assert [comment.name for comment in watch(comment=True).comments] == ["acme/agent#3"]
 
 
 def test_no_comment_links_to_a_report_that_could_not_be_published(github, watch, site):

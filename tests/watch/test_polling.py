@@ -214,3 +214,21 @@ def test_newer_or_damaged_state_is_refused(watch, data):
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(InputError, match="can be deleted"):
         watch()
+
+
+def test_a_retired_api_version_withdraws_no_report(github, watch, site):
+    github.open_issue(traceback())
+    watch()
+    github.retired_versions.add(github.exchanges[0].headers["x-github-api-version"])
+    [problem] = watch(failing=True).problems
+    assert "Upgrade crashlab" in problem.next_step
+    assert (site / "reports/acme/agent/1.html").exists()
+
+
+def test_a_limit_reached_without_a_token_does_not_hold_for_one(github, watch):
+    github.open_issue(traceback())
+    github.fail("GET", "/agent", 403, {"Retry-After": 3000})
+    for _ in range(2):
+        watch(token=None, failing=True)
+    assert len(github.exchanges) == 1
+    assert len(watch().issues) == 1

@@ -83,3 +83,8 @@ def test_a_form_is_read_like_json(github):
 def test_a_body_that_is_no_event_is_refused(body):
     with pytest.raises(InputError):
         read_delivery("issues", body)
+
+
+def test_the_signature_in_githubs_docs_passes():
+    signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
+    assert verify_signature("It's a Secret to Everybody", b"Hello, World!", signature)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
+from crashlab.model import counted
 from crashlab.readers.github import Comment, GitHub, GitHubError, RateLimited, Repository
 
 from .comment_text import cause_comment, withdrawal_comment
@@ -13,6 +14,10 @@ from .state import IssueRecord, WatchState
 
 _ACTIONS_LOGIN = "github-actions[bot]"
 _ATTEMPTS = 3
+_HOUR = 3600
+# GitHub allows an account 500 an hour, and counts what it writes on the website too.
+_WRITES_AN_HOUR = 400
+_MOST_COMMENTS_ON_AN_ISSUE = 2500
 
 
 class Commenter:
@@ -35,13 +40,24 @@ class Commenter:
         if obstacle := self._obstacle(poller.place.repository):
             self._outcome.notes.append(f"No comments on {poller.place.name}: {obstacle}.")
             return
-        for record, body in due:
+        for done, (record, body) in enumerate(due):
+            if self._allowance_is_spent():
+                waiting = counted(len(due) - done, "comment")
+                self._outcome.notes.append(
+                    f"Put off for GitHub's hourly limit: {waiting} on {poller.place.name}."
+                )
+                return
             try:
                 self._write(poller, record, body)
             except GitHubError as error:
                 if error.is_outage or isinstance(error, RateLimited):
                     raise
                 self._refused(poller, record, error)
+
+    def _allowance_is_spent(self) -> bool:
+        host, now = self._state.host, self._github.clock.now()
+        host.written_at = [time for time in host.written_at if time > now - _HOUR]
+        return len(host.written_at) >= _WRITES_AN_HOUR
 
     def _obstacle(self, repository: Repository) -> str | None:
         if not self._github.has_token:
@@ -92,7 +108,7 @@ class Commenter:
             if (ours.body or "").replace("\r\n", "\n").strip() != body:
                 if not self._dry_run:
                     self._github.edit_comment(poller.full_name, ours.id, body)
-                self._outcome.comments.append(CommentWritten(name, "edit", body, self._dry_run))
+                self._note_written(CommentWritten(name, "edit", body, self._dry_run))
         elif record.comment_id is not None:
             self._outcome.notes.append(f"No comment on {name}: ours was deleted, or is another account's.")
         elif app := self._other_app(comments):
@@ -105,11 +121,18 @@ class Commenter:
             # The marker was a stranger's copy.
             record.has_marked_comment = False
             return False
+        elif len(comments) >= _MOST_COMMENTS_ON_AN_ISSUE:
+            self._outcome.notes.append(f"No comment on {name}: it has as many as GitHub allows.")
         else:
             if not self._dry_run:
                 self._remember(self._github.post_comment(poller.full_name, record.number, body), record)
-            self._outcome.comments.append(CommentWritten(name, "post", body, self._dry_run))
+            self._note_written(CommentWritten(name, "post", body, self._dry_run))
         return True
+
+    def _note_written(self, comment: CommentWritten) -> None:
+        self._outcome.comments.append(comment)
+        if not self._dry_run:
+            self._state.host.written_at.append(self._github.clock.now())
 
     def _other_app(self, comments: list[Comment]) -> str | None:
         """An app that left a marked comment and may be us, since an app's token cannot ask its own name."""
@@ -127,7 +150,8 @@ class Commenter:
         """The issue may have been locked, moved or deleted since we read it. If not, the refusal stands."""
         poller.read_issue(record.number)
         now = poller.records[record.number]
-        if not (now.is_gone or now.locked or error.is_gone or "locked" in error.reason):
+        # A 404 alone proves nothing: it is also GitHub's answer to a token that lacks a scope.
+        if not (now.is_gone or now.locked):
             raise error
         self._outcome.notes.append(f"No comment on {poller.place.name}#{now.number}: it is locked or gone.")
 

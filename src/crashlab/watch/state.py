@@ -20,6 +20,10 @@ _Record = TypeVar("_Record")
 
 class HostRecord(Struct):
     paused_until: float = 0
+    paused_with_token: bool = True
+    """Requests with a token and without one have separate limits."""
+    written_at: list[float] = msgspec.field(default_factory=list)
+    """When we wrote the comments of the last hour."""
     login: str | None = None
     """The author of our last comment: the only way for an app's token to learn its own name."""
 

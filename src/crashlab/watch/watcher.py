@@ -96,11 +96,13 @@ class Watcher:
         transport = self._github.transport
         with open_state(self._folder, self._github.api_url, discard=self._settings.dry_run) as state:
             # A pause that GitHub asked for holds for the next run of a cron job too.
-            transport.paused_until = max(transport.paused_until, state.host.paused_until)
+            if state.host.paused_with_token == self._github.has_token:
+                transport.paused_until = max(transport.paused_until, state.host.paused_until)
             try:
                 yield state
             finally:
                 state.host.paused_until = transport.paused_until
+                state.host.paused_with_token = self._github.has_token
                 state.save_host()
 
     def _read(self, poller: Poller) -> None:

@@ -150,3 +150,31 @@ def test_only_the_configured_host_gets_the_token(monkeypatch, configured, web, a
     monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
     with closing(GitHub.from_environment(web)) as client:
         assert (client.api_url, client.has_token) == (api, has_token)
+
+
+@pytest.mark.parametrize(
+    ("status", "reply"),
+    [
+        (403, {"message": "You have triggered an abuse detection mechanism."}),
+        (422, {"message": "Validation Failed", "errors": [{"message": "was submitted too quickly"}]}),
+    ],
+)
+def test_other_wordings_of_a_secondary_limit_are_waited_out(github, client, sleepless, status, reply):
+    github.fail("POST", "/comments", status, reply=reply)
+    client.post_comment(REPOSITORY, 1, "hello")
+    assert (sleepless.pauses, len(github.comments(1))) == ([60], 1)
+
+
+@pytest.mark.parametrize(
+    "error", [{"code": "custom", "message": "too long"}, {"code": "too long"}, "too long"]
+)
+def test_a_failed_validation_gives_its_reason(github, client, error):
+    github.fail("POST", "/comments", 422, reply={"message": "Validation Failed", "errors": [error]})
+    with pytest.raises(GitHubError, match="Validation Failed: too long") as raised:
+        client.post_comment(REPOSITORY, 1, "hello")
+    assert "GITHUB_API_URL" not in raised.value.next_step
+
+
+def test_a_read_follows_see_other(github, client):
+    github.fail("GET", "/issues/9", 303, {"Location": f"{github.url}/repos/{REPOSITORY}/issues/1"})
+    assert client.issue(REPOSITORY, 9).number == 1

@@ -158,3 +158,9 @@ def test_another_enterprise_host_is_read_without_the_token(github):
         assert read_issue(enterprise.url.removesuffix("/api/v3") + "/acme/agent/issues/1")
     assert [request.headers.get("authorization") for request in enterprise.exchanges] == [None]
     assert github.exchanges == []
+
+
+@pytest.mark.parametrize("deleted", [None, "ghost"])
+def test_deleted_accounts_are_not_taken_for_one_person(github, deleted):
+    github.add_comment(github.open_issue(SYSTEM_INFO, user=deleted), fenced(), deleted)
+    assert [python_of(crash) for crash in read_issue(FIRST)] == [None]

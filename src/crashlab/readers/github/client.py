@@ -52,7 +52,15 @@ class GitHub:
 
     def repository(self, name: str, etag: str = "") -> tuple[Repository, str] | None:
         """A repository and its ETag, or None if it is as it was at `etag`."""
-        response = self.transport.send("GET", self.transport.url(f"repos/{name}"), etag=etag)
+        try:
+            response = self.transport.send("GET", self.transport.url(f"repos/{name}"), etag=etag)
+        except GitHubError as error:
+            # A repository that is gone is a 404. A 410 is the answer to a version of the API that is retired.
+            if error.status == 410:
+                raise GitHubError(
+                    error.reason, "Upgrade crashlab: its API version is retired.", 400
+                ) from error
+            raise
         if response.status_code == 304:
             return None
         return _decode(response, Repository), response.headers.get("etag", "")

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from crashlab.model import Crash, Environment, InputError
 
 from .. import read_text, read_versions
-from .resources import Comment, Issue
+from .resources import Comment, Issue, author_of
 
 _MOST_CRASHES = 20
 
@@ -29,10 +29,10 @@ class _Post(NamedTuple):
 
 def crashes_in(issue: Issue, comments: Sequence[Comment]) -> list[PostedCrash]:
     """The distinct crashes, the reporter's first. `count` is the number of people who posted each."""
-    body = _Post(issue.user.login if issue.user else "", issue.html_url, issue.body or "")
+    body = _Post(author_of(issue) or "", issue.html_url, issue.body or "")
     title = body._replace(text=issue.title)
     replies = [
-        _Post(comment.user.login if comment.user else f"#{comment.id}", comment.html_url, comment.body or "")
+        _Post(author_of(comment) or f"#{comment.id}", comment.html_url, comment.body or "")
         for comment in comments
         # Our own comment quotes the error, and must not come back as a crash.
         if not comment.is_marked

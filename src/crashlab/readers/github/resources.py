@@ -12,6 +12,11 @@ class User(Struct, frozen=True):
     type: str = "User"
 
 
+def author_of(post: "Issue | Comment") -> str | None:
+    """None once the account is deleted: GitHub then gives no user, or the one that stands for all such."""
+    return post.user.login if post.user and post.user.login != "ghost" else None
+
+
 class Permissions(Struct, frozen=True):
     admin: bool = False
     maintain: bool = False
@@ -31,7 +36,7 @@ class Repository(Struct, frozen=True):
 
 
 class Issue(Struct, frozen=True):
-    """An issue or a pull request. `user` is None once the account is deleted."""
+    """An issue or a pull request."""
 
     number: int
     title: str

@@ -1,6 +1,7 @@
 """Requests to one API host, sent by GitHub's rules on redirects, rate limits and retries."""
 
 import logging
+import re
 import time
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
@@ -17,14 +18,19 @@ _ATTEMPTS = 4
 _MOST_REDIRECTS = 5
 _SECONDS_BETWEEN_WRITES = 1
 _SECONDARY_LIMIT_SECONDS = 60
-_REDIRECTS = (301, 302, 307, 308)
+# A comment must not follow an issue into a repository where nobody asked for comments.
+_REDIRECTS = {"GET": (301, 302, 303, 307, 308), "PATCH": (301, 302, 307, 308), "POST": ()}
+# Older Enterprise Servers say "abuse detection". A 422 for creating content says "submitted too quickly".
+_SECONDARY_LIMIT = re.compile("rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
 _TRY_LATER = "Try again later."
 _CHECK_ADDRESS = "Check GITHUB_API_URL: for GitHub Enterprise Server it is https://HOST/api/v3."
 _NEXT_STEPS = {
     401: "Set GITHUB_TOKEN to a token that is valid for this host.",
     403: "Check what GITHUB_TOKEN is allowed to do there.",
     404: "Check the name. A private repository needs a GITHUB_TOKEN that can read it.",
-    410: "The issue was deleted, or the repository has issues turned off.",
+    410: "The issue was deleted, or the repository has issues turned off. If neither, upgrade crashlab.",
+    422: "GitHub will not take this request, or has had too many like it. Try again later.",
+    451: "GitHub has blocked the repository for legal reasons.",
 }
 
 
@@ -101,8 +107,7 @@ class Transport:
             response = self._persist(method, url, {"If-None-Match": etag} if etag else {}, body)
             if response.is_success or response.status_code == 304:
                 return response
-            # A comment must not follow an issue into a repository where nobody asked for comments.
-            if response.status_code not in _REDIRECTS or method == "POST":
+            if response.status_code not in _REDIRECTS[method]:
                 raise _refusal(response)
             url = url.join(response.headers.get("location", ""))
             if not self.reaches(url):
@@ -127,7 +132,7 @@ class Transport:
             else:
                 pause = self._pause_asked(response, attempt)
                 self.paused_until = self._clock.now() + pause if pause is not None else 0.0
-                if pause is not None and response.status_code in (403, 429):
+                if pause is not None and (response.status_code == 403 or _is_limited(response)):
                     if attempt >= _ATTEMPTS:
                         raise RateLimited(pause)
                     continue
@@ -163,10 +168,14 @@ class Transport:
         reset = headers.get("x-ratelimit-reset", "")
         if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
             return max(int(reset) - now, 0) + 1
-        status = response.status_code
-        if status == 429 or (status == 403 and "rate limit" in _message(response).lower()):
+        if _is_limited(response):
             return float(_SECONDARY_LIMIT_SECONDS * 2 ** (attempt - 1))
         return None
+
+
+def _is_limited(response: httpx.Response) -> bool:
+    status = response.status_code
+    return status == 429 or (status in (403, 422) and bool(_SECONDARY_LIMIT.search(_message(response))))
 
 
 def _epoch(http_date: str) -> float | None:
@@ -177,10 +186,15 @@ def _epoch(http_date: str) -> float | None:
 
 
 def _message(response: httpx.Response) -> str:
+    """A 422 says only "Validation Failed", and gives its reasons in a list."""
     try:
-        return cleaned(str(response.json()["message"])[:200])
+        reply = response.json()
+        parts = [reply["message"]]
+        for error in reply.get("errors") or ():
+            parts.append(error.get("message", error.get("code")) if isinstance(error, dict) else error)
     except (ValueError, KeyError, TypeError):
         return response.reason_phrase
+    return cleaned(": ".join(map(str, parts))[:200])
 
 
 def _refusal(response: httpx.Response) -> GitHubError:
