@@ -149,7 +149,7 @@ def _rebased(fact: Fact, home: Path, folder: Path) -> Fact:
 
 def _located(fault: Hypothesis, environment: Environment, homes: Sequence[Path], folder: Path) -> Hypothesis:
     """A fault in the choice of releases belongs where they are declared."""
-    if fault.location:
+    if fault.location or not _is_decided(fault):
         return fault
     versions = " ".join(each.text for each in fault.evidence if each.kind == "version")
     packages = [word for word in re.findall(r"[\w-]+", versions) if word in environment.packages]
