@@ -50,9 +50,11 @@ def test_a_missing_frame_is_absent_only_from_a_whole_stack():
 
 
 def test_an_open_lookalike_keeps_a_cause_possible_until_it_is_ruled_out():
-    rules = rule("a", "{ frame = '^lib/' }"), rule("b", "{ fact = 'source.b' }")
+    rules = rule("a", "{ frame = '^lib/' }"), rule("b", "{ fact = 'source.thread-id-missing' }")
     assert verdicts(crash(), *rules) == [("a", "possible"), ("b", "possible")]
-    assert verdicts(crash(), *rules, facts=[fact("source.b", holds=False)]) == [("a", "likely")]
+    assert verdicts(crash(), *rules, facts=[fact("source.thread-id-missing", holds=False)]) == [
+        ("a", "likely")
+    ]
     assert verdicts(crash(), rule("a", rules_out="['b']"), rules[1]) == [("a", "likely")]
 
 
@@ -68,11 +70,11 @@ def test_a_general_rule_stands_in_until_the_specific_one_is_seen():
 
 
 def test_a_special_case_of_a_proven_cause_comes_first_once_it_is_seen():
-    general = rule("general", proof="[{ fact = 'recording.a' }]")
-    specific = rule("specific", "{ fact = 'source.b' }", refines="['general']")
-    shown = [fact("recording.a")]
+    general = rule("general", proof="[{ fact = 'recording.loop-stuck' }]")
+    specific = rule("specific", "{ fact = 'source.thread-id-missing' }", refines="['general']")
+    shown = [fact("recording.loop-stuck")]
     assert verdicts(crash(), general, specific, facts=shown) == [("general", "proven")]
-    assert verdicts(crash(), general, specific, facts=[*shown, fact("source.b")]) == [
+    assert verdicts(crash(), general, specific, facts=[*shown, fact("source.thread-id-missing")]) == [
         ("specific", "likely"),
         ("general", "proven"),
     ]
@@ -83,24 +85,30 @@ def test_a_catch_all_gives_way():
 
 
 def test_a_recording_proves_or_refutes_and_outweighs_the_source():
-    rules = rule("a", "{ fact = 'source.a' }", proof="[{ fact = 'recording.a' }]"), rule("b")
-    assert verdicts(crash(), *rules, facts=[fact("recording.a"), fact("source.a", False)]) == [
-        ("a", "proven")
-    ]
-    assert verdicts(crash(), *rules, facts=[fact("recording.a", False)]) == [("b", "likely")]
+    rules = (
+        rule("a", "{ fact = 'source.key-read-before-write' }", proof="[{ fact = 'recording.loop-stuck' }]"),
+        rule("b"),
+    )
+    assert verdicts(
+        crash(), *rules, facts=[fact("recording.loop-stuck"), fact("source.key-read-before-write", False)]
+    ) == [("a", "proven")]
+    assert verdicts(crash(), *rules, facts=[fact("recording.loop-stuck", False)]) == [("b", "likely")]
 
 
 def test_a_fact_must_be_about_this_crashs_key_and_fills_the_title():
     keyed = rule(
         "a",
-        "{ fact = 'source.a', match = { key = '{key}' } }",
+        "{ fact = 'source.key-read-before-write', match = { key = '{key}' } }",
         symptom="""{ message = "key '(?P<key>.)'" }""",
         title="'{node|A node} drops {key}'",
     )
-    facts = [fact("source.a", key="other", node="x"), fact("source.a", False)]
+    facts = [
+        fact("source.key-read-before-write", key="other", node="x"),
+        fact("source.key-read-before-write", False),
+    ]
     assert verdicts(crash(), keyed, facts=facts) == [(None, "possible")]
     [finding] = diagnose_crash(
-        crash(), [keyed], facts=[*facts, fact("source.a", line=7, key="k", node="y")]
+        crash(), [keyed], facts=[*facts, fact("source.key-read-before-write", line=7, key="k", node="y")]
     ).findings
     assert (finding.title, finding.location) == ("y drops k", Location("app.py", 7))
 
@@ -123,8 +131,10 @@ def test_a_check_reports_each_place(tmp_path):
         case = Case(environment=environment, facts=tuple(facts), project=tmp_path)
         return list(judge_faults("", examine(case, Means(rules))).findings)
 
-    checking = rule("a", check="[{ fact = 'source.a' }, { package = 'lib', version = '<2' }]")
-    facts = [fact("source.a", line=3), fact("source.a", line=9)]
+    checking = rule(
+        "a", check="[{ fact = 'source.key-read-before-write' }, { package = 'lib', version = '<2' }]"
+    )
+    facts = [fact("source.key-read-before-write", line=3), fact("source.key-read-before-write", line=9)]
     found = check_findings([checking], Environment(), facts)
     assert [(finding.location.line, finding.certainty) for finding in found] == [
         (3, "possible"),

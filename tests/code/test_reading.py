@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from crashlab.code import read_source
+from crashlab.frameworks.source import read_source
 
 FAULTY = """\
 from langgraph.graph import MessagesState, StateGraph

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from crashlab.api import diagnose_crashes
 from crashlab.catalog import BUILT_IN, load_catalog
-from crashlab.readers.recording import read_recording
+from crashlab.frameworks.recordings import read_recording
 from crashlab.runtime import launch_command
 from tests.support import environment
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crashlab.readers.recording import read_recordings
+from crashlab.frameworks.recordings import read_recordings
 from tests.runtime.launching import diagnosis_of, finished, launch, proven, script, told
 from tests.support import interpreter
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from crashlab.readers.recording import read_recording
+from crashlab.frameworks.recordings import read_recording
 from crashlab.runtime.delivery.folders import BoundedFolder
 from tests.runtime.launching import eventually, finished, script
 from tests.support import ROOT, crashlab, interpreter

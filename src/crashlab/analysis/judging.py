@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from crashlab.frameworks.crossings import crossings
 from crashlab.model import (
     CERTAINTIES,
     SEVERITIES,
@@ -59,7 +60,7 @@ def judge(case: Case, examination: Examination) -> Diagnosis:
         health=assess(findings, competing=True),
         crash=crash,
         user_frame=stack.user_frame,
-        crossings=stack.crossings,
+        crossings=crossings(stack),
         needs=tuple(needs),
         next_step=_passing_step(verdicts, examination)
         or _next_step(verdicts, findings[0], needs, examination),

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from crashlab.analysis import judge_faults
 from crashlab.catalog import Catalog
-from crashlab.code import Source, matches, read_source
+from crashlab.code.python_files import matches
 from crashlab.engines import Means, examine
 from crashlab.engines.rules import checked_facts
+from crashlab.frameworks.source import Source, read_source
 from crashlab.model import (
     DIMENSIONS,
     Case,
@@ -61,7 +62,7 @@ def check_project(
     )
     _require_code(path, source)
     folder = path.resolve() if path.is_dir() else path.resolve().parent
-    home, environment = _environment(path, folder, root, source.files, settings)
+    home, environment = _environment(path, folder, root, source.project.files, settings)
     unmet = unmet_requirements(home, environment, None if path.is_dir() else path)
     facts = source.facts(named=checked_facts(catalog.rules)) + [
         _rebased(fact, home, folder) for fact in unmet
@@ -91,7 +92,7 @@ def check_project(
     ]
     if hidden := sum(map(_is_decided, examination.hypotheses)) - len(kept):
         notes.append(f"{counted(hidden, 'finding')} ignored by comments or settings.")
-    size = f"{counted(len(source.files), 'file')}, {counted(source.graph_count, 'graph')}"
+    size = f"{counted(len(source.project.files), 'file')}, {counted(source.graph_count, 'graph')}"
     title = cleaned(f"Check of {path.resolve().name or path}: {size}")
     return judge_faults(
         title, replace(examination, hypotheses=kept, not_checked=cleaned(tuple(notes))), assessed=assessed
@@ -103,13 +104,13 @@ def _is_decided(fault: Hypothesis) -> bool:
 
 
 def _require_code(path: Path, source: Source) -> None:
-    if not source.files:
+    if not source.project.files:
         raise InputError(
             f"There is no Python to check in {path}.",
             "Name the folder that holds the app's .py files or notebooks. Virtual environments, what git "
             "ignores and what [tool.crashlab] excludes are skipped.",
         )
-    if not source.is_readable:
+    if not source.project.is_readable:
         raise InputError(
             f"No file in {path} could be checked. {source.not_checked[0]}",
             "Mend the file. If it uses newer syntax, run crashlab on the project's own Python.",
@@ -167,7 +168,7 @@ def _is_ignored(fault: Hypothesis, settings: Settings, source: Source, folder: P
         return False
     file = Path(os.path.relpath(folder / fault.location.file, root)).as_posix()
     patterns = [pattern for pattern, slugs in settings.per_file_ignores.items() if fault.rule in slugs]
-    return matches(file, patterns) or source.is_ignored(fault.location, fault.rule)
+    return matches(file, patterns) or source.project.is_ignored(fault.location, fault.rule)
 
 
 def _gaps(source: Source, environment: Environment, undecided: list[Hypothesis]) -> Iterator[str]:
@@ -187,5 +188,5 @@ def _gaps(source: Source, environment: Environment, undecided: list[Hypothesis])
             else ""
         )
         yield f"{rule}{place}: it depends on a Python or a release that the project does not pin."
-    if source.skipped_tests:
-        yield f"{counted(source.skipped_tests, 'test file')}: skipped, as include-tests is not set."
+    if source.project.tests:
+        yield f"{counted(len(source.project.tests), 'test file')}: skipped, as include-tests is not set."

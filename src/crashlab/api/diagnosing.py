@@ -71,7 +71,7 @@ def diagnose_crashes(
         cases = (Case(crash=crash, environment=crash.environment, facts=crash.facts) for crash in crashes)
         return [_diagnosis(case, means, catalog.skipped) for case in cases]
 
-    from crashlab.code import read_source
+    from crashlab.frameworks.source import read_source
     from crashlab.packages import read_environment
 
     environments: dict[object, Environment] = {}

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crashlab.model import Case, Crash, Diagnosis, Evidence, Fact, InputError
+from crashlab.frameworks.python.facts import RECORDED_CAUGHT
+from crashlab.model import Case, Crash, Diagnosis, Fact, InputError
 from crashlab.packages import find_virtual_environment, script_metadata
 from crashlab.runtime import launch_command
 from crashlab.storage.text import source_text
@@ -19,7 +20,7 @@ from crashlab.storage.text import source_text
 from .attached_process import run_attached
 
 if TYPE_CHECKING:
-    from crashlab.readers.recording import RecordedProgram
+    from crashlab.frameworks.recordings import RecordedProgram
 
 _PROJECT_MARKS = ("pyproject.toml", "requirements.txt", "setup.py", "langgraph.json", ".git")
 _DELIBERATE_STOPS = ("KeyboardInterrupt", "SystemExit", "CancelledError")
@@ -57,7 +58,7 @@ def run(
             raise InputError(
                 f"Cannot start {interpreter}: {error.strerror}.", "Name a working Python with --python."
             ) from error
-        from crashlab.readers.recording import read_program
+        from crashlab.frameworks.recordings import read_program
 
         with events.open("rb") as file:
             recorded = read_program(file)
@@ -145,8 +146,8 @@ def _crashes(recorded: "RecordedProgram", printed: str) -> list[Crash]:
     except InputError:
         shown = []
     if not recorded.crashes:
-        unseen = Evidence("recording", "The recorder did not see this error; it was read from standard error")
-        facts = (Fact("recording.caught", True, unseen, {"how": "printed"}),)
+        unseen = "The recorder did not see this error; it was read from standard error"
+        facts = (RECORDED_CAUGHT.seen(unseen, how="printed"),)
         return [
             replace(crash, facts=facts) for crash in shown if crash.exception.name not in _DELIBERATE_STOPS
         ]

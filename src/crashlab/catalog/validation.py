@@ -1,8 +1,16 @@
 """What a rule must satisfy beyond its field types."""
 
 import re
+from collections.abc import Iterable
+from difflib import get_close_matches
 
-from crashlab.model import Condition, Rule, Symptom, compile_pattern
+from crashlab.model import Condition, Rule, Symptom, compile_pattern, listed, placeholders_in, quoted
+
+from .facts import declared_facts
+
+
+class UndeclaredFactError(ValueError):
+    """A condition on a fact, a detail or a value that nothing states."""
 
 
 def validate(rule: Rule) -> None:
@@ -50,10 +58,35 @@ def _validate_condition(condition: Condition) -> None:
             raise ValueError(f"`{option}` goes with {needs}")
     SpecifierSet(condition.python or condition.version or "")
     _validate_patterns(condition.frame, condition.code, condition.after, condition.warning)
+    if condition.fact:
+        _validate_fact(condition.fact, condition.match)
     if condition.exception:
         _validate_symptom(condition.exception)
     for part in (*condition.any, *condition.all):
         _validate_condition(part)
+
+
+def _validate_fact(name: str, match: dict[str, str]) -> None:
+    known = declared_facts()
+    if name not in known:
+        raise UndeclaredFactError(f"there is no fact `{name}`{_nearest(name, known)}")
+    fact = known[name]
+    for detail, value in match.items():
+        if detail not in fact.details:
+            hint = _nearest(detail, fact.details) or f" (it has {listed(fact.details) or 'none'})"
+            raise UndeclaredFactError(f"`{name}` has no detail `{detail}`{hint}")
+        if placeholders_in(value) or fact.allows(detail, value):
+            continue
+        choices = fact.details[detail]
+        hint = " (it is a whole number)"
+        if isinstance(choices, tuple):
+            hint = _nearest(value, choices) or f" (it is one of {quoted(choices)})"
+        raise UndeclaredFactError(f"`{detail}` of `{name}` is never '{value}'{hint}")
+
+
+def _nearest(wrong: str, known: Iterable[str]) -> str:
+    close = get_close_matches(wrong, known, n=1, cutoff=0.7)
+    return f" (did you mean `{close[0]}`?)" if close else ""
 
 
 def _validate_patterns(*patterns: str | None) -> None:

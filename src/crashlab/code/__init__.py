@@ -1,6 +1,4 @@
-"""Facts from a project's source. It is parsed and interpreted, and never imported or run."""
+"""One module resolver and one interpreter for Python source, which is parsed and never imported or run.
 
-from .python_files import matches
-from .source import Source, read_source
-
-__all__ = ["Source", "matches", "read_source"]
+Nothing here knows a framework: each describes itself in a `Library` and an `Assembly`.
+"""

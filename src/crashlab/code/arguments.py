@@ -2,25 +2,10 @@
 
 from __future__ import annotations
 
-from .call_trace import Call
-from .library import is_builder
-from .values import (
-    SLICE,
-    UNKNOWN,
-    Argument,
-    Class,
-    Coroutine,
-    Definition,
-    Function,
-    Instance,
-    Items,
-    Mapping,
-    OneOf,
-    Part,
-    Traced,
-    Value,
-    root_of,
-)
+from .call_trace import Call, Coroutine
+from .definitions import Class, Definition, Function, Instance
+from .library import Library
+from .values import SLICE, UNKNOWN, Argument, Items, Mapping, OneOf, Part, Traced, Value, root_of
 
 _DATA_SOURCES = (".", "os.", "pathlib.", "json.", "re.", "time.", "datetime.", "uuid.", "logging.", "str.")
 
@@ -65,7 +50,7 @@ def parameters_of(definition: Definition, bound: dict[str, Value]) -> dict[str, 
     return values
 
 
-def mark_of(value: Value, *, is_detailed: bool) -> Value:
+def mark_of(value: Value, library: Library, *, is_detailed: bool) -> Value:
     """What tells this argument from others, or UNKNOWN if it is not worth another run of the function.
 
     Constants and containers are worth one only in code that deals with a framework.
@@ -73,10 +58,12 @@ def mark_of(value: Value, *, is_detailed: bool) -> Value:
     if isinstance(value, Part):
         root, keys = root_of(value)
         is_known = isinstance(root, Traced) or (
-            isinstance(root, Call) and mark_of(root, is_detailed=is_detailed) is root
+            isinstance(root, Call) and mark_of(root, library, is_detailed=is_detailed) is root
         )
+        if is_known:
+            return (root, *keys)
         # Whatever it was cut from, a batch is not the whole list.
-        return (root, *keys) if is_known else SLICE if value.key is SLICE else UNKNOWN
+        return SLICE if value.key is SLICE else UNKNOWN
     if isinstance(value, Call):
         is_data = value.receiver is None or value.path.startswith(_DATA_SOURCES)
         return UNKNOWN if is_data and value.name != "__getslice__" else value
@@ -87,37 +74,28 @@ def mark_of(value: Value, *, is_detailed: bool) -> Value:
     if isinstance(value, OneOf):
         return (
             value
-            if any(mark_of(each, is_detailed=is_detailed) is not UNKNOWN for each in value.options)
+            if any(mark_of(each, library, is_detailed=is_detailed) is not UNKNOWN for each in value.options)
             else UNKNOWN
         )
-    is_shared = isinstance(value, (Mapping, Items)) and is_worth_following(value)
+    is_shared = isinstance(value, (Mapping, Items)) and is_worth_following(value, library)
     return value if (is_detailed or is_shared) and type(value) is not Argument else UNKNOWN
 
 
-def is_worth_following(value: Value) -> bool:
+def is_worth_following(value: Value, library: Library) -> bool:
     if isinstance(value, Items):
         return any(isinstance(item, (Traced, Function)) for item in value.items[:2])
     if isinstance(value, Mapping):
         return bool(value.spread) and isinstance(value.spread[0], Traced)
     if isinstance(value, Part):
         return isinstance(root_of(value)[0], Traced)
-    return isinstance(value, (Traced, Function, Coroutine)) or _is_graph_part(value)
+    return isinstance(value, (Traced, Function, Coroutine)) or _is_component(value, library)
 
 
-def _is_graph_part(value: Value) -> bool:
-    if not isinstance(value, Call):
-        return False
-    return (
-        value.name.endswith("Saver")
-        or value.name in ("create_agent", "create_react_agent", "from_conn_string")
-        or is_builder(value.receiver if value.name == "compile" else value)
-    )
+def _is_component(value: Value, library: Library) -> bool:
+    return isinstance(value, Call) and any(test(value) for test in library.is_component)
 
 
-def is_new_graph_part(value: Value) -> bool:
-    return (
-        isinstance(value, Call)
-        and _is_graph_part(value)
-        and not value.kept
-        and bool(value.activation.definition)
-    )
+def is_new_component(value: Value, library: Library) -> bool:
+    """Whether a function has made a component, and keeps it nowhere."""
+    is_new = isinstance(value, Call) and not value.kept and value.activation.definition is not None
+    return is_new and _is_component(value, library)

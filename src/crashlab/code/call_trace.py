@@ -6,33 +6,15 @@ import ast
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from .blocks import Block, BlockKind, enclosing
+from .definitions import Definition, Instance
 from .modules import Module
-from .values import MISSING, Definition, Instance, Items, Mapping, OneOf, Part, Symbol, Text, Value, root_of
+from .values import MISSING, Items, Mapping, OneOf, Part, Symbol, Text, Value, join, root_of
 
-BlockKind = Literal["branch", "loop", "try", "with", "thread", "bare-thread", "context"]
 Route: TypeAlias = "tuple[Step, ...]"
 """The calls that lead to a step, outermost first, ending with the step itself."""
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Block:
-    """A construct around a step, within one function.
-
-    `subject` is, for a branch, what its arms share; for a loop, the iterable; for `try`, each handler with
-    what it catches; for `with`, the context manager; for a thread, the call that starts it.
-    """
-
-    kind: BlockKind
-    node: ast.AST
-    parent: Block | None
-    subject: Value = None
-    arm: int = 0
-    ended: int | None = None
-    """For `with`: the order of the last step inside. None if a `yield` keeps the block open."""
-    choices: int | None = None
-    """For a comprehension that keeps only the members of a literal collection: the size of that."""
 
 
 class Exit(NamedTuple):
@@ -58,11 +40,15 @@ class Activation:
     yields: list[Exit] = field(default_factory=list)
     result: Value = MISSING
     is_factory: bool = False
-    """Whether each call makes a graph or a saver of its own, which must not be taken for the last one."""
+    """Whether each call makes a component of its own, which must not be taken for the last one."""
 
     @property
     def name(self) -> str:
         return self.definition.name if self.definition else self.module.name
+
+    @property
+    def is_async(self) -> bool:
+        return self.definition is not None and self.definition.is_async
 
     @property
     def code(self) -> ast.AST:
@@ -136,13 +122,26 @@ class Call(Step):
         return MISSING
 
 
+@dataclass(slots=True, eq=False, repr=False)
+class Coroutine:
+    """A call of one of the project's `async def` functions, before it is awaited."""
+
+    step: Entered
+    result: Value
+
+
 class Trace:
     """Every call into a library, by its last name, and every function that was run."""
 
     def __init__(self) -> None:
         self.by_name: dict[str, list[Call]] = defaultdict(list)
         self.activations: list[Activation] = []
+        self.runs: dict[Definition, dict[object, Activation]] = defaultdict(dict)
+        """The runs of each function, by what tells their arguments apart."""
         self.order = 0
+
+    def all_calls(self) -> list[Call]:
+        return [call for calls in self.by_name.values() for call in calls]
 
     def calls(self, *names: str) -> list[Call]:
         found = [call for name in names for call in self.by_name.get(name, ())]
@@ -169,15 +168,6 @@ def makers(value: Value) -> Iterator[Call]:
     while isinstance(value := root_of(value)[0], Call):
         yield value
         value = value.receiver
-
-
-def enclosing(block: Block | None, *kinds: BlockKind) -> list[Block]:
-    found = []
-    while block is not None:
-        if block.kind in kinds:
-            found.append(block)
-        block = block.parent
-    return found
 
 
 def exclusive(first: Step, second: Step) -> bool:
@@ -227,6 +217,12 @@ def steps_under(steps: Iterable[Step], skip: Callable[[Step], object] | None = N
             pending.extend(step.callee.steps)
 
 
+def calls_under(bodies: Iterable[Activation]) -> list[Call]:
+    """The calls into libraries that these functions make or lead to."""
+    steps = steps_under(step for body in bodies for step in body.steps)
+    return [step for step in steps if isinstance(step, Call)]
+
+
 def ingredients(
     value: Value, through: Callable[[Call], object] | None = None, most: int = 100
 ) -> Iterator[Value]:
@@ -250,3 +246,9 @@ def ingredients(
                 pending.append(value.base)
             case Call() if through is not None and through(value):
                 pending += [value.receiver, *value.args, *value.kwargs.values()]
+
+
+def awaited(value: Value) -> Value:
+    if isinstance(value, OneOf):
+        return join(map(awaited, value.options))
+    return value.result if isinstance(value, Coroutine) else value

@@ -2,8 +2,9 @@
 
 import ast
 
-from .call_trace import Block
-from .schemas import type_name
+from .annotations import type_name
+from .blocks import Block
+from .call_trace import Step
 from .values import Value, members
 
 
@@ -19,3 +20,8 @@ def handlers_of(block: Block) -> list[tuple[ast.ExceptHandler, Value]]:
 def reraises(handler: ast.ExceptHandler) -> bool:
     raised = [node.exc for node in ast.walk(handler) if isinstance(node, ast.Raise)]
     return any(each is None or getattr(each, "id", "") == handler.name for each in raised)
+
+
+def is_caught(step: Step, names: set[str]) -> bool:
+    """Whether a clause around a step, in its own function, catches one of these."""
+    return any(catches(caught, names) for block in step.blocks("try") for _, caught in handlers_of(block))

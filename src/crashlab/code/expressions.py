@@ -6,7 +6,8 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .call_trace import Block, Exit
+from .blocks import Block
+from .call_trace import Exit, awaited
 from .objects import MOST_ITEMS, attribute, each, extend, item, merge, set_attribute, set_entry, set_item
 from .scope import Scope
 from .values import (
@@ -14,10 +15,8 @@ from .values import (
     MISSING,
     SLICE,
     UNKNOWN,
-    Coroutine,
     Items,
     Mapping,
-    OneOf,
     Part,
     Text,
     Traced,
@@ -89,9 +88,9 @@ def _unpacked(value: Value, position: int, count: int) -> Value:
 def rounds(iterable: Value, scope: Scope) -> list[Value]:
     """What a loop's variable is in each round that is run.
 
-    One round stands for all, except where a graph may be built from a literal list.
+    One round stands for all, except where an app may be wired from a literal list.
     """
-    if scope.activation.module.builds_graph:
+    if scope.is_wiring:
         if isinstance(iterable, Mapping) and not iterable.spread:
             iterable = Items(list(iterable.entries), not iterable.optional)
         if isinstance(iterable, Items) and iterable.exact and iterable.items:
@@ -123,12 +122,6 @@ def text_of(parts: list[Value]) -> Value:
         whole = "".join(map(str, pieces))
         return whole if len(whole) <= _LONGEST_TEXT else UNKNOWN
     return Text(pieces) if len(pieces) <= MOST_ITEMS else UNKNOWN
-
-
-def awaited(value: Value) -> Value:
-    if isinstance(value, OneOf):
-        return join(map(awaited, value.options))
-    return value.result if isinstance(value, Coroutine) else value
 
 
 def _opaque(node: ast.expr, scope: Scope) -> Value:
@@ -177,7 +170,7 @@ def _subscript(node: ast.Subscript, scope: Scope) -> Value:
         return item(base, evaluate(node.slice, scope), node, scope)
     ends = [node.slice.lower, node.slice.upper]
     bounds = [None if end is None else evaluate(end, scope) for end in ends]
-    if isinstance(base, Items) and base.exact and scope.activation.module.builds_graph:
+    if isinstance(base, Items) and base.exact and scope.is_wiring:
         start, stop = bounds
         if (
             base.items
@@ -303,7 +296,7 @@ def _binary(node: ast.BinOp, scope: Scope) -> Value:
         merge(both, left)
         merge(both, right)
         return both
-    # A union of types, or a chain of runnables.
+    # A union of types, or a chain of steps.
     return scope.record(node, UNKNOWN, "__or__", [left, right], {})
 
 

@@ -8,30 +8,29 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from .arguments import bind_arguments, is_new_graph_part, is_worth_following, mark_of, parameters_of
-from .call_trace import Activation, Call, Entered, Exit, Trace
+from .arguments import bind_arguments, is_new_component, is_worth_following, mark_of, parameters_of
+from .builtin_models import BUILTIN_MODELS
+from .call_trace import Activation, Call, Coroutine, Entered, Exit, Trace
+from .concurrency import CONCURRENCY_MODELS
+from .definitions import Class, Definition, Function, FunctionNode, Instance
 from .expressions import evaluate
 from .imports import Imports
-from .library import MODELS
+from .library import Library
 from .modules import Module, Modules
+from .names import Names
 from .objects import attribute, each
 from .relevance import Relevance
-from .scope import Scope, keep
+from .scope import Model, Scope, keep
 from .statements import execute
 from .values import (
     MISSING,
     UNKNOWN,
-    Class,
-    Coroutine,
-    Definition,
-    Function,
-    FunctionNode,
-    Instance,
     Items,
     Mapping,
+    Namespace,
     OneOf,
     Part,
     Symbol,
@@ -43,53 +42,63 @@ from .values import (
 
 _DEEPEST_CALL = 16
 # How often one function is run with different arguments, before a run with unknown ones stands for
-# the rest. Graphs, their state and callbacks are worth following much further than other values.
+# the rest. Components, traced values and callbacks are worth following much further than other values.
 _CONTEXTS = 2
-_GRAPH_CONTEXTS = 64
+_WIRING_CONTEXTS = 64
 _FACTORY_RUNS = 8
-_CACHED = ("cache", "lru_cache", "cache_resource", "cached_property")
+_CACHED = ("cache", "lru_cache", "cached_property")
 
 
 class Interpreter:
-    def __init__(self, modules: Modules) -> None:
+    def __init__(self, modules: Modules, library: Library, models: Iterable[tuple[str, Model]] = ()) -> None:
+        """`models` are tried, for the calls of their names, before those of Python's own functions."""
         self.trace = Trace()
-        self.imports: Imports = Imports(self, modules)
+        self.library = library
+        self.imports = Imports(modules, library, self.run_module)
         self.definitions: list[Definition] = []
         self.too_deep: set[Module] = set()
-        self.app_state: dict[str, dict[Module, Value]] = {}
-        self._states: dict[ast.AST, Traced] = {}
-        self._nodes: list[tuple[Function, Value]] = []
+        self.wiring_modules: set[Module] = set()
+        self.shared: dict[str, dict[Module, Value]] = {}
+        self._models: dict[str, list[Model]] = {}
+        for name, model in (*models, *BUILTIN_MODELS.items(), *CONCURRENCY_MODELS.items()):
+            self._models.setdefault(name, []).append(model)
+        self._detailed_modules: set[Module] = set()
+        self._traced: dict[ast.AST, Traced] = {}
+        self._waiting: list[tuple[Function, tuple[Value, ...]]] = []
         self._runs: Counter[ast.AST] = Counter()
         self._depth = 0
         self._entry = 0
 
     def run(self, modules: Sequence[Module]) -> None:
         """Run these modules, then each relevant function that they define and nothing has called."""
-        relevance = Relevance(modules)
+        relevance = Relevance(modules, self.library)
         for module in modules:
             if module not in self.imports.scopes:
                 self.run_module(module)
-        self._run_nodes()
+        self._run_waiting()
         done = 0
         while batch := self.definitions[done:]:
             done += len(batch)
-            for definition in _callers_first(batch):
-                if not definition.reached and relevance.matters(
-                    definition.scope.activation.module, definition.node
-                ):
+            for definition in self._callers_first(batch):
+                if not definition.reached and relevance.matters(definition.module, definition.node):
                     self.runs_of(definition)
 
     def runs_of(self, definition: Definition) -> list[Activation]:
         """The runs of a function. If there is none yet, it is run with unknown arguments."""
-        if not definition.activations:
+        if not self.trace.runs[definition]:
             self._run_uncalled(definition)
-            self._run_nodes()
-        return list(definition.activations.values())
+            self._run_waiting()
+        return list(self.trace.runs[definition].values())
 
     def run_module(self, module: Module) -> Scope:
+        if any(word in module.text for word in self.library.wiring):
+            self.wiring_modules.add(module)
+        if module in self.wiring_modules or any(word in module.text for word in self.library.mentions):
+            self._detailed_modules.add(module)
         depth, entry = self._depth, self._entry
         self._depth, self._entry = 0, len(self.trace.activations)
-        scope = self.imports.scopes[module] = Scope(self, self._activate(module, None), None)
+        scope = Scope(self, self._activate(module, None), None)
+        self.imports.scopes[module] = scope
         for statement in module.tree.body:
             try:
                 execute([statement], scope)
@@ -103,21 +112,49 @@ class Interpreter:
         """Run a function as a framework would call it."""
         self._entry = len(self.trace.activations)
         bound = bind_arguments(function, list(args), {"**": UNKNOWN})
-        return self._activation_for(function.definition, bound, _GRAPH_CONTEXTS)
+        return self._activation_for(function.definition, bound, _WIRING_CONTEXTS)
 
-    def register(self, function: Function, builder: Value) -> None:
-        """Note a node or a router, to be run once the code that builds its graph has finished."""
+    def call_later(self, function: Function, *args: Value) -> None:
+        """Note a callback, to be run once the code that hands it to a framework has finished."""
         function.definition.reached = True
-        self._nodes.append((function, builder))
+        self._waiting.append((function, args))
 
-    def state_of(self, builder: Value) -> Traced:
-        assert isinstance(builder, Call)
-        return self._states.setdefault(builder.node, Traced("state"))
+    def traced(self, origin: ast.AST, name: str) -> Traced:
+        """The one value that stands for what a framework passes to the callbacks of an object."""
+        return self._traced.setdefault(origin, Traced(name))
 
-    def _run_nodes(self) -> None:
-        while self._nodes:
-            function, builder = self._nodes.pop()
-            self.run_callback(function, self.state_of(builder))
+    def member(self, namespace: Namespace, name: str) -> Value:
+        return self.imports.member(namespace, name)
+
+    def starred(self, names: Names, name: str) -> Value:
+        return self.imports.starred(names, name)
+
+    def evaluate_aside(self, node: ast.expr, names: Names) -> Value:
+        return evaluate(node, self.aside(names.module, names))
+
+    def aside(self, module: Module, parent: Names | None = None) -> Scope:
+        """A scope whose steps belong to no function of the program."""
+        return Scope(self, Activation(module, None, -1), parent)
+
+    def _run_waiting(self) -> None:
+        while self._waiting:
+            function, args = self._waiting.pop()
+            self.run_callback(function, *args)
+
+    def _callers_first(self, definitions: list[Definition]) -> list[Definition]:
+        """An order in which most get their real arguments from a caller, and find globals already set."""
+
+        def rank(numbered: tuple[int, Definition]) -> tuple[bool, bool, bool, int]:
+            position, definition = numbered
+            body = definition.node.body
+            sets_globals = isinstance(body, list) and any(isinstance(line, ast.Global) for line in body[:3])
+            sets_globals |= definition.kind == "asynccontextmanager"
+            is_private = definition.name.startswith("_")
+            is_wiring = definition.module in self.wiring_modules
+            # A module tends to define its callers last, and a class the methods that set it up first.
+            return not sets_globals, is_private, not is_wiring, position if definition.owner else -position
+
+        return [definition for _, definition in sorted(enumerate(definitions), key=rank)]
 
     def _run_uncalled(self, definition: Definition) -> None:
         owner = definition.owner
@@ -128,16 +165,16 @@ class Interpreter:
                 found = (cls.members.get(name) for cls in owner.lineage())
                 if initializer := next((member for member in found if isinstance(member, Function)), None):
                     self.run_callback(initializer, owner.instance)
-        if not definition.activations:
+        if not self.trace.runs[definition]:
             self._activation_for(definition, self._injected(definition), _CONTEXTS)
 
     def _injected(self, definition: Definition) -> dict[str, Value]:
-        """The arguments that FastAPI gets from the project's own functions, through `Depends`."""
+        """The arguments that a framework gets from the project's own functions."""
         injected: dict[str, Value] = {}
         for name, default in definition.defaults.items():
-            provider = (
-                default.argument(0) if isinstance(default, Call) and default.name == "Depends" else None
-            )
+            if not isinstance(default, Call) or default.name not in self.library.injectors:
+                continue
+            provider = default.argument(0)
             if isinstance(provider, Function):
                 result = self.runs_of(provider.definition)[0].result
                 injected[name] = each(result) if isinstance(result, Items) else result
@@ -167,7 +204,7 @@ class Interpreter:
         receiver: Value
         if isinstance(callee, Part) and isinstance(callee.key, str):
             receiver, name = callee.base, callee.key
-            if isinstance(receiver, Function) and name in ("invoke", "ainvoke") and _is_tool(receiver):
+            if isinstance(receiver, Function) and self._runs_function(receiver, name):
                 return self.enter(receiver, [], {"**": UNKNOWN}, node, scope)
         elif isinstance(callee, Symbol):
             receiver, name = _split(callee.path)
@@ -184,8 +221,16 @@ class Interpreter:
         else:
             receiver, name = UNKNOWN if callee is None else callee, "__call__"
         call = scope.record(node, receiver, name, args, kwargs)
-        result = model(call, scope) if (model := MODELS.get(name)) else MISSING
-        return call if result is MISSING else result
+        for model in self._models.get(name, ()):
+            if (result := model(call, scope)) is not MISSING:
+                return result
+        return call
+
+    def _runs_function(self, function: Function, method: str) -> bool:
+        decorators = (function.wraps or function).definition.decorators
+        return any(
+            (getattr(each, "name", ""), method) in self.library.function_runners for each in decorators
+        )
 
     def enter(
         self,
@@ -198,15 +243,17 @@ class Interpreter:
         """Call one of the project's functions."""
         definition = function.definition
         bound = bind_arguments(function, args, kwargs)
-        is_wiring = scope.activation.module.builds_graph or any(map(is_worth_following, bound.values()))
-        limit = 0 if self._depth >= _DEEPEST_CALL else _GRAPH_CONTEXTS if is_wiring else _CONTEXTS
-        if self._depth >= 2 * _DEEPEST_CALL and () not in definition.activations:
+        if self._depth >= _DEEPEST_CALL:
+            limit = 0
+        elif scope.is_wiring or any(is_worth_following(value, self.library) for value in bound.values()):
+            limit = _WIRING_CONTEXTS
+        else:
+            limit = _CONTEXTS
+        if self._depth >= 2 * _DEEPEST_CALL and () not in self.trace.runs[definition]:
             return scope.record(node, UNKNOWN, "__call__", args, kwargs)
         self.trace.order += 1
         order = self.trace.order
-        callee = self._activation_for(
-            definition, bound, limit, is_detailed=scope.activation.module.builds_graph
-        )
+        callee = self._activation_for(definition, bound, limit, is_detailed=scope.is_wiring)
         step = Entered(node, scope.activation, scope.block, order, callee)
         scope.activation.steps.append(step)
         callee.callers.append(step)
@@ -222,7 +269,9 @@ class Interpreter:
         cls.instance = cls.instance or instance
         initializer = attribute(instance, "__init__", node, scope)
         if not isinstance(initializer, Function):
-            instance.attributes.update(zip(_field_names(cls), args, strict=False), **kwargs)
+            instance.attributes.update(
+                zip((name for name, _, _ in cls.annotated()), args, strict=False), **kwargs
+            )
             initializer, args, kwargs = attribute(instance, "__post_init__", node, scope), [], {}
         if isinstance(initializer, Function):
             self.enter(initializer, args, kwargs, node, scope)
@@ -233,25 +282,25 @@ class Interpreter:
     def _activation_for(
         self, definition: Definition, bound: dict[str, Value], limit: int, *, is_detailed: bool = False
     ) -> Activation:
-        is_detailed = is_detailed or definition.scope.activation.module.uses_framework
+        is_detailed = is_detailed or definition.module in self._detailed_modules
         marks = {
             name: mark
             for name, value in bound.items()
-            if (mark := mark_of(value, is_detailed=is_detailed)) is not UNKNOWN
+            if (mark := mark_of(value, self.library, is_detailed=is_detailed)) is not UNKNOWN
         }
         owner = definition.owner
         # The first instance of a class is what an unknown `self` stands for.
         key = tuple([pair for pair in marks.items() if owner is None or pair[1] is not owner.instance])
-        known = definition.activations.get(key)
+        known = self.trace.runs[definition].get(key)
         runs = self._runs[definition.node]
         if known is not None and not (runs < _FACTORY_RUNS and known.is_factory):
             return known
         if key and runs >= limit and known is None:
             key, marks = (), {}
-            if key in definition.activations:
-                return definition.activations[key]
-        activation = self._activate(definition.scope.activation.module, definition)
-        definition.activations[key] = activation
+            if key in self.trace.runs[definition]:
+                return self.trace.runs[definition][key]
+        activation = self._activate(definition.module, definition)
+        self.trace.runs[definition][key] = activation
         definition.reached = True
         self._runs[definition.node] += 1
         activation.parameters = parameters_of(definition, {name: bound[name] for name in marks})
@@ -291,41 +340,10 @@ class Interpreter:
             )
         if definition.kind in _CACHED:
             keep(activation.result)
-        activation.is_factory = any(map(is_new_graph_part, options(activation.result)))
+        activation.is_factory = any(is_new_component(one, self.library) for one in options(activation.result))
 
 
 @lru_cache(maxsize=4096)
 def _split(path: str) -> tuple[Symbol | None, str]:
     home, _, name = path.rpartition(".")
     return Symbol(home) if home else None, name
-
-
-def _callers_first(definitions: list[Definition]) -> list[Definition]:
-    """Order functions so that most get their real arguments from a caller, and find globals already set."""
-
-    def rank(numbered: tuple[int, Definition]) -> tuple[bool, bool, bool, int]:
-        position, definition = numbered
-        body = definition.node.body
-        sets_globals = isinstance(body, list) and any(isinstance(line, ast.Global) for line in body[:3])
-        sets_globals |= definition.kind == "asynccontextmanager"
-        is_private = definition.name.startswith("_")
-        builds_graph = definition.scope.activation.module.builds_graph
-        # A module tends to define its callers last, and a class the methods that set it up first.
-        return not sets_globals, is_private, not builds_graph, position if definition.owner else -position
-
-    return [definition for _, definition in sorted(enumerate(definitions), key=rank)]
-
-
-def _is_tool(function: Function) -> bool:
-    return any(
-        getattr(mark, "name", "") == "tool" for mark in (function.wraps or function).definition.decorators
-    )
-
-
-def _field_names(cls: Class) -> list[str]:
-    return [
-        statement.target.id
-        for ancestor in reversed(cls.lineage())
-        for statement in ancestor.node.body
-        if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)
-    ]

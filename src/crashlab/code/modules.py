@@ -16,25 +16,6 @@ from crashlab.storage.text import source_text
 from .notebooks import read_notebook
 
 _LARGEST_MODULE = 20_000_000
-# Projects name their own folders after these. Such a folder never stands in for the library.
-_LIBRARIES = {
-    *sys.stdlib_module_names,
-    *("langgraph", "langchain", "langchain_core", "openai", "anthropic", "httpx", "requests"),
-    *("pydantic", "fastapi", "flask", "redis", "psycopg", "sqlalchemy"),
-}
-
-
-_FRAMEWORKS = (
-    "langgraph",
-    "langchain",
-    "openai",
-    "anthropic",
-    "pydantic_ai",
-    "from agents",
-    "mcp",
-    "threading",
-    "asyncio",
-)
 
 
 class Module:
@@ -46,9 +27,6 @@ class Module:
         self.name = name
         self.text = text
         self.tree = ast.parse(text)
-        self.builds_graph = "add_node" in text or "add_edge" in text or "add_sequence" in text
-        self.uses_framework = self.builds_graph or any(name in text for name in _FRAMEWORKS)
-        self.has_context_vars = "ContextVar" in text
         self.imports: set[Module] = set()
         self._file_lines = file_lines
 
@@ -78,8 +56,9 @@ class Module:
 class Modules:
     """The files under a root, each parsed when it is first asked for."""
 
-    def __init__(self, root: Path, files: Iterable[Path] | None) -> None:
-        """Without `files`, imports are looked for on the disk."""
+    def __init__(self, root: Path, files: Iterable[Path] | None, libraries: Iterable[str] = ()) -> None:
+        """Without `files`, imports are looked for on the disk. No folder hides one of `libraries`."""
+        self._libraries = {*sys.stdlib_module_names, *libraries}
         self.root = root
         self.problems: list[str] = []
         self.parsed: dict[Path, Module | None] = {}
@@ -145,7 +124,7 @@ class Modules:
     def find(self, dotted: str, importer: Module) -> Path | None:
         """What an absolute import means, or None if it is a library's."""
         top = dotted.partition(".")[0]
-        if top in _LIBRARIES or (self._files is not None and top not in self._names):
+        if top in self._libraries or (self._files is not None and top not in self._names):
             return None
         key = (importer.folder, dotted)
         if key not in self._found:
@@ -153,6 +132,19 @@ class Modules:
             places = (self.at(folder, relative) for folder in self._search_path(top, importer))
             self._found[key] = next((place for place in places if place and place != importer.path), None)
         return self._found[key]
+
+    def candidates(self, dotted: str) -> list[Path]:
+        """Every file that a module's name can stand for, where it is not known who imports it."""
+        top, _, inner = dotted.partition(".")
+        if self._files is None:
+            homes = [self.root]
+        elif inner:
+            homes = [self.root, *self._homes.get(top, ())]
+        else:
+            # A script puts its own folder on the path, even if that is a package.
+            homes = sorted(self._folders)
+        places = (self.at(home, dotted.replace(".", "/")) for home in dict.fromkeys(homes))
+        return [place for place in places if place and self._is_file(place)]
 
     def _search_path(self, top: str, importer: Module) -> list[Path]:
         # sys.path is unknown, so guess it: the nearest folder that could be on it comes first.

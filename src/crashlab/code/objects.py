@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from .call_trace import Call
-from .imports import symbol
+from .definitions import Class, Function, Instance, Super
 from .scope import Scope, keep
 from .values import (
     CONSTANTS,
@@ -13,16 +13,12 @@ from .values import (
     MISSING,
     UNKNOWN,
     Argument,
-    Class,
-    Function,
-    Instance,
     Items,
     Mapping,
     Mark,
     Namespace,
     OneOf,
     Part,
-    Super,
     Symbol,
     Text,
     Traced,
@@ -32,16 +28,14 @@ from .values import (
 )
 
 MOST_ITEMS = 200
-# Web frameworks hand objects from start-up to handlers through `app.state`.
-_APP_STATES = ("state", "session_state")
 _OPAQUE = {Argument, Part, Call, Mark, Items, Mapping, Text}
 
 
 def attribute(base: Value, name: str, node: ast.expr | ast.stmt, scope: Scope) -> Value:
     if type(base) in _OPAQUE:
-        if type(base) is Part and base.key in _APP_STATES and name in scope.interpreter.app_state:
-            stored = scope.interpreter.app_state[name]
-            return stored.get(scope.activation.module) or join(stored.values())
+        if name in scope.interpreter.shared and _is_shared(base, scope):
+            stored = scope.interpreter.shared[name]
+            return stored.get(scope.module) or join(stored.values())
         return Part(base, name)
     if isinstance(base, Instance):
         if name in base.attributes:
@@ -49,7 +43,7 @@ def attribute(base: Value, name: str, node: ast.expr | ast.stmt, scope: Scope) -
         if base.cls and (found := _inherited(base.cls.lineage(), name, base, node, scope)) is not MISSING:
             return found
     elif isinstance(base, Symbol):
-        return symbol(base.path, name)
+        return scope.interpreter.imports.symbol(base.path, name)
     elif isinstance(base, OneOf):
         return join(attribute(option, name, node, scope) for option in base.options if option is not None)
     elif isinstance(base, Namespace):
@@ -68,6 +62,10 @@ def attribute(base: Value, name: str, node: ast.expr | ast.stmt, scope: Scope) -
     elif isinstance(base, Traced) and name != "get":
         scope.record(node, base, "__getattr__", [name], {})
     return Part(UNKNOWN if base is None else base, name)
+
+
+def _is_shared(holder: Value, scope: Scope) -> bool:
+    return isinstance(holder, Part) and holder.key in scope.interpreter.library.shared_attributes
 
 
 def _inherited(
@@ -110,7 +108,9 @@ def item(base: Value, key: Value, node: ast.expr | ast.stmt, scope: Scope, how: 
         return join(item(option, key, node, scope, how) for option in base.options if option is not None)
     elif isinstance(base, Class):
         return base
-    elif isinstance(base, Traced) or (isinstance(base, Call) and base.name.endswith("invoke")):
+    elif isinstance(base, Traced) or (
+        isinstance(base, Call) and base.name.endswith(scope.interpreter.library.mapping_results)
+    ):
         scope.record(node, base, how, [key], {})
     return Part(UNKNOWN if base is None else base, key)
 
@@ -155,8 +155,8 @@ def set_entry(target: Mapping, key: Value, value: Value, line: int, scope: Scope
         surely = scope.block is target.block
         _put(target, key, value, surely=surely)
         # A helper's result is shared by its callers, so what one of them adds must not move the others' key.
-        if key not in target.places or (surely and target.places[key][0] is scope.activation.module):
-            target.places[key] = (scope.activation.module, line)
+        if key not in target.places or (surely and target.places[key][0] is scope.module):
+            target.places[key] = (scope.module, line)
     else:
         _put(target, UNKNOWN, value, surely=False)
         merge(target, UNKNOWN)
@@ -192,5 +192,5 @@ def set_attribute(base: Value, name: str, value: Value, node: ast.expr, scope: S
             slots[name] = join([slots[name], value]) if name in slots else value
         else:
             scope.record(node, option, "__setattr__", [name, value], {})
-            if isinstance(option, Part) and option.key in _APP_STATES and isinstance(value, (Call, Instance)):
-                scope.interpreter.app_state.setdefault(name, {})[scope.activation.module] = value
+            if _is_shared(option, scope) and isinstance(value, (Call, Instance)):
+                scope.interpreter.shared.setdefault(name, {})[scope.module] = value

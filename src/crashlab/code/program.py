@@ -1,97 +1,98 @@
 """A project after it has been interpreted: the questions that several facts ask of it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from __future__ import annotations
 
-from .call_trace import Activation, Call, Route, Step, makers, path_of, routes_to, steps_under
-from .graph import Graph, Node
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, Protocol, TypeVar, cast
+
+from .call_trace import Activation, Call, Step, routes_to, steps_under
+from .definitions import Definition
 from .interpreter import Interpreter
 from .modules import Module
-from .recovery import Graphs, tool_bodies
-from .values import Definition, Function, Traced, Value, members
+from .tools import find_tools
 
-_WEB_FRAMEWORKS = (
-    "fastapi",
-    "flask",
-    "starlette",
-    "quart",
-    "sanic",
-    "litestar",
-    "aiohttp",
-    "django",
-    "ninja",
-    "chainlit",
-)
-_TOOL_DECORATORS = ("tool", "tool_plain", "function_tool")
+
+class Assembly:
+    """What a project has put together with one framework. A subclass answers what applies to its own."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter = interpreter
+        self.callbacks: set[Activation] = set()
+        """The functions that the framework calls for each step of a run."""
+        self.handlers: set[Definition] = set()
+        """The functions that a server calls: its routes, and its start-up hooks."""
+        self.graph_count = 0
+
+    def started_by(self, call: Call) -> Iterable[Activation]:
+        """The project's functions that a call into the framework runs."""
+        return ()
+
+    def calls_model(self, call: Call) -> bool:
+        """Whether a call waits for a model's reply."""
+        return False
+
+    def not_resolved(self) -> Iterable[str]:
+        """A sentence for each thing that could not be recovered whole."""
+        return ()
+
+
+class _Asked(Protocol):
+    answers: dict[object, Any]
+
+
+_Subject = TypeVar("_Subject", bound=_Asked)
 _Answer = TypeVar("_Answer")
-
-
-class Membership(NamedTuple):
-    graph: Graph
-    node: Node
+_Assembly = TypeVar("_Assembly", bound=Assembly)
 
 
 class Program:
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, interpreter: Interpreter, assemblies: Iterable[type[Assembly]]) -> None:
         self.interpreter = interpreter
         self.trace = interpreter.trace
-        self.graphs = Graphs(interpreter)
-        self.bodies: dict[Activation, list[Membership]] = defaultdict(list)
-        """The functions that graphs run: as nodes, tools or middleware."""
-        for graph in self.graphs.all:
-            for node in graph.nodes.values():
-                for body in node.bodies:
-                    self.bodies[body].append(Membership(graph, node))
+        self.assemblies = {kind: kind(interpreter) for kind in assemblies}
+        self.tools = find_tools(interpreter)
+        self.handlers = {handler for each in self.assemblies.values() for handler in each.handlers}
         self.answers: dict[object, Any] = {}
         """The results of the `asked_once` functions."""
-        self._stored = Traced("stored")
         self._reach: dict[Module, frozenset[Module]] = {}
-        self.tools = self._find_tools()
-        for graph in self.graphs.all:
-            for run, _ in graph.runs:
-                for parent, node in self.nodes_around(run):
-                    graph.parents.append(parent)
-                    node.subgraphs.append(graph)
 
-    def node_routes(self, step: Step) -> Iterator[tuple[Route, Membership]]:
-        """Each way in which a node of a graph gets to a step."""
-        for route in routes_to(step):
-            for membership in self.bodies.get(route[0].activation, ()):
-                yield route, membership
+    def assembly(self, kind: type[_Assembly]) -> _Assembly:
+        return cast("_Assembly", self.assemblies[kind])
 
-    def nodes_around(self, step: Step) -> list[Membership]:
-        return list(dict.fromkeys(membership for _, membership in self.node_routes(step)))
+    @property
+    def modules(self) -> Collection[Module]:
+        """Those that were run."""
+        return self.interpreter.imports.scopes.keys()
+
+    def is_model_call(self, call: Call) -> bool:
+        return any(each.calls_model(call) for each in self.assemblies.values())
+
+    def is_callback(self, activation: Activation) -> bool:
+        """Whether a framework calls a function for each request or step."""
+        if activation in self.tools or activation.definition in self.handlers:
+            return True
+        return any(activation in each.callbacks for each in self.assemblies.values())
+
+    def is_entry(self, activation: Activation) -> bool:
+        """Whether the program starts a piece of work there: in a module's own code, or in a web handler."""
+        return activation.definition is None or activation.definition in self.handlers
 
     def steps_run_by(self, steps: Iterable[Step]) -> list[Step]:
-        """All that these steps lead to, the nodes of the graphs that they run included."""
+        """All that these steps lead to, also by way of a framework."""
         found: list[Step] = []
-        seen: set[Graph] = set()
+        seen: set[Activation] = set()
         pending = list(steps)
         while pending:
             reached = list(steps_under(pending))
             found += reached
-            runs = [self.graphs.compiled(step.receiver) for step in reached if isinstance(step, Call)]
-            fresh = [graph for run in runs if run for graph in run[0].family() if graph not in seen]
+            calls = [step for step in reached if isinstance(step, Call)]
+            started = (
+                body for each in self.assemblies.values() for call in calls for body in each.started_by(call)
+            )
+            fresh = [body for body in dict.fromkeys(started) if body not in seen]
             seen.update(fresh)
-            nodes = [node for graph in dict.fromkeys(fresh) for node in graph.nodes.values()]
-            pending = [step for node in nodes for body in node.bodies for step in body.steps]
+            pending = [step for body in fresh for step in body.steps]
         return found
-
-    def as_reducer(self, function: Function) -> tuple[Traced, Activation]:
-        """Run a function as a reducer. Gives the stored value that it is handed, and the run."""
-        return self._stored, self.interpreter.run_callback(function, self._stored)
-
-    def may_get_checkpointer(self, compiled: Call) -> bool:
-        """Whether the project may set or replace a graph's checkpointer after compiling it."""
-        return any(
-            each is compiled or path_of(each).startswith(".") or not path_of(each) for each in self._refitted
-        )
-
-    @cached_property
-    def _refitted(self) -> list[Value]:
-        return [call.receiver for call in self.trace.calls("__setattr__") if call.args[0] == "checkpointer"]
 
     def imported_by(self, module: Module) -> frozenset[Module]:
         """A module and all of the project that it imports, directly or not."""
@@ -110,40 +111,6 @@ class Program:
             second.module
         )
 
-    def _find_tools(self) -> dict[Activation, list[Value]]:
-        """The functions that a model can call, each with the agents and decorators that make it a tool."""
-        found: dict[Activation, list[Value]] = defaultdict(list)
-        for definition in self.interpreter.definitions:
-            for decorator in definition.decorators:
-                if path_of(decorator).rpartition(".")[2] in _TOOL_DECORATORS:
-                    for body in self.interpreter.runs_of(definition):
-                        found[body] += [definition, *makers(decorator)]
-        for call in self.trace.calls("Agent", "ToolNode", "bind_tools", "create_agent", "create_react_agent"):
-            position = {"ToolNode": 0, "bind_tools": 0, "Agent": None}.get(call.name, 1)
-            for body in tool_bodies(call.argument(position, "tools")):
-                found[body].append(call)
-        return found
-
-    @cached_property
-    def handlers(self) -> set[Definition]:
-        """The functions that a web server calls: its routes, and its start-up hooks."""
-        found = {
-            definition
-            for definition in self.interpreter.definitions
-            if any(path_of(each).partition(".")[0] in _WEB_FRAMEWORKS for each in definition.decorators)
-        }
-        for call in self.trace.calls(
-            "FastAPI", "Starlette", "Route", "add_api_route", "add_url_rule", "path"
-        ):
-            if call.is_from(*_WEB_FRAMEWORKS):
-                given = [each for value in (*call.args, *call.kwargs.values()) for each in members(value)]
-                found.update(each.definition for each in given if isinstance(each, Function))
-        return found
-
-    def is_callback(self, activation: Activation) -> bool:
-        """Whether a framework calls a function for each request or step."""
-        return activation in self.bodies or activation in self.tools or activation.definition in self.handlers
-
     def handlers_of(self, step: Step) -> Iterator[Activation]:
         """The web handlers that lead to a step, nearest first."""
         above = (route[0].activation for route in routes_to(step)) if self.handlers else ()
@@ -154,13 +121,13 @@ class Program:
         return next(self.handlers_of(step), None)
 
 
-def asked_once(question: Callable[[Program], _Answer]) -> Callable[[Program], _Answer]:
-    """Keep the answer to a question that several facts ask, for as long as the program lives."""
+def asked_once(question: Callable[[_Subject], _Answer]) -> Callable[[_Subject], _Answer]:
+    """Keep the answer to a question that several facts ask, for as long as its subject lives."""
 
-    def ask(program: Program) -> _Answer:
-        if question not in program.answers:
-            program.answers[question] = question(program)
-        answer: _Answer = program.answers[question]
+    def ask(subject: _Subject) -> _Answer:
+        if question not in subject.answers:
+            subject.answers[question] = question(subject)
+        answer: _Answer = subject.answers[question]
         return answer
 
     return ask

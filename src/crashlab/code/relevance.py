@@ -8,55 +8,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from .definitions import FunctionNode
+from .library import Library
 from .modules import Module
-from .values import FunctionNode
 
-# Calls at which a fact starts, and whose callers decide it: who passes the graph, how often a loop is made.
-_CENTRAL = {
-    b"interrupt",
-    *(b"StateGraph", b"add_node", b"add_edge", b"add_sequence", b"add_conditional_edges", b"create_agent"),
-    *(b"create_react_agent", b"create_deep_agent", b"invoke", b"ainvoke", b"stream", b"astream"),
-    *(b"astream_events", b"asyncio.run", b"run_until_complete", b"enter_async_context", b"from_conn_string"),
-}
-# Calls at which a fact starts that is decided in the same function, or below it.
-_LOCAL = {
-    *(b"compile", b"Agent", b"run_sync", b"Runner.run", b"override", b"protect", b"setup"),
-    *(
-        b"get_state",
-        b"aget_state",
-        b"update_state",
-        b"aupdate_state",
-        b"batch",
-        b"abatch",
-    ),
-    *(b"submit", b"ThreadPoolExecutor", b"run_in_executor", b"to_thread", b"Thread", b"Timer", b"gather"),
-    *(b"create_task", b"as_completed", b"set_event_loop", b"get_event_loop", b"sqlite3.connect", b"FastAPI"),
-    *(
-        b"SqliteSaver",
-        b"AsyncSqliteSaver",
-        b"PostgresSaver",
-        b"AsyncPostgresSaver",
-        b"ToolMessage",
-        b"create",
-    ),
-    *(
-        b"ClientSession",
-        b"stdio_client",
-        b"from_mcp",
-        b"MCPServerAdapter",
-        b"MCPClient",
-        b"session",
-        b"parse",
-    ),
-    *(b"RemoveMessage", b"with_structured_output", b"AsyncClient", b"AsyncOpenAI", b"AsyncAnthropic"),
-} | _CENTRAL
 _CALLER_LEVELS = 3
 _WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) in "_(." else 32 for code in range(256))
 
 
 class Relevance:
-    def __init__(self, modules: Sequence[Module]) -> None:
+    def __init__(self, modules: Sequence[Module], library: Library) -> None:
         self._modules = modules
+        self._central = {name.encode() for name in library.central_calls}
+        self._local = {name.encode() for name in library.local_calls} | self._central
+        self._near = [
+            (name.encode(), {module for module in modules if word in module.text})
+            for name, word in library.calls_near
+        ]
+        self._dotted = [path.rpartition(b".") for path in self._local if b"." in path]
         self._called: dict[FunctionNode, set[bytes]] = {}
 
     @cached_property
@@ -68,9 +37,9 @@ class Relevance:
             for name, node in _functions(module.tree.body, None):
                 for called in self._names_called(module, node):
                     callers[called].add(name.encode())
-            aliases += _aliases(module)
-        wanted = set(_LOCAL)
-        fresh = set(_CENTRAL)
+            aliases += self._aliases(module)
+        wanted = set(self._local)
+        fresh = set(self._central)
         for _ in range(_CALLER_LEVELS):
             fresh |= {alias for name, alias in aliases if name in fresh}
             wanted |= fresh
@@ -80,8 +49,27 @@ class Relevance:
 
     def matters(self, module: Module, node: FunctionNode) -> bool:
         called = self._names_called(module, node)
-        is_setter = b"set" in called and any(each.has_context_vars for each in (module, *module.imports))
-        return is_setter or not called.isdisjoint(_LOCAL) or not called.isdisjoint(self._wanted)
+        for name, marked in self._near:
+            if name in called and not marked.isdisjoint((module, *module.imports)):
+                return True
+        return not called.isdisjoint(self._local) or not called.isdisjoint(self._wanted)
+
+    def _aliases(self, module: Module) -> Iterator[tuple[bytes, bytes]]:
+        """Each name that a module imports, with how the module spells it."""
+        for statement in module.tree.body:
+            if not isinstance(statement, ast.Import | ast.ImportFrom):
+                continue
+            for alias in statement.names:
+                name, local = alias.name.encode(), (alias.asname or alias.name).encode()
+                if isinstance(statement, ast.ImportFrom):
+                    yield name, local
+                    yield f"{statement.module}.{alias.name}".encode(), local
+                else:
+                    yield from (
+                        (b".".join((name, last)), b".".join((local, last)))
+                        for home, _, last in self._dotted
+                        if home == name
+                    )
 
     def _names_called(self, module: Module, node: FunctionNode) -> set[bytes]:
         """Each call's dotted name and its last part. Splitting text is far faster than walking a tree."""
@@ -100,18 +88,3 @@ def _functions(body: list[ast.stmt], cls: str | None) -> Iterator[tuple[str, Fun
             yield from _functions(statement.body, statement.name)
         elif isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
             yield cls if cls and statement.name == "__init__" else statement.name, statement
-
-
-def _aliases(module: Module) -> Iterator[tuple[bytes, bytes]]:
-    for statement in module.tree.body:
-        if isinstance(statement, ast.ImportFrom):
-            for alias in statement.names:
-                local = (alias.asname or alias.name).encode()
-                yield from [(alias.name.encode(), local)] if alias.asname else []
-                yield from (
-                    [(b"asyncio.run", local)] if (statement.module, alias.name) == ("asyncio", "run") else []
-                )
-        elif isinstance(statement, ast.Import):
-            for alias in statement.names:
-                for name in ("run", "connect") if alias.asname else ():
-                    yield f"{alias.name}.{name}".encode(), f"{alias.asname}.{name}".encode()

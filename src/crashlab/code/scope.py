@@ -1,41 +1,65 @@
-"""The names of one running module, class body or function, and the place that it has got to."""
+"""One running module, class body or function, and the place that it has got to."""
 
 from __future__ import annotations
 
 import ast
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
 
-from .call_trace import Activation, Block, Call, path_of
-from .values import MISSING, Imported, Symbol, Value, join, options
+from .blocks import Block
+from .call_trace import Activation, Call, Trace, path_of
+from .definitions import Class, Function, FunctionNode
+from .imports import Imports
+from .library import Library
+from .modules import Module
+from .names import Names, Resolver
+from .values import MISSING, Traced, Value, join, options
 
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
-    from .values import Class, Namespace
+
+class Runner(Resolver, Protocol):
+    """What statements and expressions ask of the interpreter that runs them."""
+
+    trace: Trace
+    library: Library
+    imports: Imports
+    wiring_modules: set[Module]
+    shared: dict[str, dict[Module, Value]]
+    """What each module has stored under a name, in one of the library's `shared_attributes`."""
+
+    def define(self, node: FunctionNode, scope: Scope) -> Function: ...
+
+    def call(
+        self,
+        callee: Value,
+        args: list[Value],
+        kwargs: dict[str, Value],
+        node: ast.expr | ast.stmt,
+        scope: Scope,
+    ) -> Value: ...
+
+    def enter(
+        self,
+        function: Function,
+        args: list[Value],
+        kwargs: dict[str, Value],
+        node: ast.expr | ast.stmt,
+        scope: Scope,
+    ) -> Value: ...
+
+    def call_later(self, function: Function, *args: Value) -> None: ...
+
+    def traced(self, origin: ast.AST, name: str) -> Traced: ...
 
 
-_builtin = lru_cache(maxsize=1024)(Symbol)
+class Scope(Names):
+    __slots__ = ("activation", "block", "defining", "fixed", "interpreter", "journal", "outer")
 
-
-class Scope:
-    __slots__ = (
-        "activation",
-        "block",
-        "defining",
-        "fixed",
-        "interpreter",
-        "journal",
-        "names",
-        "outer",
-        "parent",
-        "stars",
-    )
-
-    def __init__(self, interpreter: Interpreter, activation: Activation, parent: Scope | None) -> None:
+    def __init__(self, interpreter: Runner, activation: Activation, parent: Names | None) -> None:
+        super().__init__(
+            interpreter, activation.module, parent, in_function=activation.definition is not None
+        )
         self.interpreter = interpreter
         self.activation = activation
-        self.parent = parent
-        self.names: dict[str, Value] = {}
         self.block: Block | None = None
         self.defining: Class | None = None
         # Only parameters that were never reassigned decide a branch: any other name may have changed in
@@ -44,25 +68,18 @@ class Scope:
         # What each name held before the arm of a branch that is being run.
         self.journal: dict[str, Value] | None = None
         # The scopes that own the names declared `global` or `nonlocal`.
-        self.outer: dict[str, Scope] | None = None
-        self.stars: tuple[Namespace | Symbol, ...] = ()
+        self.outer: dict[str, Names] | None = None
+
+    @property
+    def is_wiring(self) -> bool:
+        """Whether the code may put an app together from literal lists, which are then followed exactly."""
+        return self.module in self.interpreter.wiring_modules
 
     def child(self) -> Scope:
         """A scope for a comprehension or a class body, whose steps belong to this function."""
         scope = Scope(self.interpreter, self.activation, self)
         scope.block = self.block
         return scope
-
-    def lookup(self, name: str) -> Value:
-        scope = self
-        while (value := scope.names.get(name, MISSING)) is MISSING:
-            if scope.parent is None:
-                starred = self.interpreter.imports.starred(scope, name) if scope.stars else MISSING
-                return _builtin(name) if starred is MISSING else starred
-            scope = scope.parent
-        if type(value) is Imported:
-            return self.interpreter.imports.member(value.namespace, value.name)
-        return value
 
     def assign(self, name: str, value: Value) -> None:
         if self.outer is not None and name in self.outer:
@@ -91,6 +108,10 @@ class Scope:
         self.activation.steps.append(call)
         trace.by_name[name].append(call)
         return call
+
+
+Model: TypeAlias = Callable[[Call, Scope], Value]
+"""What a library's function does. It returns the result, or MISSING to leave the call itself as that."""
 
 
 def keep(value: Value) -> None:

@@ -6,29 +6,18 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .call_trace import Block, Call, Exit, enclosing
-from .expressions import add, awaited, bind, decide, evaluate, rounds
+from .blocks import Block, enclosing
+from .call_trace import Call, Exit, awaited
+from .definitions import Class, Function, Instance
+from .expressions import add, bind, decide, evaluate, rounds
 from .objects import attribute, extend, merge
 from .scope import Scope
-from .values import (
-    MISSING,
-    UNKNOWN,
-    Class,
-    Function,
-    Imported,
-    Instance,
-    Items,
-    Mapping,
-    Symbol,
-    Value,
-    join,
-    options,
-)
+from .values import MISSING, UNKNOWN, Imported, Items, Mapping, Symbol, Value, join, options
 
 _IMPORT_FAILURES = (Symbol("ImportError"), Symbol("ModuleNotFoundError"))
 _CALL_STYLES = {
     *("staticmethod", "classmethod", "property", "cached_property"),
-    *("contextmanager", "asynccontextmanager", "cache", "lru_cache", "cache_resource"),
+    *("contextmanager", "asynccontextmanager", "cache", "lru_cache"),
 }
 
 
@@ -223,6 +212,11 @@ def _assert(node: ast.Assert, scope: Scope) -> None:
     evaluate(node.test, scope)
 
 
+def _import(node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    for name, value in scope.interpreter.imports.bindings(node, scope):
+        scope.assign(name, value)
+
+
 def _declare(node: ast.Global | ast.Nonlocal, scope: Scope) -> None:
     for name in node.names:
         owner = scope.parent
@@ -245,8 +239,11 @@ def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> Non
         else:
             # A library's decorator is taken to leave the function's behaviour as it is.
             function.definition.decorators.append(decorator)
-            if (name := getattr(decorator, "name", "")) in _CALL_STYLES:
+            name = getattr(decorator, "name", "")
+            if name in _CALL_STYLES:
                 function.definition.kind = name
+            elif name in scope.interpreter.library.caching_decorators:
+                function.definition.kind = "cache"
     scope.assign(node.name, result)
 
 
@@ -274,8 +271,8 @@ _STATEMENTS: dict[str, Callable[[Any, Scope], bool | None]] = {
     "FunctionDef": _function,
     "Global": _declare,
     "If": _if,
-    "Import": lambda node, scope: scope.interpreter.imports.bind(node, scope),
-    "ImportFrom": lambda node, scope: scope.interpreter.imports.bind(node, scope),
+    "Import": _import,
+    "ImportFrom": _import,
     "Match": _match,
     "Nonlocal": _declare,
     "Raise": _raise,

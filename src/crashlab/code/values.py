@@ -1,25 +1,22 @@
 """What the interpreter knows about a value.
 
-A constant stands for itself. A library's object is the `Call` that made it. Everything else is here.
+A constant stands for itself. A library's object is the `Call` that made it, and the project's functions and
+classes are in `definitions`. Everything else is here.
 Values share parts, so a generated repr of one could be exponentially long: none has one.
 """
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
-if TYPE_CHECKING:
-    from .call_trace import Activation, Block, Entered
-    from .modules import Module
-    from .scope import Scope
+from .blocks import Block
+from .modules import Module
 
 Value: TypeAlias = object
-FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 CONSTANTS = (str, int, float, bool, bytes, type(None))
 _MOST_OPTIONS = 24
@@ -42,7 +39,7 @@ UNKNOWN, MISSING, EACH, SLICE = Mark.UNKNOWN, Mark.MISSING, Mark.EACH, Mark.SLIC
 
 @dataclass(slots=True, frozen=True)
 class Symbol:
-    """A name from outside the project, such as `langgraph.types.interrupt` or `len`."""
+    """A name from outside the project, such as `asyncio.run` or `len`."""
 
     path: str
 
@@ -60,7 +57,7 @@ class Argument:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Traced(Argument):
-    """An argument that is followed into every function it is handed to, such as a graph's state."""
+    """An argument that is followed into every function it is handed to, such as a framework's state."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -122,80 +119,6 @@ class Imported:
 
     namespace: Namespace
     name: str
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Definition:
-    """One execution of a `def` or `lambda`."""
-
-    node: FunctionNode
-    scope: Scope
-    defaults: dict[str, Value]
-    owner: Class | None = None
-    decorators: list[Value] = field(default_factory=list)
-    """Those that come from libraries."""
-    kind: str = ""
-    """The decorator that changes how it is called, such as `property` or `contextmanager`."""
-    activations: dict[object, Activation] = field(default_factory=dict)
-    reached: bool = False
-
-    @property
-    def name(self) -> str:
-        return getattr(self.node, "name", "<lambda>")
-
-    @property
-    def is_async(self) -> bool:
-        return isinstance(self.node, ast.AsyncFunctionDef)
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Function:
-    """A definition with the arguments bound so far, by a method lookup or by `partial`."""
-
-    definition: Definition
-    name: str
-    args: tuple[Value, ...] = ()
-    kwargs: dict[str, Value] | None = None
-    wraps: Function | None = None
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Class:
-    node: ast.ClassDef
-    scope: Scope
-    bases: list[Value]
-    members: dict[str, Value]
-    instance: Instance | None = None
-    """The first one made. It stands for `self` in methods that the project never calls."""
-
-    def lineage(self) -> list[Class]:
-        found = [self]
-        for ancestor in found:
-            found += [base for base in ancestor.bases if isinstance(base, Class) and base not in found]
-        return found
-
-    def foreign_bases(self) -> list[Value]:
-        return [base for cls in self.lineage() for base in cls.bases if not isinstance(base, Class)]
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Instance:
-    cls: Class | None
-    attributes: dict[str, Value]
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Super:
-    cls: Class
-    instance: Value
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Coroutine:
-    """A call of one of the project's `async def` functions, before it is awaited."""
-
-    step: Entered
-    result: Value
 
 
 def options(value: Value) -> tuple[Value, ...]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from crashlab.model import Case, Examination, Rule
 
 if TYPE_CHECKING:
-    from crashlab.code import Source
+    from crashlab.frameworks.source import Source
     from crashlab.lab import Results
 
 

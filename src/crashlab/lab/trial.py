@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from crashlab.frameworks.recordings import read_recordings
 from crashlab.model import Crash, InputError, Outcome, cleaned
 from crashlab.packages.budget import Budget
 from crashlab.packages.installer import Installation
 from crashlab.readers import ExceptionTree, assemble, normalise_message, read_text
-from crashlab.readers.recording import read_recordings
 from crashlab.runtime import launch_command
 
 from .process import Exit, supervise

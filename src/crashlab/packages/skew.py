@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, takewhile
 
-from crashlab.model import Environment, Evidence, Fact, Frame, distribution_of
+from crashlab.model import Environment, Fact, Frame, distribution_of
 from crashlab.model.stack import Stack, describe
 
+from . import facts
 from .missing_names import MODULE, Missing, asked_for, is_known_library, is_standard
 
 _IMPORT = re.compile(r"^(?:from \S+ )?import |\b(?:import_module|_gcd_import|__import__)\(")
@@ -36,42 +37,42 @@ def _import_facts(stack: Stack, environment: Environment) -> Iterator[Fact]:
             f"Importing {details['caller_release']} runs {describe(below[0])}, which fails inside "
             f"{details['provider_release']} with none of your code between"
         )
-        yield Fact("stack.library-fails-on-import", True, Evidence("traceback", text), details)
+        yield facts.LIBRARY_FAILS_ON_IMPORT.seen(text, **details)
 
 
 def _name_facts(stack: Stack, environment: Environment) -> Iterator[Fact]:
     """`stack.library-lacks-name` when a library asked, `stack.app-lacks-name` when the user's code did."""
     missing, askers = asked_for(stack)
     if missing is None:
-        yield from (_absent(name) for name in ("stack.library-lacks-name", "stack.app-lacks-name"))
+        yield from (name.ruled_out() for name in (facts.LIBRARY_LACKS_NAME, facts.APP_LACKS_NAME))
         module = MODULE.search(stack.raised.message)
         if module and not module[2] and is_known_library(module[1], None):
             text = f"{module[1]} comes from the package {distribution_of(module[1])}"
-            yield Fact("stack.package-missing", True, Evidence("traceback", text))
+            yield facts.PACKAGE_MISSING.seen(text)
         return
-    yield _absent("stack.package-missing")
+    yield facts.PACKAGE_MISSING.ruled_out()
     if not askers:
         return
     caller = askers[-1].owner.package
-    name, other = "stack.library-lacks-name", "stack.app-lacks-name"
+    name, other = facts.LIBRARY_LACKS_NAME, facts.APP_LACKS_NAME
     if caller is None:
         name, other = other, name
-    yield _absent(other)
+    yield other.ruled_out()
     if caller is not None and caller == missing.provider:
-        yield _absent(name)
+        yield name.ruled_out()
     elif caller is not None and missing.kind and not _is_importing(askers):
-        yield _absent(name)
+        yield name.ruled_out()
         if not is_standard(missing.kind) and not _is_own(missing, askers[-1]):
             details = _details(caller, missing, environment) | {"kind": missing.kind}
             text = f"{details['caller_release']} asks for {missing.what} in {describe(askers[-1])}"
-            yield Fact("stack.object-lacks-attribute", True, Evidence("traceback", text), details)
+            yield facts.OBJECT_LACKS_ATTRIBUTE.seen(text, **details)
     elif missing.certain:
         details = _details(caller, missing, environment)
         who = details.get("caller_release", "Your code")
         text = f"{who} asks for {missing.what} in {describe(askers[-1])}"
         if missing.provider:
             text += f"; {details['provider_release']} does not have it"
-        yield Fact(name, True, Evidence("traceback", text), details)
+        yield name.seen(text, **details)
 
 
 def _is_importing(frames: list[Frame]) -> bool:
@@ -96,10 +97,6 @@ def skew_values(stack: Stack, environment: Environment) -> dict[str, str]:
     for role, package in zip(("library", "outer_library"), innermost if stack.gapless else (), strict=False):
         values |= {role: str(package), f"{role}_release": environment.release(str(package))}
     return values
-
-
-def _absent(name: str) -> Fact:
-    return Fact(name, False, Evidence("traceback", ""))
 
 
 def _details(caller: str | None, missing: Missing, environment: Environment) -> dict[str, str]:

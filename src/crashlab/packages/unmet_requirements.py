@@ -10,9 +10,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion
 from packaging.version import Version as Release
 
-from crashlab.model import Environment, Evidence, Fact, Location, canonical_name
+from crashlab.model import Environment, Fact, Location, canonical_name
 
 from .config_files import read_text, read_toml
+from .facts import REQUIREMENT_UNMET
 from .pins import as_list
 from .script_header import script_metadata
 from .virtual_environment import find_virtual_environment
@@ -43,11 +44,11 @@ def unmet_requirements(root: Path, environment: Environment, script: Path | None
         ):
             package = canonical_name(requirement.name)
             wanted = f"{package}{requirement.specifier}"
-            evidence = Evidence("version", f"{need.requirer} requires {wanted}, but {found}", need.location)
-            details = {"requirer": need.requirer, "requirement": wanted, "package": package}
-            facts.setdefault(
-                (need.requirer, wanted), Fact("source.requirement-unmet", True, evidence, details)
+            text = f"{need.requirer} requires {wanted}, but {found}"
+            fact = REQUIREMENT_UNMET.seen(
+                text, need.location, requirer=need.requirer, requirement=wanted, package=package
             )
+            facts.setdefault((need.requirer, wanted), fact)
     return list(facts.values())
 
 

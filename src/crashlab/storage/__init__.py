@@ -1,6 +1,7 @@
 """Where crashlab keeps files: its data folder, and the folders and buckets that it publishes to."""
 
-from .destination import Caching, Destination, open_destination
+from .caching import Caching
+from .destination import Destination, open_destination
 from .local import data_folder, exclusively, write_atomically
 
 __all__ = ["Caching", "Destination", "data_folder", "exclusively", "open_destination", "write_atomically"]

@@ -12,7 +12,7 @@ from obstore.store import S3Store
 
 from crashlab.model import InputError, cleaned
 
-from .destination import Caching
+from .caching import Caching
 
 _CONTENT_TYPES = {
     ".css": "text/css; charset=utf-8",

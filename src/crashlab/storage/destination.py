@@ -2,21 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import Enum
 from pathlib import Path
 from typing import Protocol
 
 from crashlab.model import InputError, cleaned
 
+from .caching import Caching
 from .local import write_atomically
-
-
-class Caching(Enum):
-    """How long a CDN or a browser may keep a file, as a Cache-Control header."""
-
-    NEVER = "no-cache"
-    BRIEFLY = "public, max-age=60"
-    FOREVER = "public, max-age=31536000, immutable"
 
 
 class Destination(Protocol):

@@ -2,16 +2,12 @@
 
 import io
 import json
-import re
-from pathlib import Path
 
 import pytest
 
-from crashlab.catalog import BUILT_IN
+from crashlab.frameworks.recordings import read_recording, read_recordings
 from crashlab.model import InputError
-from crashlab.readers import recording
-from crashlab.readers.recording import is_recording, read_recording, read_recordings
-from tests.support import ROOT
+from crashlab.readers.recording import is_recording
 
 EVENT = {
     "crashlab": "event",
@@ -118,16 +114,3 @@ def test_other_json_is_no_recording_and_half_an_event_is_refused():
     assert not is_recording(b'{"level": "error", "crashlab": "event"}')
     with pytest.raises(InputError, match="cut off"):
         read(LINE[:60].encode())
-
-
-def test_every_fact_that_a_rule_asks_for_is_stated_and_documented():
-    asked = {
-        name
-        for path in BUILT_IN.rglob("rule.toml")
-        for name in re.findall(r'"recording\.([\w-]+)', path.read_text())
-    }
-    source = "".join(path.read_text() for path in Path(recording.__file__).parent.glob("*.py"))
-    manual = (ROOT / "docs" / "runtime.md").read_text()
-
-    assert asked
-    assert [name for name in asked if f'{name}"' not in source or f"`{name}`" not in manual] == []

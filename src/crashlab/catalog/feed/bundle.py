@@ -11,6 +11,7 @@ from crashlab.storage.text import read_text
 from crashlab.version import __version__
 
 from ..loading import BUILT_IN, NewerRuleError, load_catalog, parse_rule, rule_files
+from ..validation import UndeclaredFactError
 
 FORMAT_VERSION = 1
 TARGET = "rules.json"
@@ -77,11 +78,15 @@ def select(bundle: Bundle) -> Selection:
             rules.append(parse_rule(slug, text))
         except NewerRuleError as error:
             skipped.append(error.reason)
-        except InputError:
-            if age <= 0:
+        except InputError as error:
+            if age > 0:
+                # Its publisher found it valid, so it uses something that this release does not have.
+                skipped.append(f"Rule {slug} needs crashlab {bundle.crashlab}, and this is {__version__}.")
+            elif isinstance(error.__cause__, UndeclaredFactError):
+                # The first release published such rules, and a subscriber cannot mend them.
+                skipped.append(f"The feed's rule {slug} was skipped: {error.__cause__}.")
+            else:
                 raise
-            # Its publisher found it valid, so it uses something that this release does not have.
-            skipped.append(f"Rule {slug} needs crashlab {bundle.crashlab}, and this is {__version__}.")
     return Selection(tuple(rules), tuple(skipped))
 
 

@@ -1,19 +1,16 @@
 """The rules that fit a crash."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from crashlab.model import Condition, Crash, Environment, Evidence, Fact, Hypothesis, Rule, Stack, Standing
+from crashlab.frameworks.tracebacks import crash_values, stack_facts
+from crashlab.model import Condition, Crash, Environment, Fact, Hypothesis, Rule, Stack, Standing
 from crashlab.packages.skew import skew_facts, skew_values
-from crashlab.readers.token_counts import token_facts
 
 from .conditions import Answer, Knowledge, every, shows, some
 from .rule_text import environment_values, hypothesis_of
-
-_TASK_NOTE = re.compile(r"During task with name '(.+?)' and id")
 
 
 def causes(crash: Crash, facts: Sequence[Fact], rules: Sequence[Rule]) -> list[Hypothesis]:
@@ -58,16 +55,10 @@ def _views(crash: Crash, facts: Sequence[Fact]) -> Iterator[_View]:
     while (parent := crash.exceptions[line[-1]].parent) is not None:
         line += _leaves(crash, parent)[:1] + crash.lineage(parent)
     direct = [index for position, index in enumerate(line) if _passes_on(crash, line[:position])]
-    notes = (note for raised in crash.exceptions for note in raised.notes)
-    task = next(filter(None, map(_TASK_NOTE.match, notes)), None)
-    shared = environment_values(crash.environment) | ({"node": task[1]} if task else {})
+    shared = environment_values(crash.environment) | crash_values(crash)
     for index in dict.fromkeys([*direct, *range(len(crash.exceptions))]):
         stack = Stack(crash, index)
-        seen = [*facts, *skew_facts(stack, crash.environment), *token_facts(stack.raised)]
-        if stack.rooted:
-            seen.append(
-                Fact("stack.rooted", True, Evidence("traceback", "The stack is whole, from its entry"))
-            )
+        seen = [*facts, *skew_facts(stack, crash.environment), *stack_facts(stack)]
         values = shared | skew_values(stack, crash.environment) | {"exception": stack.raised.name}
         if stack.user_frame and stack.user_frame.function.isidentifier():
             values["function"] = f"{stack.user_frame.function}()"

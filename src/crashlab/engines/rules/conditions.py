@@ -9,6 +9,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion
 from packaging.version import Version as Release
 
+from crashlab.catalog.facts import declared_facts
+from crashlab.frameworks.crossings import crossings
 from crashlab.model import (
     Condition,
     Crash,
@@ -50,7 +52,8 @@ def unknown(kind: NeedKind, *packages: str) -> Answer:
 
 
 _UNKNOWN_FACT = {
-    "stack": unknown("traceback"),
+    "traceback": unknown("traceback"),
+    "version": unknown("project"),
     "source": unknown("project"),
     "recording": unknown("recording"),
 }
@@ -159,7 +162,7 @@ class Knowledge:
             if found := self.instances(condition, values):
                 return found[0]
             settled = any(fact.name == condition.fact and not fact.holds for fact in self.facts)
-            return NO if settled else _UNKNOWN_FACT.get(condition.fact.partition(".")[0], Answer(None))
+            return NO if settled else _UNKNOWN_FACT.get(_kind(condition), Answer(None))
         if condition.python:
             return _in_range("Python", self.environment.python, condition.python)
         if condition.package:
@@ -191,8 +194,8 @@ def reworded(answer: Answer, condition: Condition, values: Mapping[str, str]) ->
 def _kind(condition: Condition) -> EvidenceKind:
     if condition.python or condition.package:
         return "version"
-    origin = (condition.fact or "").partition(".")[0]
-    return "source" if origin == "source" else "recording" if origin == "recording" else "traceback"
+    declared = declared_facts().get(condition.fact or "")
+    return declared.kind if declared else "traceback"
 
 
 def _in_range(name: str, version: Version | None, specifier: str) -> Answer:
@@ -243,7 +246,7 @@ def _on_stack(condition: Condition, stack: Stack) -> Answer:
         start, whole = anchors[-1] + 1, stack.gapless
     if condition.crossed:
         kind, bare = condition.crossed.removeprefix("bare-"), condition.crossed.startswith("bare-")
-        for crossing in reversed(stack.crossings):
+        for crossing in reversed(crossings(stack)):
             if crossing.frame >= start and crossing.kind == kind and not (bare and crossing.keeps_context):
                 sender = last_user_frame(stack.frames[: crossing.frame])
                 return Answer(

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from crashlab.frameworks.recordings import read_recording
 from crashlab.model import InputError, cleaned
 from crashlab.readers import otlp, sentry
-from crashlab.readers.recording import read_recording
 
 from .events import Event, GuardAction, Heartbeat, Occurrence, evidence_rank
 from .limits import EVENTS_IN_REQUEST, check_count, check_nesting

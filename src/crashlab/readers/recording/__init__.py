@@ -1,6 +1,5 @@
-"""The events of crashlab's own runtime -> crashes, with the facts that the recording shows."""
+"""The events of crashlab's own runtime, checked against their schema."""
 
-from .event import read_recording
-from .event_files import RecordedProgram, is_recording, read_program, read_recordings
+from .event_files import is_recording
 
-__all__ = ["RecordedProgram", "is_recording", "read_program", "read_recording", "read_recordings"]
+__all__ = ["is_recording"]

@@ -1,8 +1,7 @@
 """One crash event -> Crash."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -10,42 +9,23 @@ from msgspec.structs import replace
 from crashlab.model import (
     Crash,
     Environment,
-    Fact,
     Frame,
     InputError,
     Version,
     canonical_name,
     cleaned,
-    counted,
 )
 from crashlab.runtime import EVENT_VERSION
 
 from ..assembly import assemble
-from ..fingerprint import fingerprint
 from ..reading import read_text
 from ..tracebacks import worker_traceback
 from ..tree import ExceptionTree
-from . import context, graph, history, loop, state
-from .phrasing import seen
 from .schema import Event, Thrown
 
 _SOURCE = "the recording"
 _OWN_FRAME = re.compile(r'^ *File "[^"\n]*[\\/]crashlab[\\/]runtime[\\/].*\n?', re.MULTILINE)
-_MECHANISMS = {
-    "uncaught": "The error ended the program",
-    "thread": "The error ended a thread",
-    "task": "The error ended a task or a callback, and nothing awaited it",
-    "process": "The error ended a child process",
-    "request": "The error failed a request or a job",
-    "logged": "The error ended an agent's run, and the app logged it",
-    "fault": "The interpreter itself crashed",
-}
 NEXT_STEP = "Give the event as the runtime wrote it, or paste the traceback."
-
-
-def read_recording(event: Mapping[str, Any]) -> Crash:
-    """The crash in an event. Raises InputError if it holds none, or is of a newer format."""
-    return crash_of(parse(event))
 
 
 def parse(document: object) -> Event:
@@ -73,20 +53,14 @@ def environment_of(event: Event) -> Environment:
 
 
 def crash_of(event: Event) -> Crash:
+    """The exceptions and releases of an event. `frameworks.recordings` adds what the rest of it shows."""
     if event.exception is not None:
         crash = assemble(_tree(event.exception), warnings=event.warnings)
     elif dumped := read_text(_OWN_FRAME.sub("", event.dump or "")):
         crash = dumped[0]
     else:
         raise InputError("The event holds no crash.", NEXT_STEP)
-    crash = replace(
-        crash,
-        environment=cleaned(environment_of(event)),
-        facts=cleaned(tuple(_facts(event, crash))),
-        graph=cleaned(graph.drawing(event.run)) if event.run else None,
-    )
-    # Taken again from the whole crash: only the recorded graph tells two runaways apart.
-    return replace(crash, fingerprint=fingerprint(crash))
+    return replace(crash, environment=cleaned(environment_of(event)))
 
 
 def _tree(thrown: Thrown) -> ExceptionTree:
@@ -102,16 +76,3 @@ def _tree(thrown: Thrown) -> ExceptionTree:
         top_seen=bool(frames) and not thrown.cut,
         gapless=bool(frames),
     )
-
-
-def _facts(event: Event, crash: Crash) -> Iterator[Fact]:
-    yield seen(
-        "caught", _MECHANISMS.get(event.mechanism, "The runtime caught the error"), how=event.mechanism
-    )
-    yield from context.facts(event, crash)
-    yield from graph.facts(event, crash)
-    yield from loop.facts(event)
-    yield from history.facts(event, crash)
-    yield from state.facts(event)
-    for guard, count in event.guards.items():
-        yield seen("guard-acted", f"The guard {guard} had acted {counted(count, 'time')}", guard=guard)

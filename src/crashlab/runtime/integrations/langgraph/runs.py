@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import weakref
 from collections import OrderedDict, deque
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crashlab.runtime.run_config import setting
 from crashlab.runtime.stacks import Place, users_calls
 
+from .samples import Sample
+
 if TYPE_CHECKING:
     from crashlab.runtime.tool_calls import ToolCall
 
-    from .samples import Sample
 
 STEPS_KEPT = 64
 TASKS_KEPT = 100
 _OPEN_TASKS = 4096
-_INTERNAL = ("__", "branch:", "join:", "start:")
 
 
 class Task(NamedTuple):
@@ -96,8 +95,3 @@ def notes_for(task_id: str) -> Notes:
 
 def take_notes(task_id: str) -> Notes | None:
     return _notes.pop(task_id, None)
-
-
-@lru_cache(maxsize=1024)
-def is_state(channel: str) -> bool:
-    return channel == "__root__" or not channel.startswith(_INTERNAL)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from .runs import is_state
+_INTERNAL = ("__", "branch:", "join:", "start:")
 
 SCALARS = (str, int, float, bool, type(None))
 ABSENT, UNKNOWN = object(), object()
@@ -86,3 +87,8 @@ def _digest(value: Any) -> int | None:
         else:
             return None
     return hash(tuple(parts))
+
+
+@lru_cache(maxsize=1024)
+def is_state(channel: str) -> bool:
+    return channel == "__root__" or not channel.startswith(_INTERNAL)

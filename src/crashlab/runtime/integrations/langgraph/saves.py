@@ -16,7 +16,8 @@ from crashlab.runtime.log import Shield
 from crashlab.runtime.patching import Function, UnfamiliarError, expect, part, replace
 
 from .mutations import Watch, contents_of
-from .runs import Run, is_state
+from .runs import Run
+from .samples import is_state
 from .snapshot import Snapshots
 
 _shield = Shield("following a checkpoint")

@@ -15,8 +15,8 @@ from crashlab.runtime.stacks import callers, is_a, is_users, module_of, place_of
 from crashlab.runtime.tool_calls import run_readers
 
 from . import crashed_runs
-from .runs import STEPS_KEPT, TASKS_KEPT, Notes, Run, Step, Task, is_state, notes_for, take_notes
-from .samples import sample_state
+from .runs import STEPS_KEPT, TASKS_KEPT, Notes, Run, Step, Task, notes_for, take_notes
+from .samples import is_state, sample_state
 from .saves import attach
 
 _ROUTE = "branch:to:"

@@ -1,0 +1,1 @@
+"""The history of messages that a model is sent, whichever framework keeps it."""

@@ -1,0 +1,1 @@
+"""LangChain: chat models, runnables and tools."""

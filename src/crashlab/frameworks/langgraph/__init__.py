@@ -1,0 +1,1 @@
+"""LangGraph, and the agents that are built on it."""

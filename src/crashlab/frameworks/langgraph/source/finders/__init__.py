@@ -1,0 +1,1 @@
+"""The faults that a recovered graph shows, one module for each family."""

@@ -1,0 +1,232 @@
+"""Values that are changed in place while something else holds them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from crashlab.code.annotations import alternatives, type_name
+from crashlab.code.call_trace import Activation, Call, Entered, ingredients, steps_under
+from crashlab.code.definitions import Class, Function
+from crashlab.code.program import Program
+from crashlab.code.values import (
+    EACH,
+    SLICE,
+    UNKNOWN,
+    Items,
+    Mapping,
+    Part,
+    Symbol,
+    Traced,
+    Value,
+    members,
+    options,
+    root_of,
+)
+from crashlab.frameworks.finding import Sighting, finder
+from crashlab.frameworks.python.source.threads import RESIZING
+
+from ... import facts
+from ..graphs.graph import Graph, Node, checkpointers
+from ..graphs.manifests import is_served
+from ..graphs.recovery import graphs_of
+from ..graphs.running import graph_of, in_or_after_graph, on_key
+from ..graphs.schemas import Field, read_schema
+
+_MUTATORS = (
+    *RESIZING,
+    "sort",
+    "reverse",
+    "__setitem__",
+    "__delitem__",
+    "__setattr__",
+    "__iadd__",
+    "__ior__",
+)
+_CONTAINERS = ("list", "dict", "set", "List", "Dict", "Set", "Sequence", "deque")
+
+
+def _changes(call: Call, root: Value, declared: Field | None = None) -> list[Value] | None:
+    """The keys that lead from `root` to the object that a call changes in place, or None."""
+    for target in options(call.receiver):
+        base, keys = root_of(target)
+        if base is root and SLICE not in keys and call.name in _MUTATORS:
+            # `+=` changes a list, and replaces a number or a string.
+            is_container = any(isinstance(each, Items | Mapping) for each in call.args) or (
+                declared is not None and not keys and type_name(declared.type) in _CONTAINERS
+            )
+            if is_container or not call.name.startswith("__i"):
+                return keys
+    return None
+
+
+def _in_place_reducers(program: Program, graph: Graph) -> Iterator[Sighting]:
+    for key, declared in graph.schema.fields.items():
+        reducer, details = declared.reducer, {"channel": key, "change": "size"}
+        if isinstance(reducer, Symbol) and reducer.name in ("iadd", "iconcat", "ior", "extend", "update"):
+            if type_name(declared.type) not in ("int", "float", "str", "bool", "tuple"):
+                text = f"The reducer of '{key}' is {reducer.path}, which changes the stored value in place"
+                yield Sighting(declared, text, details, owner=graph)
+        elif (
+            isinstance(reducer, Call)
+            and reducer.name == "Topic"
+            and reducer.argument(1, "accumulate") is True
+        ):
+            yield Sighting(declared, f"'{key}' is a Topic that accumulates in place", details, owner=graph)
+        elif isinstance(reducer, Function):
+            current = program.interpreter.traced(reducer.definition.node, "stored")
+            body = program.interpreter.run_callback(reducer, current)
+            calls = [step for step in steps_under(body.steps) if isinstance(step, Call)]
+            if change := next(
+                (call for call in calls if _changes(call, current, declared) is not None), None
+            ):
+                text = f"{reducer.name}(), the reducer of '{key}', changes its first argument in place"
+                yield Sighting(change, text, details, owner=graph)
+
+
+def _mutations(program: Program) -> Iterator[Sighting]:
+    changes: dict[Value, list[Call]] = {graph.state: [] for graph in graphs_of(program).all if graph.state}
+    for call in program.trace.calls(*_MUTATORS):
+        for target in options(call.receiver):
+            if isinstance(root := root_of(target)[0], Traced) and root in changes:
+                changes[root].append(call)
+    for graph in graphs_of(program).all:
+        yield from _in_place_reducers(program, graph)
+        seen = set()
+        for call in changes.get(graph.state, ()):
+            keys = _changes(call, graph.state)
+            declared = graph.schema.fields.get(str(keys[0])) if keys else None
+            # A method called `add` or `update` on an object of another kind may do anything.
+            is_data = declared is not None and (
+                call.name not in ("add", "update", "remove") or _holds_data(declared)
+            )
+            is_shared = (
+                keys
+                and declared
+                and is_data
+                and _reaches_stored(declared, keys[1:])
+                and not _is_own_value(call, graph.state, keys)
+            )
+            if keys and is_shared and (mark := (call.activation.name, keys[0])) not in seen:
+                seen.add(mark)
+                text = f"{call.activation.name}() changes the state's '{keys[0]}' in place"
+                change = "size" if call.name in (*RESIZING, "__iadd__", "__delitem__") else "content"
+                yield Sighting(call, text, {"channel": str(keys[0]), "change": change}, owner=graph)
+
+
+def _reaches_stored(declared: Field, keys: list[Value]) -> bool:
+    """Whether, going by a field's type, these keys can lead from it to an object that the graph holds."""
+    # A loop over a record is in the arm for another type, of a helper that takes several.
+    is_looped = keys[:1] == [EACH] and not any(isinstance(key, int) for key in keys[1:2])
+    kinds = alternatives(declared.type)
+    if is_looped and kinds and all(map(_is_record, kinds)):
+        return False
+    return not (declared.validated and _is_rebuilt(declared.type, keys))
+
+
+def _is_record(declared: Value) -> bool:
+    return (
+        isinstance(declared, Class)
+        and all(type_name(base) == "BaseModel" for base in declared.foreign_bases())
+        and not any(cls.members.keys() & {"__iter__", "__getitem__"} for cls in declared.lineage())
+    )
+
+
+def _is_rebuilt(declared: Value, keys: list[Value]) -> bool:
+    """Whether Pydantic copies the object at these keys. It copies containers as deep as their type goes."""
+    kinds = alternatives(declared)
+    for kind in kinds:
+        inner: Value = UNKNOWN
+        if isinstance(kind, Class):
+            if not any(type_name(base) == "TypedDict" for base in kind.foreign_bases()):
+                return False
+            if keys and (found := read_schema(kind).fields.get(str(keys[0]))):
+                inner = found.type
+        elif type_name(kind) not in _CONTAINERS:
+            return False
+        elif isinstance(kind, Part):
+            inner = (members(kind.key) or [UNKNOWN])[-1]
+        if keys and not _is_rebuilt(inner, keys[1:]):
+            return False
+    return bool(kinds)
+
+
+def _is_own_value(change: Call, state: Value, keys: list[Value]) -> bool:
+    """Whether the function has put a new value under the key, on every path to the change."""
+    around = set(change.blocks("branch", "loop"))
+    assigned = [
+        step.args[1]
+        for step in change.activation.steps
+        if isinstance(step, Call) and step.receiver is state and step.name in ("__setitem__", "__setattr__")
+        if step.order < change.order and step.args[0] == keys[0]
+        if around.issuperset(step.blocks("branch", "loop"))
+    ]
+    if not assigned:
+        return False
+    # A shallow copy is new itself, and still shares its members.
+    reach = options(assigned[-1]) if len(keys) == 1 else ingredients(assigned[-1])
+    return not any(root_of(each)[0] is state for each in reach)
+
+
+def _holds_data(declared: Field) -> bool:
+    return type_name(declared.type) in (*_CONTAINERS, "Optional", "__or__")
+
+
+def _is_saved(program: Program, graph: Graph) -> bool:
+    compiles = [call for outer in graph.ancestry() for call in outer.compiles]
+    if any(saver is not None for call in compiles for saver in checkpointers(call)):
+        return True
+    return not any(outer.runs for outer in graph.ancestry()) and is_served(program, graph)
+
+
+@finder(facts.STATE_MUTATED_IN_PLACE, in_or_after_graph, is_silent=True)
+def state_mutated_in_place(program: Program) -> Iterator[Sighting]:
+    return (each for each in _mutations(program) if _is_saved(program, graph_of(each)))
+
+
+@finder(facts.UNSAVED_STATE_MUTATED_IN_PLACE, in_or_after_graph, is_silent=True)
+def unsaved_state_mutated_in_place(program: Program) -> Iterator[Sighting]:
+    for each in _mutations(program):
+        if not _is_saved(program, graph_of(each)):
+            # With no reducer and no checkpoint, changing a value has much the same result as replacing it.
+            yield replace(each, sure=graph_of(each).plain_field(each.details["channel"]) is None)
+
+
+@finder(facts.STATE_ASSIGNMENT_NOT_RETURNED, on_key, is_silent=True)
+def state_assignment_not_returned(program: Program) -> Iterator[Sighting]:
+    for graph in graphs_of(program).all:
+        owners: list[tuple[Activation, Node | None]] = [(body, None) for body in graph.routers]
+        owners += [(body, each) for each in graph.nodes.values() for body in each.bodies]
+        for body, node in owners:
+            if node is not None and (node.returns_state or not node.writes_known):
+                continue
+            for step in body.steps:
+                if isinstance(step, Call) and step.receiver is graph.state and step.name.startswith("__set"):
+                    key = step.args[0]
+                    if (
+                        isinstance(key, str)
+                        and key in graph.schema.fields
+                        and not (node and key in node.writes)
+                    ):
+                        why = "does not return it" if node else "is a router, which cannot write"
+                        text = f"{body.name}() assigns the state's '{key}' but {why}"
+                        yield Sighting(
+                            step,
+                            text,
+                            {"key": key, "function": body.name},
+                            sure=node is None or not _is_scratch(step),
+                            owner=graph,
+                            keys=[key],
+                        )
+
+
+def _is_scratch(assignment: Call) -> bool:
+    """Whether the function goes on to use the value that it put into its state argument."""
+    state = assignment.receiver
+    later = [step for step in assignment.activation.steps if step.order > assignment.order]
+    for step in later:
+        if isinstance(step, Entered) and state in step.callee.parameters.values():
+            return True
+        if isinstance(step, Call) and state in (*step.args, *step.kwargs.values()):
+            return True
+        if isinstance(step, Call) and step.receiver is state and step.args[:1] == assignment.args[:1]:
+            return not step.name.startswith("__set")
+    return False

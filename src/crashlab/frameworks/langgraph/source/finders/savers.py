@@ -1,0 +1,319 @@
+"""Checkpointers: their kind, their lifetime, and how the graph is called."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crashlab.code.blocks import Block
+from crashlab.code.call_trace import Call, Step, exclusive, makers, path_of, routes_to
+from crashlab.code.program import Program, asked_once
+from crashlab.code.scene import Scene
+from crashlab.code.values import MISSING, Mapping, Value, options
+from crashlab.frameworks.finding import Sighting, finder, in_running, on_stack, reached
+from crashlab.frameworks.python.facts import CONNECTION_SHARED_ACROSS_THREADS
+from crashlab.frameworks.python.source.threads import sqlite_connections
+
+from ... import facts
+from ..graphs.graph import ASYNC_READS, ASYNC_RUNS, SYNC_READS, SYNC_RUNS, Graph, checkpointers
+from ..graphs.recovery import graphs_of
+from ..graphs.running import graphs_resolved, running_graphs
+
+_SAVER = re.compile(r"langgraph\.(?:\w+\.)*?(\w*Saver)(?:\.from_conn_string)?")
+_IN_MEMORY = ("InMemorySaver", "MemorySaver")
+_MOST_HANDLERS = 5
+_SYNC_ONLY = ("SqliteSaver", "PostgresSaver", "ShallowPostgresSaver", "RedisSaver")
+_CHORES = ("setup", "print", "info", "debug", "with_config", "__setattr__", "__setitem__")
+_SYNC_CONNECTIONS = re.compile(
+    r"sqlite3\.connect|psycopg\.(?:Connection\.)?connect|psycopg2\.connect|psycopg_pool\.ConnectionPool"
+)
+
+
+class _Saved(NamedTuple):
+    graph: Graph
+    compiled: Call
+    saver: Call
+    kind: str
+    is_only: bool
+    """False where the saver is one of several, chosen when the program runs."""
+
+    def uses(self, *methods: str) -> list[Call]:
+        return [use for use, on in self.graph.uses if on is self.compiled and use.name in methods]
+
+
+def _kind(value: Value) -> str | None:
+    found = _SAVER.fullmatch(value.path) if isinstance(value, Call) else None
+    return found[1] if found else None
+
+
+def may_get_checkpointer(program: Program, compiled: Call) -> bool:
+    """Whether the project may set or replace a graph's checkpointer after compiling it."""
+    return any(
+        each is compiled or path_of(each).startswith(".") or not path_of(each) for each in _refitted(program)
+    )
+
+
+@asked_once
+def _refitted(program: Program) -> list[Value]:
+    return [call.receiver for call in program.trace.calls("__setattr__") if call.args[0] == "checkpointer"]
+
+
+@asked_once
+def _saved(program: Program) -> list[_Saved]:
+    found = []
+    for graph in graphs_of(program).all:
+        for compiled in graph.compiles:
+            savers = [saver for saver in checkpointers(compiled) if saver is not None]
+            for saver in () if may_get_checkpointer(program, compiled) else savers:
+                if isinstance(saver, Call) and (kind := _kind(saver)):
+                    found.append(_Saved(graph, compiled, saver, kind, len(savers) == 1))
+    return found
+
+
+def _savers_known(scene: Scene) -> bool:
+    savers = [
+        saver for graph in running_graphs(scene) for call in graph.compiles for saver in checkpointers(call)
+    ]
+    return bool(savers) and all(saver is None or _kind(saver) for saver in savers)
+
+
+def _is_spare(program: Program, use: Call) -> bool:
+    """Whether a call is in a closure that nothing is seen to run, as when a factory makes both kinds."""
+    body = use.activation
+    is_closure = body.definition is not None and body.definition.scope.in_function
+    return (
+        is_closure
+        and not body.callers
+        and body not in graphs_of(program).bodies
+        and body.definition not in program.handlers
+    )
+
+
+@finder(facts.SYNC_SAVER_IN_ASYNC_RUN, in_running, _savers_known)
+def sync_saver_in_async_run(program: Program) -> Iterator[Sighting]:
+    for saved in _saved(program):
+        uses = sorted(saved.uses(*ASYNC_RUNS, *ASYNC_READS), key=lambda use: _is_spare(program, use))
+        for use in uses[:1] if saved.kind in _SYNC_ONLY else ():
+            text = (
+                f"{use.name}() is called on a graph whose {saved.kind} "
+                f"({saved.saver.place}) has no async methods"
+            )
+            yield Sighting(
+                use, text, {"saver": saved.kind}, saved.is_only and not _is_spare(program, use), saved.graph
+            )
+
+
+@finder(facts.ASYNC_SAVER_IN_SYNC_CALL, on_stack)
+def async_saver_in_sync_call(program: Program) -> Iterator[Sighting]:
+    for saved in _saved(program):
+        for use in saved.uses(*SYNC_RUNS, *SYNC_READS) if saved.kind.startswith("Async") else ():
+            # From another thread the saver hands the work to its loop, and that is allowed.
+            routes = routes_to(use, lambda step: step.blocks("thread", "bare-thread"))
+            above = (route[0] for route in routes if not route[0].blocks("thread", "bare-thread"))
+            if any(step.activation.definition and step.activation.definition.is_async for step in above):
+                text = f"{use.name}() blocks the event loop that the {saved.kind} ({saved.saver.place}) needs"
+                yield Sighting(use, text, {"saver": saved.kind, "method": use.name}, saved.is_only, step=use)
+
+
+@finder(facts.SYNC_CONNECTION_IN_ASYNC_SAVER, in_running)
+def sync_connection_in_async_saver(program: Program) -> Iterator[Sighting]:
+    graphs = {saved.saver: saved.graph for saved in _saved(program)}
+    for saver in program.trace.calls("AsyncSqliteSaver", "AsyncPostgresSaver"):
+        connection = saver.argument(0, "conn")
+        if _kind(saver) and isinstance(connection, Call) and _SYNC_CONNECTIONS.fullmatch(connection.path):
+            text = (
+                f"{saver.name} is given the synchronous connection from "
+                f"{connection.path}() at {connection.place}"
+            )
+            yield Sighting(saver, text, {"saver": saver.name}, owner=graphs.get(saver))
+
+
+@finder(facts.SAVER_NEVER_ENTERED, in_running)
+def saver_never_entered(program: Program) -> Iterator[Sighting]:
+    trace = program.trace
+    entered = [call.argument(0) for call in trace.calls("enter_context", "enter_async_context")]
+    entered += [call.receiver for call in trace.calls("__enter__", "__aenter__")]
+    known = {option for value in entered for option in options(value)}
+    for saved in _saved(program):
+        is_manager = saved.saver.name == "from_conn_string" and (
+            "Sqlite" in saved.kind or "Postgres" in saved.kind
+        )
+        if is_manager and saved.saver.managed is None and saved.saver not in known:
+            text = f"The result of {saved.kind}.from_conn_string() is used as the checkpointer without `with`"
+            yield Sighting(saved.saver, text, {"saver": saved.kind}, owner=saved.graph)
+
+
+@finder(facts.SAVER_NEVER_SET_UP, in_running)
+def saver_never_set_up(program: Program) -> Iterator[Sighting]:
+    in_use = list(_saved(program))
+    compiled_in = {saved.saver for saved in in_use}
+    setups = [
+        call for call in program.trace.calls("setup", "asetup") if call.path.startswith((".", "langgraph."))
+    ]
+    # A migration script sets up a saver that it gives to no graph.
+    if any(_kind(call.receiver) and call.receiver not in compiled_in for call in setups):
+        return
+    for saved in in_use:
+        if "Postgres" in saved.kind and not any(program.together(call, saved.saver) for call in setups):
+            text = f"Nothing in the project calls setup() on this {saved.kind}, or on another"
+            yield Sighting(saved.saver, text, {"saver": saved.kind}, owner=saved.graph)
+
+
+def _lifetimes_known(scene: Scene) -> bool:
+    savers = [
+        saver for graph in running_graphs(scene) for call in graph.compiles for saver in checkpointers(call)
+    ]
+    # A connection that is passed in can be closed in ways that are not followed.
+    return _savers_known(scene) and all(
+        saver is None or (isinstance(saver, Call) and saver.managed is not None) for saver in savers
+    )
+
+
+def _ends_at_once(block: Block, compiled: Call) -> bool:
+    """Whether a graph is compiled inside a `with` block, and nothing more happens before the block ends."""
+    for route in routes_to(compiled):
+        if block in route[0].blocks("with"):
+            later = (each for step in route for each in step.activation.steps if step.order < each.order)
+            inside = (each for each in later if each.order <= (block.ended or 0))
+            return all(getattr(each, "name", "") in _CHORES for each in inside)
+    return False
+
+
+@finder(facts.SAVER_ESCAPES_WITH_BLOCK, in_running, _lifetimes_known)
+def saver_escapes_with_block(program: Program) -> Iterator[Sighting]:
+    for saved in _saved(program):
+        holders = [saved.saver, *makers(saved.saver.argument(0, "conn"))]
+        # Leaving `with sqlite3.connect(...)` commits, and leaves the connection open.
+        holder = next((each for each in holders if each.managed and each.path != "sqlite3.connect"), None)
+        block = holder.managed if holder and saved.kind not in _IN_MEMORY else None
+        if holder is None or block is None or block.ended is None:
+            continue
+        # One run of a context manager may stand for several, and then the block is another caller's.
+        if holder.activation.yields and len(holder.activation.callers) > 1:
+            continue
+        uses = saved.uses(*SYNC_RUNS, *ASYNC_RUNS, *SYNC_READS, *ASYNC_READS)
+        entry = saved.compiled.activation.entry
+        late = [use for use in uses if use.order > block.ended]
+        # A handler may well run while the block waits in a server's main loop.
+        if _ends_at_once(block, saved.compiled) or any(use.activation.entry == entry for use in late):
+            text = f"Leaving this block closes the connection of the {saved.kind}"
+            text += (
+                f", and the graph is used later, at {late[0].place}" if late else " before the graph is used"
+            )
+            yield Sighting(holder, text, {"saver": saved.kind}, owner=saved.graph)
+
+
+def _resumes(run: Call) -> bool:
+    given = options(run.argument(0, "input"))
+    return any(
+        isinstance(each, Call) and each.name == "Command" and "resume" in each.kwargs for each in given
+    )
+
+
+def _runs_known(scene: Scene) -> bool:
+    return (
+        graphs_resolved(scene)
+        and _savers_known(scene)
+        and all(graph.runs or graph.parents for graph in running_graphs(scene))
+    )
+
+
+def _made_for(saver: Call, run: Call) -> bool:
+    """Whether a saver is made during the same call of a function, or on the same line, as a run."""
+    callers = {route[0].activation for route in routes_to(run)}
+    return not saver.kept and any(
+        route[0].activation in callers and route[0].activation.definition for route in routes_to(saver)
+    )
+
+
+def _is_this_run(sighting: Sighting, scene: Scene) -> bool:
+    return on_stack(sighting, scene) or (
+        in_running(sighting, scene)
+        and not any(run in scene.steps for graph in running_graphs(scene) for run, _ in graph.runs)
+    )
+
+
+@finder(facts.RESUME_ON_NEW_SAVER, _is_this_run, _runs_known)
+def resume_on_new_saver(program: Program) -> Iterator[Sighting]:
+    in_memory = [saved for saved in _saved(program) if saved.kind in _IN_MEMORY and saved.is_only]
+    runs: dict[Call, list[Call]] = {}
+    for saved in in_memory:
+        runs.setdefault(saved.saver, []).extend(saved.uses(*SYNC_RUNS, *ASYNC_RUNS))
+    started = {saved.graph.builder.node for saved in in_memory if not all(map(_resumes, runs[saved.saver]))}
+    for saved in in_memory:
+        for run in filter(_resumes, saved.uses(*SYNC_RUNS, *ASYNC_RUNS)):
+            others = [other for other in runs[saved.saver] if other is not run and not exclusive(other, run)]
+            is_new = _made_for(saved.saver, run) or (
+                not saved.compiled.kept and saved.graph.builder.node in started
+            )
+            if (
+                is_new
+                and not saved.compiled.kept
+                and all(map(_resumes, others))
+                and not _may_repeat(run, saved.saver)
+            ):
+                text = (
+                    f"This call resumes on the {saved.kind} made at {saved.saver.place}, "
+                    "on which no run was started"
+                )
+                yield Sighting(run, text, {"saver": saved.kind}, owner=saved.graph, step=run)
+
+
+def _may_repeat(run: Call, saver: Step) -> bool:
+    """Whether a call both starts and resumes runs, in a loop that keeps its saver."""
+    loops = set(run.blocks("loop")) - set(saver.blocks("loop"))
+    return bool(loops) and len(options(run.argument(0, "input"))) > 1
+
+
+@finder(facts.IN_MEMORY_SAVER_IN_SERVER, in_running)
+def in_memory_saver_in_server(program: Program) -> Iterator[Sighting]:
+    for saved in _saved(program):
+        if saved.kind in _IN_MEMORY and saved.is_only and not saved.graph.parents:
+            steps = [*saved.uses(*SYNC_RUNS, *ASYNC_RUNS), saved.compiled]
+            if names := sorted({each.name for step in steps for each in program.handlers_of(step)}):
+                text = f"{_some_handler(names)} keeps its threads in this {saved.kind}"
+                yield Sighting(
+                    saved.saver, text, {"saver": saved.kind, "handler": names[0]}, owner=saved.graph
+                )
+
+
+def _some_handler(names: list[str]) -> str:
+    if len(names) == 1:
+        return f"The web handler {names[0]}()"
+    # Every arm of a shared dispatcher is taken, so which of its callers gets to the graph is not known.
+    more = f" and {len(names) - _MOST_HANDLERS} more" if len(names) > _MOST_HANDLERS else ""
+    return f"At least one of the web handlers {'(), '.join(names[:_MOST_HANDLERS])}(){more}"
+
+
+def _lacks_thread(config: Value) -> bool:
+    if isinstance(config, Call) and config.name == "RunnableConfig" and not config.args:
+        config = Mapping(dict(config.kwargs.items()), spread=[config] if "**" in config.kwargs else [])
+    if not isinstance(config, Mapping):
+        return config is MISSING or config is None
+    # LangChain moves keys that it does not know into `configurable`.
+    return (
+        not config.spread
+        and "thread_id" not in config.entries
+        and _lacks_thread(config.entries.get("configurable"))
+    )
+
+
+@finder(facts.THREAD_ID_MISSING, on_stack)
+def thread_id_missing(program: Program) -> Iterator[Sighting]:
+    for saved in _saved(program):
+        for run in saved.uses(*SYNC_RUNS, *ASYNC_RUNS) if None not in checkpointers(saved.compiled) else ():
+            # Inside a node or a tool, the config of the outer run is inherited.
+            above = (route[0].activation for route in routes_to(run))
+            is_nested = any(each in graphs_of(program).bodies or each in program.tools for each in above)
+            is_direct = run.receiver is saved.compiled and "**" not in run.kwargs
+            if is_direct and not is_nested and _lacks_thread(run.argument(1, "config")):
+                text = f"{run.name}() gets no configurable.thread_id, and the graph saves to a {saved.kind}"
+                yield Sighting(run, text, owner=saved.graph, step=run)
+
+
+@finder(CONNECTION_SHARED_ACROSS_THREADS, reached)
+def saver_on_bound_connection(program: Program) -> Iterator[Sighting]:
+    connections = sqlite_connections(program)
+    for saver in program.trace.calls_to("langgraph.SqliteSaver"):
+        if saver.argument(0, "conn") in connections:
+            text = "SqliteSaver writes from a worker thread, and its connection lacks check_same_thread=False"
+            yield Sighting(saver, text, step=saver)

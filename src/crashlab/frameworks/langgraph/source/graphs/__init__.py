@@ -1,0 +1,1 @@
+"""Each graph of a project, recovered from the calls that build, compile and run it."""

@@ -1,0 +1,75 @@
+"""How an MCP client session is opened: whether it is entered, greets the server, and lasts."""
+
+import ast
+from collections.abc import Iterator
+
+from crashlab.code.call_trace import Call, makers
+from crashlab.code.program import Program
+from crashlab.code.scene import Scene
+from crashlab.code.values import Value, options
+from crashlab.frameworks.finding import Bearing, Sighting, finder, involved
+
+from .. import facts
+
+_HANDSHAKES = ("initialize", "discover", "adopt")
+_ENTRIES = ("enter_async_context", "__aenter__")
+
+
+def _targets(call: Call) -> tuple[Value, ...]:
+    return options(call.argument(0) if call.name == "enter_async_context" else call.receiver)
+
+
+def _sessions_without(program: Program, names: tuple[str, ...]) -> list[Call]:
+    calls = program.trace.calls(*names)
+    served = {maker for call in calls for target in _targets(call) for maker in makers(target)}
+    return [session for session in program.trace.calls_to("mcp.ClientSession") if session not in served]
+
+
+def _all_followed(names: tuple[str, ...]) -> Bearing:
+    """Such a call that was not run, or is on an object of unknown origin, may be this session's."""
+
+    def bears(sighting: Sighting, scene: Scene) -> bool:
+        trace = scene.program.trace
+        followed = {
+            getattr(call.node, "func", None)
+            for call in trace.calls(*names)
+            if all(isinstance(target, Call) for target in _targets(call))
+        }
+        followed |= {
+            getattr(step.node, "func", None)
+            for activation in trace.activations
+            if activation.name in names
+            for step in activation.callers
+        }
+        return involved(sighting, scene) and all(
+            node in followed
+            for module in scene.modules
+            for node in ast.walk(module.tree)
+            if isinstance(node, ast.Attribute) and node.attr in names
+        )
+
+    return bears
+
+
+@finder(facts.MCP_SESSION_NEVER_INITIALIZED, _all_followed(_HANDSHAKES))
+def mcp_session_never_initialized(program: Program) -> Iterator[Sighting]:
+    for session in _sessions_without(program, _HANDSHAKES):
+        yield Sighting(session, "Nothing calls initialize() on this session", sure=False, subjects=[session])
+
+
+@finder(facts.MCP_SESSION_NEVER_ENTERED, _all_followed(_ENTRIES))
+def mcp_session_never_entered(program: Program) -> Iterator[Sighting]:
+    for session in _sessions_without(program, _ENTRIES):
+        if session.managed is None:
+            text = "This session is made, but never entered with `async with` or an exit stack"
+            yield Sighting(session, text, sure=False, subjects=[session])
+
+
+@finder(facts.MCP_TOOLS_OPEN_SESSION_PER_CALL, involved)
+def mcp_tools_open_session_per_call(program: Program) -> Iterator[Sighting]:
+    for call in program.trace.calls("get_tools"):
+        client = call.receiver
+        # Releases in which the client is a context manager keep its sessions open.
+        if isinstance(client, Call) and client.name == "MultiServerMCPClient" and client.managed is None:
+            text = "The tools come from get_tools(), so each call opens a session of its own"
+            yield Sighting(call, text, sure=False, subjects=[call])

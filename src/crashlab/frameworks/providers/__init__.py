@@ -1,0 +1,1 @@
+"""The SDKs of model providers, and what holds for any call of a model."""

@@ -1,0 +1,95 @@
+"""Model calls that are started for many items at once."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from crashlab.code.blocks import Block
+from crashlab.code.call_trace import Call, Step, ingredients
+from crashlab.code.program import Program
+from crashlab.code.values import EACH, SLICE, Items, Mapping, Value, options, root_of
+from crashlab.frameworks.finding import Sighting, finder, reached
+
+from .. import facts
+
+_SMALL_FAN_OUT = 20
+
+
+def is_large(loop: Block) -> bool:
+    source = loop.subject
+    if _is_few(loop) or _is_selection(source):
+        return False
+    if getattr(source, "key", None) in ("tool_calls", EACH):
+        # A reply holds few tool calls, and a member of a list of lists is a batch.
+        return False
+    if isinstance(source, Items):
+        return (
+            len(source.items) > _SMALL_FAN_OUT
+            if source.exact
+            else not all(_is_slice_member(each) or _is_tool_call(each) for each in source.items)
+        )
+    if isinstance(source, Call) and source.name == "range":
+        return not all(isinstance(each, int) and each <= _SMALL_FAN_OUT for each in source.args)
+    return not isinstance(source, Mapping) and not _is_slice_member(source)
+
+
+def _is_few(filtered: Value) -> bool:
+    choices = filtered.choices if isinstance(filtered, Block | Items) else None
+    return choices is not None and choices <= _SMALL_FAN_OUT
+
+
+def _is_selection(source: Value) -> bool:
+    """Whether a list is picked from a small table, or else is a short default."""
+    others = [each for each in options(source) if not _is_few(each)]
+    return len(others) < len(options(source)) and all(
+        isinstance(each, Items) and each.exact and len(each.items) <= _SMALL_FAN_OUT for each in others
+    )
+
+
+def _is_tool_call(value: Value) -> bool:
+    return root_of(value)[1][-2:] == ["tool_calls", EACH]
+
+
+def _is_slice_member(value: Value) -> bool:
+    """Whether a value is, or comes out of, a batch cut from a longer list."""
+    if isinstance(value, Items):
+        return any(map(_is_slice_member, value.items))
+    base, keys = root_of(value)
+    return SLICE in keys or getattr(base, "name", "") in ("__getslice__", "batched", "islice")
+
+
+def _is_throttled(step: Step) -> bool:
+    held = [block.subject for block in step.blocks("with")]
+    held += [step.receiver] if isinstance(step, Call) and step.name == "acquire" else []
+    names = (str(getattr(each, "name", getattr(each, "key", ""))) for each in held)
+    return any(re.search("(?i)sem|limit|lock|slot|throttl", name) for name in names)
+
+
+def _has_rate_limiter(call: Call) -> bool:
+    parts = ingredients(call.receiver, lambda _: True)
+    return any(isinstance(part, Call) and "rate_limiter" in part.kwargs for part in parts)
+
+
+def unthrottled_model_call(program: Program, steps: list[Step]) -> Call | None:
+    reach = program.steps_run_by(steps)
+    if any(map(_is_throttled, reach)):
+        return None
+    calls = (step for step in reach if isinstance(step, Call) and program.is_model_call(step))
+    return next((call for call in calls if not _has_rate_limiter(call)), None)
+
+
+@finder(facts.UNBOUNDED_FAN_OUT, reached)
+def unbounded_fan_out(program: Program) -> Iterator[Sighting]:
+    for start in program.trace.calls("gather", "as_completed", "create_task", "wait"):
+        for work in (step for step in start.activation.steps if step.runner is start):
+            loops = [block for block in work.blocks("loop") if not isinstance(block.node, ast.While)]
+            loops = [
+                block for block in loops if start.name == "create_task" or block not in start.blocks("loop")
+            ]
+            if any(map(is_large, loops)) and (call := unthrottled_model_call(program, [work])):
+                text = (
+                    f"{start.name}() starts one model call ({call.place}) "
+                    "for each item at once, with no semaphore"
+                )
+                yield Sighting(start, text, step=start)
+                break

@@ -1,0 +1,1 @@
+"""Plain Python: threads, event loops and ContextVars."""

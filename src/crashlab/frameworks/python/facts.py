@@ -1,0 +1,102 @@
+"""The facts that this folder finds."""
+
+from crashlab.model import FactType
+
+ROOTED = FactType(
+    "stack.rooted",
+    "traceback",
+    "The traceback starts at a program's, request's or test's entry, so no caller is hidden.",
+)
+CONTEXTVAR_READ_IN_THREAD = FactType(
+    "source.contextvar-read-in-thread",
+    "source",
+    "One of the project's ContextVars is set on one side of a thread that does not carry the context, and "
+    "read on the other.",
+    variable=str,
+    function=str,
+)
+CONTEXTVAR_SET = FactType(
+    "source.contextvar-set",
+    "source",
+    "A ContextVar is set. Not a fault.",
+    variable=str,
+)
+GENERATOR_ADVANCED_IN_NEW_TASK = FactType(
+    "source.generator-advanced-in-new-task",
+    "source",
+    "`anext()` is run as a task of its own, or under `asyncio.wait_for()`. Crash only.",
+    through=("task", "wait_for"),
+)
+CLIENT_SHARED_ACROSS_LOOPS = FactType(
+    "source.client-shared-across-loops",
+    "source",
+    "One async client or pool is used under several `asyncio.run()` calls.",
+    client=str,
+)
+CLOSED_LOOP_LEFT_CURRENT = FactType(
+    "source.closed-loop-left-current",
+    "source",
+    "The thread's current loop is closed and not replaced. Crash only, unless later code is seen to pick it"
+    " up.",
+    function=str,
+)
+CONNECTION_SHARED_ACROSS_THREADS = FactType(
+    "source.connection-shared-across-threads",
+    "source",
+    "A sqlite3 connection without `check_same_thread` goes to a saver, a thread, or a synchronous tool or "
+    "handler.",
+)
+SERIALIZED_WHILE_WRITTEN = FactType(
+    "source.serialized-while-written",
+    "source",
+    "One thread serializes a container that another changes.",
+    writer=str,
+)
+REFUSED_KEYWORD_GOES_TO_PACKAGE = FactType(
+    "source.refused-keyword-goes-to-package",
+    "source",
+    "The call whose keyword was refused goes to an imported package. Crash only.",
+    key=str,
+    provider=str,
+)
+RECORDED_CONTEXTVAR_LOST_IN_THREAD = FactType(
+    "recording.contextvar-lost-in-thread",
+    "recording",
+    "The missing variable was set at a handoff to a thread, and not beyond it.",
+    variable=str,
+)
+RECORDED_CONTEXTVAR_NEVER_SET = FactType(
+    "recording.contextvar-never-set",
+    "recording",
+    "The missing variable had no value at any handoff on the way.",
+    variable=str,
+)
+RECORDED_CONTEXTVAR_DEFAULT_USED = FactType(
+    "recording.contextvar-default-used",
+    "recording",
+    "The failing code reads a variable that was lost, and has a default.",
+    variable=str,
+)
+RECORDED_GUARD_ACTED = FactType(
+    "recording.guard-acted",
+    "recording",
+    "A guard had acted before the crash.",
+    guard=str,
+)
+RECORDED_CONTEXTVAR_LOST_IN_TASK = FactType(
+    "recording.contextvar-lost-in-task",
+    "recording",
+    "A task was given a context without the variable.",
+    variable=str,
+)
+RECORDED_CAUGHT = FactType(
+    "recording.caught",
+    "recording",
+    "The error was caught, in the way that `how` names.",
+    how=str,
+)
+RECORDED_HANDOFF = FactType(
+    "recording.handoff",
+    "recording",
+    "A handoff to a thread or task left variables behind.",
+)

@@ -1,0 +1,68 @@
+"""The runtime's events -> crashes, with the facts that each framework draws from them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, BinaryIO
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crashlab.model import Crash, Fact, cleaned
+from crashlab.readers.fingerprint import fingerprint
+from crashlab.readers.recording.event import crash_of, parse
+from crashlab.readers.recording.event_files import read_events
+from crashlab.readers.recording.schema import Event
+
+from .discovery import named
+
+
+class RecordedProgram(Struct, frozen=True):
+    """All that a launched program reported."""
+
+    crashes: tuple[Crash, ...]
+    """Equal ones are grouped. The one that ended the program comes first."""
+    faults: tuple[Fact, ...]
+    """What went wrong without raising anything."""
+    guards: dict[str, int]
+    """How often each guard acted."""
+
+
+def read_recording(event: Mapping[str, Any]) -> Crash:
+    """The crash in an event. Raises InputError if it holds none, or is of a newer format."""
+    return _observed(parse(event))
+
+
+def read_recordings(file: BinaryIO) -> list[Crash]:
+    """The crashes in a file of events."""
+    return list(read_program(file).crashes)
+
+
+def read_program(file: BinaryIO) -> RecordedProgram:
+    groups: dict[str, Crash] = {}
+    counts: Counter[str] = Counter()
+    guards: Counter[str] = Counter()
+    faults: dict[str, Fact] = {}
+    fatal = None
+    for event in read_events(file):
+        if event.kind == "crash":
+            crash = _observed(event)
+            counts[crash.fingerprint] += 1
+            groups.setdefault(crash.fingerprint, crash)
+            if event.mechanism in ("uncaught", "fault"):
+                fatal, groups[crash.fingerprint] = crash.fingerprint, crash
+        elif event.kind == "end":
+            guards.update(event.guards)
+            for silent_faults in named("recording", "silent_faults"):
+                faults |= silent_faults(event)
+    order = sorted(groups, key=lambda fingerprint: fingerprint != fatal)
+    crashes = tuple(replace(groups[fingerprint], count=counts[fingerprint]) for fingerprint in order)
+    return RecordedProgram(crashes, cleaned(tuple(faults.values())), dict(guards))
+
+
+def _observed(event: Event) -> Crash:
+    crash = crash_of(event)
+    facts = tuple(fact for observe in named("recording", "observe") for fact in observe(event, crash))
+    drawings = (draw(event) for draw in named("recording", "drawing"))
+    crash = replace(crash, facts=cleaned(facts), graph=cleaned(next(filter(None, drawings), None)))
+    # Taken again from the whole crash: only the recorded graph tells two runaways apart.
+    return replace(crash, fingerprint=fingerprint(crash))

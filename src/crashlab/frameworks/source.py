@@ -1,0 +1,154 @@
+"""Reading a project with what is known of every framework, and turning what is seen in it into facts."""
+
+import re
+from collections.abc import Container, Iterable, Sequence
+from functools import cached_property, reduce
+from operator import or_
+from pathlib import Path
+
+from crashlab.code.interpreter import Interpreter
+from crashlab.code.locating import user_frames
+from crashlab.code.program import Program
+from crashlab.code.project import Progress, Project, collector_paused, open_project
+from crashlab.code.scene import Scene
+from crashlab.model import Crash, Fact, FactType
+
+from .discovery import instances
+from .finding import Finder, Sighting, in_running
+from .support import Support
+
+_SUPPORTS = instances("source", Support)
+_FINDERS = instances("source", Finder)
+_LIBRARY = reduce(or_, (each.library for each in _SUPPORTS))
+
+
+def read_source(
+    path: Path,
+    *,
+    exclude: Sequence[str] = (),
+    exclude_from: Path | None = None,
+    tests: bool = False,
+    progress: Progress | None = None,
+) -> "Source":
+    """Read a folder, or one file and what it imports. `open_project` explains the options."""
+    return Source(
+        open_project(
+            path,
+            _LIBRARY.packages,
+            exclude=exclude,
+            exclude_from=exclude_from,
+            tests=tests,
+            progress=progress,
+        )
+    )
+
+
+class Source:
+    """A project's code. The work is done when the first fact is asked for."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._crash_notes: tuple[str, ...] = ()
+
+    def facts(self, crash: Crash | None = None, *, named: Container[str] | None = None) -> list[Fact]:
+        """What is wrong in the project or, given a crash, only what bears on that crash.
+
+        Without a crash, `named` spares the search for the facts that the caller has no use for.
+        """
+        with collector_paused():
+            self._crash_notes = ()
+            if crash is not None:
+                return self._explain(crash)
+            finders = [each for each in _FINDERS if named is None or each.fact.name in named]
+            found = ((finder.fact, each) for finder in finders for each in finder.find(self.program))
+            return _distinct((fact, each) for fact, each in found if each.sure)
+
+    def suspects(self, crash: Crash) -> list[Fact]:
+        """The faults that leave a wrong value in a key which the failing line of the user's code reads."""
+        frames = crash.exception.frames
+        if not frames or frames[-1].owner.origin != "user":
+            return []
+        read = set(re.findall(r"""(?:["']|\.)(\w+)\b(?!\()""", frames[-1].code))
+        with collector_paused():
+            found = [
+                (finder.fact, each)
+                for finder, each in self._sightings
+                if finder.is_silent and each.details.get("key", each.details.get("channel")) in read
+            ]
+            if not found:
+                return []
+            scene = self.scene(crash)
+            return _distinct((fact, each) for fact, each in found if in_running(each, scene))
+
+    def scene(self, crash: Crash) -> Scene:
+        """Where a crash lies in the project. Its tests and functions are run, if they were passed over."""
+        if self.project.add_tests_of(crash):
+            self._forget("_interpreter", "program", "_sightings")
+        crashed = {frame.function for frame in user_frames(crash)}
+        for definition in self._interpreter.definitions:
+            if definition.name in crashed and not definition.reached:
+                self._interpreter.runs_of(definition)
+                self._forget("program", "_sightings")
+        # Finders run functions too, such as reducers, and a frame may be in one of those.
+        _ = self._sightings
+        return Scene(self.program, crash, [each.running for each in _SUPPORTS if each.running])
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self._interpreter, [each.assembly for each in _SUPPORTS if each.assembly])
+
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        """What could not be read or resolved, in general and for the crash last given to `facts`."""
+        with collector_paused():
+            assemblies = self.program.assemblies.values()
+        return (
+            *self._crash_notes,
+            *sorted(self.project.modules.problems),
+            *sorted(f"{each.name} is nested too deeply to follow." for each in self._interpreter.too_deep),
+            *(note for each in assemblies for note in each.not_resolved()),
+        )
+
+    @property
+    def graph_count(self) -> int:
+        return sum(each.graph_count for each in self.program.assemblies.values())
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        models = [model for each in _SUPPORTS for model in each.models.items()]
+        return self.project.interpreted(_LIBRARY, models)
+
+    @cached_property
+    def _sightings(self) -> list[tuple[Finder, Sighting]]:
+        return [(finder, each) for finder in _FINDERS for each in finder.find(self.program)]
+
+    def _forget(self, *properties: str) -> None:
+        for name in properties:
+            self.__dict__.pop(name, None)
+
+    def _explain(self, crash: Crash) -> list[Fact]:
+        scene = self.scene(crash)
+        if scene.is_foreign or not self.project.files:
+            frame = f" ({scene.frames[-1].file})" if scene.frames else ""
+            self._crash_notes = (f"The source: the code in the traceback{frame} is not in this project.",)
+            return []
+        facts = _distinct(
+            (finder.fact, each) for finder, each in self._sightings if finder.bears(each, scene)
+        )
+        if scene.is_resolved:
+            unsettled = {finder.fact for finder in _FINDERS if not finder.settled(scene)}
+            settled = dict.fromkeys(finder.fact for finder in _FINDERS if finder.fact not in unsettled)
+            facts += [fact.ruled_out("The code behind this crash was read") for fact in settled]
+        return facts
+
+
+def _distinct(sightings: Iterable[tuple[FactType, Sighting]]) -> list[Fact]:
+    """One fact for each place, though a function shows its faults in each of its runs."""
+    facts: dict[object, Fact] = {}
+    for fact, sighting in sightings:
+        place = sighting.place
+        location = place.module.location(place.line) if place.module else None
+        mark = (fact, location, sighting.details.get("key"), sighting.details.get("variable"))
+        if mark not in facts:
+            facts[mark] = fact.seen(sighting.text, location, **sighting.details)
+    return list(facts.values())

@@ -1,0 +1,1 @@
+"""Web frameworks, as the hosts of agents."""

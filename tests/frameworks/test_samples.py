@@ -1,0 +1,26 @@
+"""Each sample marks the lines on which a fact must be found, with `# finds: NAME`. No other may be."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from crashlab.frameworks.source import read_source
+
+SAMPLES = sorted(path for path in (Path(__file__).parent / "samples").iterdir() if path.name[0] not in "._")
+
+
+def marks(sample):
+    root, files = (sample, sample.rglob("*.py")) if sample.is_dir() else (sample.parent, [sample])
+    return {
+        (file.relative_to(root).as_posix(), number, f"source.{mark[1]}")
+        for file in files
+        for number, line in enumerate(file.read_text().splitlines(), 1)
+        if (mark := re.search(r"# finds: (\S+)", line))
+    }
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
+def test_facts_are_found_on_the_marked_lines_and_nowhere_else(sample):
+    places = [(fact.evidence.location, fact.name) for fact in read_source(sample).facts()]
+    assert {(place.file, place.line, name) for place, name in places} == marks(sample)
