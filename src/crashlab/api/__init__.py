@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 
     from .active_rules import active_catalog
     from .checking import check, check_project, settings_of
+    from .conclusions import Conclusion
     from .diagnosing import NO_CRASH_NEXT_STEP, diagnose, diagnose_crashes
     from .feeds import DEFAULT_DAYS, feed_source, forget_feed, publish_rules, resign_feed, update_rules
     from .issues import REPOSITORY_NAME
     from .proving import prove
+    from .publishing import issue_conclusions, publisher_for
     from .report import Report
     from .rule_tests import find_proofs, proof_catalog, run_proof, sample_proofs
     from .running import run
@@ -29,6 +31,7 @@ __all__ = [
     "NO_CRASH_NEXT_STEP",
     "REPOSITORY_NAME",
     "Catalog",
+    "Conclusion",
     "Consent",
     "Plan",
     "Report",
@@ -42,9 +45,11 @@ __all__ = [
     "feed_source",
     "find_proofs",
     "forget_feed",
+    "issue_conclusions",
     "proof_catalog",
     "prove",
     "publish_rules",
+    "publisher_for",
     "read_sources",
     "repair",
     "resign_feed",
@@ -65,10 +70,12 @@ _EXPORTS = {
     "crashlab.lab": ("Plan",),
     ".active_rules": ("active_catalog",),
     ".checking": ("check", "check_project", "settings_of"),
+    ".conclusions": ("Conclusion",),
     ".diagnosing": ("NO_CRASH_NEXT_STEP", "diagnose", "diagnose_crashes"),
     ".feeds": ("DEFAULT_DAYS", "feed_source", "forget_feed", "publish_rules", "resign_feed", "update_rules"),
     ".issues": ("REPOSITORY_NAME",),
     ".proving": ("prove",),
+    ".publishing": ("issue_conclusions", "publisher_for"),
     ".report": ("Report",),
     ".rule_tests": ("find_proofs", "proof_catalog", "run_proof", "sample_proofs"),
     ".running": ("run",),

@@ -23,6 +23,12 @@ def is_issue_reference(source: str) -> bool:
     return bool(fits) and not os.path.exists(source)  # noqa: PTH110 - Path.exists raises on a long name
 
 
+def issue_named(source: str) -> tuple[str, int] | None:
+    """The repository and the number in an issue's reference."""
+    reference = _parse(source)
+    return (reference["repository"], int(reference["number"])) if reference else None
+
+
 def read_issue(source: str) -> list[Crash]:
     """The crashes in an issue's title, body and comments, the reporter's first. Never empty."""
     from crashlab.model import cleaned

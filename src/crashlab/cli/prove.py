@@ -38,6 +38,9 @@ _SECONDS = click.FloatRange(min=0, min_open=True)
     "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Runs at a time.  [default: cores]"
 )
 @click.option("--no-catalog", is_flag=True, help="Use no rules: report only what the experiments show.")
+@click.option(
+    "--publish", metavar="GROUP_URL|ISSUE", help="Give what is proven to the monitor or the watcher."
+)
 @report_options()
 def command(
     script: Path,
@@ -50,6 +53,7 @@ def command(
     timeout: float,
     jobs: int | None,
     no_catalog: bool,
+    publish: str | None,
     format: str,
     output: Path | None,
 ) -> None:
@@ -58,7 +62,7 @@ def command(
     Runs SCRIPT many times: as it is, on other Pythons, with other releases, with each guard and with each
     --fix. Whatever it does to the outside world, it does each time. Ctrl-C reports what is known so far.
     """
-    from crashlab.api import Catalog, Plan, active_catalog, prove
+    from crashlab.api import Catalog, Plan, active_catalog, prove, publisher_for
 
     if output and not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError(f"Cannot write {output}.", "Give -o a path in a folder that you can write to.")
@@ -67,9 +71,13 @@ def command(
         script, arguments, fixes, passed, python, tuple(map(canonical_name, packages)), budget, timeout, jobs
     )
     catalog = Catalog() if no_catalog else active_catalog()
+    publisher = publisher_for(publish) if publish else None
     # A supervisor that stops us gets a report and a clean machine too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    emit([prove(plan, catalog, _say)], format, output)
+    diagnosis = prove(plan, catalog, _say)
+    emit([diagnosis], format, output)
+    if publisher:
+        _say(publisher(diagnosis))
 
 
 def _variable(given: str) -> tuple[str, str]:

@@ -3,12 +3,12 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 import msgspec
 
-from crashlab.api import Catalog, diagnose_crashes
+from crashlab.api import Catalog, Conclusion, diagnose_crashes
 from crashlab.model import Crash, cleaned
 from crashlab.readers.github import GitHub, GitHubError, Issue, crashes_in
 from crashlab.version import __version__
@@ -29,13 +29,19 @@ class Poller:
     """Reads a repository, or `only` one issue of it. `changed` collects those whose diagnoses changed."""
 
     def __init__(
-        self, github: GitHub, state: WatchState, name: str, catalog: Catalog, only: int | None
+        self,
+        github: GitHub,
+        state: WatchState,
+        name: str,
+        catalog: Catalog,
+        only: int | None,
+        conclusions: Mapping[int, Conclusion],
     ) -> None:
         self.only = only
         self._github = github
         self._state = state
         self._catalog = catalog
-        self._catalog_version = f"{__version__}/{catalog.version}"
+        self._conclusions = conclusions
         first_run = time.strftime(_TIME, time.gmtime(github.clock.now()))
         self.place = state.repository(name) or RepositoryRecord(name, first_run)
         self.records = state.issues(name)
@@ -109,9 +115,9 @@ class Poller:
         return self._take(issue) if issue.pull_request is None else None
 
     def diagnose_again(self) -> None:
-        """Bring the stored crashes up to a new catalog, without asking GitHub."""
+        """Bring the stored crashes up to a new catalog or conclusion, without asking GitHub."""
         for record in self.current_records().values():
-            if record.diagnoses and record.catalog != self._catalog_version:
+            if record.diagnoses and record.catalog != self._basis(record.number):
                 self._diagnose(record, [one.crash for one in record.diagnoses if one.crash])
 
     def _read_since(self, cursor: str) -> None:
@@ -197,10 +203,19 @@ class Poller:
 
     def _diagnose(self, record: IssueRecord, crashes: Sequence[Crash]) -> None:
         diagnoses = tuple(diagnose_crashes(crashes, catalog=self._catalog)) if crashes else ()
+        if conclusion := self._conclusions.get(record.number):
+            diagnoses = tuple(map(conclusion.applied_to, diagnoses))
         if diagnoses != record.diagnoses:
             self.changed.add(record.number)
-        record.diagnoses, record.catalog = diagnoses, self._catalog_version
+        record.diagnoses, record.catalog = diagnoses, self._basis(record.number)
         self.save(record)
+
+    def _basis(self, number: int) -> str:
+        """What an issue's diagnoses are made from, beside its crashes."""
+        basis = f"{__version__}/{self._catalog.version}"
+        if conclusion := self._conclusions.get(number):
+            basis += f"/{hashlib.sha256(msgspec.json.encode(conclusion)).hexdigest()[:20]}"
+        return basis
 
     def _forget(self, number: int, *, keep_comment: bool = True) -> None:
         known = self.records.get(number) or IssueRecord(number)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from crashlab.api import REPOSITORY_NAME, active_catalog
+from crashlab.api import REPOSITORY_NAME, active_catalog, issue_conclusions
 from crashlab.model import InputError, cleaned
 from crashlab.readers.github import GitHub
 from crashlab.storage import data_folder
@@ -72,7 +72,10 @@ class Watcher:
         catalog = active_catalog(*self._settings.rules)
         with self._state() as state:
             only = delivery.number if delivery else None
-            watched = [Poller(self._github, state, name, catalog, only) for name in self._names]
+            watched = [
+                Poller(self._github, state, name, catalog, only, issue_conclusions(self._folder, name))
+                for name in self._names
+            ]
             pollers = [
                 poller
                 for poller in watched

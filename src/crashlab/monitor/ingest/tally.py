@@ -109,6 +109,8 @@ class Tally:
         new_evidence = returned or best.rank > group.evidence_rank
         if new_evidence:
             change = reports.update().where(reports.c.group_id == group.id)
+            if returned:
+                change = change.values(conclusion=None)
             self._connection.execute(change.values(evidence=pack(best.crash())))
             changes |= {"evidence_rank": best.rank, "revision": group.revision + 1}
 

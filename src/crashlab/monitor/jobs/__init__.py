@@ -2,7 +2,7 @@
 
 from .alerts import raise_alert, retry_delivery
 from .destinations import Destination, parse_destinations
-from .diagnosis import SharedCatalog, request_diagnosis
+from .diagnosis import SharedCatalog, conclude, request_diagnosis
 from .queue import Jobs, Transaction
 from .runner import Runner
 
@@ -12,6 +12,7 @@ __all__ = [
     "Runner",
     "SharedCatalog",
     "Transaction",
+    "conclude",
     "parse_destinations",
     "raise_alert",
     "request_diagnosis",

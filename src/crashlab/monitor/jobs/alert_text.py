@@ -5,7 +5,7 @@ import re
 from crashlab.model import Diagnosis
 from crashlab.report import printable
 
-_KINDS = {"new": "New crash", "regression": "Regression", "spike": "Spike"}
+_KINDS = {"new": "New crash", "regression": "Regression", "spike": "Spike", "proven": "Cause proven"}
 _TITLE_CHARACTERS = 150
 _LINE_CHARACTERS = 500
 # Chat services act on these even in plain text: @everyone, <!channel>, <@user>, <url|text> and [text](url).

@@ -1,20 +1,19 @@
 """Raising alerts, and delivering each to every destination until it arrives."""
 
 import time
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 
 from crashlab.model import Diagnosis
 
 from ..store import groups, projects, schema
-from ..store.alerts import alerts_to
+from ..store.alerts import Kind, alerts_to
 from ..store.documents import shared_value
 from ..store.schema import alerts, deliveries, instances
 from .alert_text import crash_alert, heartbeat_alert
 from .queue import Jobs, Transaction
 
-Kind = Literal["new", "regression", "spike", "heartbeat"]
 DELIVER = "deliver"
 MOST_ATTEMPTS = 60
 MISSED_BEATS = 3

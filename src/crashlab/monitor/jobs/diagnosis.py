@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from crashlab.api import Catalog, active_catalog, diagnose_crashes, unjudged
+from crashlab.api import Catalog, Conclusion, active_catalog, diagnose_crashes, unjudged
 from crashlab.model import Crash, Diagnosis, Rule, cleaned
 
 from ..store import projects
 from ..store.documents import pack, share, shared_value, unpack
-from ..store.groups import search_text
+from ..store.groups import Group, search_text
 from ..store.health import reassess
 from ..store.schema import groups, reports
-from .alerts import release_alerts
+from .alerts import raise_alert, release_alerts
 from .queue import Jobs, Transaction
 
 DIAGNOSES = "diagnoses"
@@ -68,6 +68,25 @@ def request_diagnosis(transaction: Transaction, group_id: int) -> None:
     transaction.enqueue(DIAGNOSES, DIAGNOSE, group_id)
 
 
+def conclude(transaction: Transaction, group: Group, conclusion: Conclusion) -> bool:
+    """Give a group what `prove` showed, and alert on it. False if the group holds another crash."""
+    connection, its_report = transaction.connection, reports.c.group_id == group.id
+    projects.lock(connection, [group.project_id])
+    stored = connection.execute(sa.select(reports.c.evidence, reports.c.conclusion).where(its_report)).one()
+    if not conclusion.is_about(unpack(stored.evidence, Crash)):
+        return False
+    document = pack(cleaned(conclusion))
+    if document != stored.conclusion:
+        connection.execute(reports.update().where(its_report).values(conclusion=document))
+        connection.execute(
+            groups.update().where(groups.c.id == group.id).values(revision=groups.c.revision + 1)
+        )
+        if group.status == "open":
+            raise_alert(transaction, group.project_id, "proven", group_id=group.id)
+        request_diagnosis(transaction, group.id)
+    return True
+
+
 def diagnose_stale(jobs: Jobs, shared: SharedCatalog) -> None:
     """Diagnose the unresolved groups that have not met the current catalog, most recent first."""
     with jobs.database.read() as connection:
@@ -85,7 +104,7 @@ def diagnose_group(jobs: Jobs, shared: SharedCatalog, group_id: int) -> None:
         with jobs.database.read() as connection:
             catalog = shared.current(connection)
             group = connection.execute(
-                sa.select(groups, reports.c.evidence).join(reports).where(this_group)
+                sa.select(groups, reports.c.evidence, reports.c.conclusion).join(reports).where(this_group)
             ).first()
         if group is None:
             return
@@ -93,6 +112,8 @@ def diagnose_group(jobs: Jobs, shared: SharedCatalog, group_id: int) -> None:
         crash = unpack(group.evidence, Crash)
         # Outside the transaction, which would keep events waiting. So its inputs are checked again inside.
         diagnosis = None if up_to_date else _diagnose(crash, catalog)
+        if diagnosis and group.conclusion:
+            diagnosis = unpack(group.conclusion, Conclusion).applied_to(diagnosis)
         with jobs.transaction() as transaction:
             connection = transaction.connection
             projects.lock(connection, [group.project_id])

@@ -10,6 +10,8 @@ from .access import Grant
 from .documents import unpack
 from .schema import alerts, deliveries, groups, processes, projects
 
+Kind = Literal["new", "regression", "spike", "proven", "heartbeat"]
+
 
 class Delivery(Struct, frozen=True):
     """`waiting` is for the diagnosis. One that is `sending` with an `error` will be tried again."""
@@ -23,7 +25,7 @@ class Delivery(Struct, frozen=True):
 
 class Alert(Struct):
     id: int
-    kind: Literal["new", "regression", "spike", "heartbeat"]
+    kind: Kind
     at: float
     project_id: int
     project: str

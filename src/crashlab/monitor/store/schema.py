@@ -110,8 +110,7 @@ reports = sa.Table(
     sa.Column("evidence", sa.Text, nullable=False),  # a document: the most telling crash of the group
     sa.Column("diagnosis", sa.Text),  # a document
     sa.Column("diagnosed_at", sa.Double),
-    sa.Column("proof", sa.Text),  # a document: the diagnosis that `prove --publish` sent
-    sa.Column("proven_at", sa.Double),
+    sa.Column("conclusion", sa.Text),  # a document: what `prove --publish` sent
 )
 
 samples = sa.Table(

@@ -11,9 +11,11 @@ from msgspec import Meta, Struct
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from crashlab.api import Conclusion
 from crashlab.model import Diagnosis, Dimension, InputError
 from crashlab.report import to_document
 
+from ..jobs import conclude
 from ..store import alerts, groups, projects
 from ..store.schema import DAY
 from .auth import Visit
@@ -143,6 +145,15 @@ def get_group(context: Context, visit: Visit) -> Response:
 
 def change_group(context: Context, visit: Visit) -> Response:
     context.set_status(visit.request, visit.grant, _body(visit, StatusChange).status)
+    return get_group(context, visit)
+
+
+def conclude_group(context: Context, visit: Visit) -> Response:
+    conclusion = _body(visit, Conclusion)
+    with context.jobs.transaction() as transaction:
+        group = requested_group(transaction.connection, visit.request, visit.grant)
+        if not conclude(transaction, group, conclusion):
+            raise HTTPException(409, "The group holds another crash than the one that was proven.")
     return get_group(context, visit)
 
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 from starlette.responses import Response
 
+from crashlab.api import Conclusion
 from crashlab.version import __version__
 
 from ..store.groups import Selection
@@ -22,6 +23,7 @@ _REFUSALS = {
     401: "The token or key is missing, unknown or revoked.",
     403: "The key belongs to another project.",
     404: "It does not exist, or the token does not reach it.",
+    409: "The group holds another crash.",
     413: "The body is too large, before or after decompression.",
     415: "The content type or encoding is not supported.",
     429: "The project is over its rate limit. See Retry-After.",
@@ -44,6 +46,7 @@ class Operation(Struct):
     reply: Any
     query: tuple[type[Struct], ...] = ()
     body: type[Struct] | None = None
+    refusals: tuple[int, ...] = ()
 
 
 _GROUP = "/api/v1/groups/{id:int}"
@@ -65,6 +68,15 @@ OPERATIONS = (
         json_api.change_group,
         json_api.GroupDetail,
         body=StatusChange,
+    ),
+    Operation(
+        "PUT",
+        f"{_GROUP}/conclusion",
+        "Give a group what `crashlab prove` showed",
+        json_api.conclude_group,
+        json_api.GroupDetail,
+        body=Conclusion,
+        refusals=(409,),
     ),
     Operation(
         "GET", "/api/v1/alerts", "List alerts and their deliveries", json_api.list_alerts, json_api.AlertList
@@ -90,7 +102,9 @@ def description(context: Context, visit: Visit) -> Response:
     paths: dict[str, dict[str, Any]] = {}
     for each in OPERATIONS:
         path = each.path.replace(":int", "")
-        operation = _operation(path, each.summary, "token", content[each.reply], (400, 401, 404, 503))
+        operation = _operation(
+            path, each.summary, "token", content[each.reply], (400, 401, 404, *each.refusals, 503)
+        )
         operation["operationId"] = each.endpoint.__name__
         operation["parameters"] += [parameter for shape in each.query for parameter in _query(shape)]
         if each.body:

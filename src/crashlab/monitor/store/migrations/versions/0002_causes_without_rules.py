@@ -1,4 +1,4 @@
-"""A cause need not have a rule, and a group can hold a proof."""
+"""A cause need not have a rule, and a group can hold what `prove` showed."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,5 +10,4 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column("crash_groups", sa.Column("cause_key", sa.Text()))
     op.execute("UPDATE crash_groups SET cause_key = rule")
-    op.add_column("reports", sa.Column("proof", sa.Text()))
-    op.add_column("reports", sa.Column("proven_at", sa.Double()))
+    op.add_column("reports", sa.Column("conclusion", sa.Text()))

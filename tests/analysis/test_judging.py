@@ -1,0 +1,87 @@
+"""The judge weighs any engine's hypotheses alike, and asks for what is missing."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+import crashlab
+from crashlab import engines
+from crashlab.analysis import judge
+from crashlab.model import Case, Crash, Evidence, Examination, Fact, Fix, Frame, Hypothesis, Need, Raised
+
+CRASH = Crash((Raised("Boom", "", (Frame("/app/main.py", 1, "<module>"),), (), True, True),))
+
+
+def hypothesis(story, standing, engine="new", **fields):
+    return Hypothesis(
+        engine=engine, story=story, standing=standing, title=story, explanation="", severity="high", **fields
+    )
+
+
+def judged(*hypotheses, has=()):
+    facts = tuple(Fact("any", False, Evidence(kind, "")) for kind in has)
+    return judge(Case(crash=CRASH, facts=facts), Examination(hypotheses=hypotheses))
+
+
+def test_one_story_from_two_engines_is_one_finding():
+    one, other = Evidence("source", "read"), Evidence("recording", "seen")
+    diagnosis = judged(
+        hypothesis("a", "met", evidence=(one,), fixes=(Fix("Mend it."),)),
+        hypothesis("a", "shown", "other", evidence=(other,)),
+    )
+    [finding] = diagnosis.findings
+    assert (finding.engine, finding.certainty, finding.evidence) == ("other", "proven", (other, one))
+    assert (diagnosis.needs, diagnosis.next_step) == ((), "Mend it.")
+
+
+def test_two_stories_that_fit_are_rivals_whichever_engines_tell_them():
+    findings = judged(hypothesis("a", "met"), hypothesis("b", "met", "other")).findings
+    assert [finding.certainty for finding in findings] == ["possible", "possible"]
+
+
+@pytest.mark.parametrize(
+    ("has", "kind", "command"),
+    [
+        ((), "project", "crashlab diagnose SOURCE --project DIR"),
+        (("source",), "recording", "crashlab run main.py"),
+        (("source", "recording"), "experiment", "crashlab prove main.py"),
+    ],
+)
+def test_nobody_is_asked_for_what_they_have_given(has, kind, command):
+    diagnosis = judged(hypothesis("a", "open", needs=(Need("project"),)), has=has)
+    [need] = diagnosis.needs
+    assert (need.kind, need.command, need.text) == (kind, command, diagnosis.next_step)
+
+
+def test_only_the_unknown_cause_has_no_engine():
+    assert [finding.engine for finding in judged().findings] == [None]
+    assert "Cause (possible)" in str(crashlab.Report([judged(hypothesis("a", "open"))]))
+
+
+def test_a_new_engine_is_one_folder(tmp_path, monkeypatch, request):
+    (tmp_path / "hunch").mkdir()
+    (tmp_path / "hunch" / "__init__.py").write_text(
+        "from crashlab.engines.engine import Engine, Stage\n"
+        "from crashlab.model import Examination, Hypothesis\n"
+        "it = Hypothesis(engine='hunch', story='s', standing='met', title='T', explanation='',"
+        " severity='low')\n"
+        "ENGINE = Engine(Stage.DERIVE, lambda case, means: Examination(hypotheses=(it,)))\n"
+    )
+    monkeypatch.setattr(engines, "__path__", [*engines.__path__, str(tmp_path)])
+    engines._engines.cache_clear()
+    request.addfinalizer(engines._engines.cache_clear)
+    request.addfinalizer(lambda: sys.modules.pop("crashlab.engines.hunch"))
+    [finding] = crashlab.diagnose("SomeNewError: it broke").findings
+    assert (finding.engine, finding.rule, finding.certainty) == ("hunch", None, "likely")
+
+
+def test_one_function_builds_findings():
+    builders = [
+        path.name
+        for path in Path(crashlab.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding"
+    ]
+    assert builders == ["judging.py"]
