@@ -1,7 +1,8 @@
 import pytest
 
-from crashlab.model import InputError, Version
+from crashlab.model import Environment, InputError, Location, Version
 from crashlab.packages import read_environment
+from crashlab.packages.unmet_requirements import unmet_requirements
 from tests.support import environment
 
 FORKED_LOCK = """
@@ -88,3 +89,45 @@ def test_a_broken_lock_or_a_missing_folder_is_named(tmp_path):
         versions(tmp_path, {"uv.lock": "<<<<<<< HEAD"})
     with pytest.raises(InputError, match="no project at"):
         read_environment(tmp_path / "nowhere")
+
+
+PINS = "lib==1\nunused==2\n"
+UV_PINS = '[tool.uv]\n{}-dependencies = ["lib==1", "unused==2"]\n'
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "-c constraints.txt\nlib", "constraints.txt": PINS},
+        {"requirements.txt": "lib>=1\n--constraint=deps/a.txt", "deps/a.txt": "-r b.txt", "deps/b.txt": PINS},
+        {"requirements.txt": "-r a.txt", "a.txt": "-cb.txt\nLib[extra]", "b.txt": "-c c.txt", "c.txt": PINS},
+        {"requirements.txt": "-c a.txt\n-r b.txt", "a.txt": "-r b.txt\nunused==2", "b.txt": "lib==1"},
+        {"requirements.txt": "-c https://example.invalid/limits.txt\n-c missing.txt\nlib==1"},
+        {"requirements/app.txt": "lib==1", "requirements/constraints.txt": PINS},
+        {"requirements/app.txt": "-c pins.txt\nlib", "requirements/pins.txt": PINS},
+        {"requirements/base.txt": "lib==1", "requirements/dev.txt": "-c base.txt\npytest"},
+        {"requirements-app.txt": "lib==1", "requirements-constraints.txt": PINS},
+        {"pyproject.toml": '[project]\ndependencies = ["lib"]\n' + UV_PINS.format("constraint")},
+        {"pyproject.toml": '[project]\ndependencies = ["lib==3"]\n' + UV_PINS.format("override")},
+        {
+            "app.py": '# /// script\n# dependencies = ["lib"]\n# [tool.uv]\n'
+            '# override-dependencies = ["lib==1", "unused==2"]\n# ///\n'
+        },
+    ],
+)
+def test_constraints_and_overrides_only_narrow_what_is_required(tmp_path, files):
+    assert versions(tmp_path, files) == (None, {"lib": "1"})
+
+
+def test_a_constraint_counts_only_where_its_package_is_required(tmp_path):
+    files = {"requirements.txt": "-c c.txt\nlib; python_version < '3.11'", "c.txt": PINS}
+    assert versions(tmp_path, files | {".python-version": "3.12"}) == ("3.12", {})
+    assert versions(tmp_path, {".python-version": "3.10"}) == ("3.10", {"lib": "1"})
+
+
+def test_an_unmet_requirement_is_placed_in_the_file_that_holds_it(tmp_path):
+    files = {"requirements.txt": "-r deps/a.txt\n-c c.txt", "deps/a.txt": "\nlib \\\n >=2", "c.txt": "unused"}
+    versions(tmp_path, files)
+    installed = Environment(None, {"lib": Version("1", "observed", "the venv")}, exhaustive=True)
+    [fact] = unmet_requirements(tmp_path, installed)
+    assert fact.evidence.location == Location("deps/a.txt", 2)

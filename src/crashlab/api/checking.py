@@ -30,7 +30,7 @@ from crashlab.model import (
 from crashlab.packages import read_environment
 from crashlab.packages.declaring_lines import declaring_line
 from crashlab.packages.deployment import deployed_python
-from crashlab.packages.project_settings import Settings, find_project_root, read_settings
+from crashlab.packages.project_settings import Settings, find_settings_folder, read_settings
 from crashlab.packages.unmet_requirements import unmet_requirements
 
 from .active_rules import active_catalog
@@ -49,14 +49,14 @@ def check(path: str | os.PathLike[str] = ".") -> Report:
 
 def settings_of(path: Path) -> Settings:
     """The `[tool.crashlab]` settings that apply to a folder or a file."""
-    return read_settings(find_project_root(path))
+    return read_settings(find_settings_folder(path))
 
 
 def check_project(
     path: Path, progress: Callable[[int, int | None], None] | None = None, *, catalog: Catalog | None = None
 ) -> Diagnosis:
     """Locations in the result are relative to the folder that was checked, or to the file's own."""
-    root, settings, catalog = find_project_root(path), settings_of(path), catalog or active_catalog()
+    root, settings, catalog = find_settings_folder(path), settings_of(path), catalog or active_catalog()
     source = read_source(
         path, exclude=settings.exclude, exclude_from=root, tests=settings.include_tests, progress=progress
     )

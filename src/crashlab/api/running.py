@@ -13,16 +13,16 @@ from msgspec.structs import replace
 
 from crashlab.frameworks.python.facts import RECORDED_CAUGHT
 from crashlab.model import Case, Crash, Diagnosis, Fact, InputError
-from crashlab.packages import find_virtual_environment, script_metadata
+from crashlab.packages.project_root import find_project_root
+from crashlab.packages.script_header import read_header
+from crashlab.packages.virtual_environment import active_environments, find_virtual_environment, python_in
 from crashlab.runtime import launch_command
-from crashlab.storage.text import source_text
 
 from .attached_process import run_attached
 
 if TYPE_CHECKING:
     from crashlab.frameworks.recordings import RecordedProgram
 
-_PROJECT_MARKS = ("pyproject.toml", "requirements.txt", "setup.py", "langgraph.json", ".git")
 _DELIBERATE_STOPS = ("KeyboardInterrupt", "SystemExit", "CancelledError")
 _USAGE = "Give a Python script, or -m and a module, after crashlab's own options."
 
@@ -44,7 +44,7 @@ def run(
     standalone = script is not None and _has_header(script, needed=python is None)
     folder = Path.cwd() if script is None else script if script.is_dir() else script.parent
     # A script that declares its own dependencies is no part of whatever project lies above it.
-    project = folder if standalone else _project_around(folder)
+    project = folder if standalone else find_project_root(folder)
     interpreter = _named(python) if python else _interpreter(project, script if standalone else None)
     with tempfile.TemporaryDirectory(prefix="crashlab-run-", ignore_cleanup_errors=True) as scratch:
         events = Path(scratch, "events.jsonl")
@@ -83,27 +83,16 @@ def _script_in(arguments: Sequence[str]) -> Path | None:
 
 def _has_header(script: Path, *, needed: bool) -> bool:
     try:
-        return script.is_file() and script_metadata(source_text(script.read_bytes())) is not None
+        return script.is_file() and read_header(script) is not None
     except InputError:
         if needed:
             raise
         return True
 
 
-def _project_around(folder: Path) -> Path:
-    for candidate in (folder, *folder.parents):
-        # What lies loose in these belongs to no project.
-        if candidate in (Path.home(), Path(tempfile.gettempdir()), Path(candidate.anchor)):
-            break
-        marks = (*_PROJECT_MARKS, ".venv/pyvenv.cfg", "venv/pyvenv.cfg")
-        if any(os.path.lexists(candidate / mark) for mark in marks):
-            return candidate
-    return folder
-
-
 def _named(python: str) -> Path:
     """A path, a command on PATH, or a virtual environment. A link is kept, as it names the environment."""
-    found = _python_in(Path(python)) if Path(python).is_dir() else shutil.which(python)
+    found = python_in(Path(python)) if Path(python).is_dir() else shutil.which(python)
     if found is None:
         raise InputError(
             f"There is no Python at {python}.", "Give --python an interpreter or a virtual environment."
@@ -114,11 +103,11 @@ def _named(python: str) -> Path:
 def _interpreter(project: Path, standalone: Path | None) -> Path:
     folders = [project]
     # A member of a workspace has its environment at the workspace's root.
-    if standalone is None and ((outer := _project_around(project.parent)) / "pyproject.toml").exists():
+    if standalone is None and ((outer := find_project_root(project.parent)) / "pyproject.toml").exists():
         folders.append(outer)
     for folder in folders:
         if (environment := find_virtual_environment(folder)) is not None:
-            if found := _python_in(environment):
+            if found := python_in(environment):
                 return found
             raise InputError(
                 f"The virtual environment {environment} has no working Python.",
@@ -128,13 +117,7 @@ def _interpreter(project: Path, standalone: Path | None) -> Path:
         from crashlab.packages.script_environment import script_python
 
         return script_python(standalone)
-    active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-    return next(filter(None, (_python_in(Path(folder)) for folder in active if folder)), Path(sys.executable))
-
-
-def _python_in(environment: Path) -> Path | None:
-    paths = (environment / name for name in ("bin/python", "Scripts/python.exe", "python.exe"))
-    return next((path for path in paths if path.exists()), None)
+    return next(filter(None, map(python_in, active_environments())), Path(sys.executable))
 
 
 def _crashes(recorded: "RecordedProgram", printed: str) -> list[Crash]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from crashlab.model import InputError, Standing, distribution_of, owner_of
 from crashlab.packages import find_virtual_environment, read_environment
+from crashlab.packages.virtual_environment import site_packages
 
 from .decoding import ClassName
 
@@ -42,9 +43,7 @@ class ProjectClasses:
         self._bound: dict[Path, set[str] | None] = {}
         self._environment = read_environment(project)
         venv = find_virtual_environment(self._project)
-        self._site_packages = (
-            [*venv.glob("lib/*/site-packages"), *venv.glob("Lib/site-packages")] if venv else []
-        )
+        self._site_packages = site_packages(venv) if venv else []
 
     def is_lost(self, stored: ClassName) -> bool:
         if stored not in self._seen:

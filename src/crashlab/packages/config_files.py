@@ -24,3 +24,27 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomli.loads(read_text(path))
     except tomli.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.", "Mend it, or generate it again.") from error
+
+
+def read_pyproject(folder: Path) -> dict[str, Any]:
+    """A folder's pyproject.toml; empty if it has none."""
+    file = folder / "pyproject.toml"
+    return read_toml(file) if file.is_file() else {}
+
+
+def table(document: Any, *keys: str) -> dict[str, Any]:
+    """The table under these keys; empty if there is none."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def tables(value: Any) -> list[dict[str, Any]]:
+    """The tables in a setting that holds one or several."""
+    return [item for item in as_list(value) if isinstance(item, dict)]

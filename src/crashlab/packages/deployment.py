@@ -8,7 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from crashlab.model import Version
 
-from .config_files import read_text, read_toml
+from .config_files import read_pyproject, read_text, table
 
 _MINOR = re.compile(r"3\.\d+")
 _BASE_IMAGE = re.compile(
@@ -34,11 +34,8 @@ def deployed_python(root: Path) -> Version | None:
 
 def oldest_python(root: Path) -> Version | None:
     """The oldest version that `requires-python` admits."""
-    project = (
-        read_toml(root / "pyproject.toml").get("project") if (root / "pyproject.toml").is_file() else None
-    )
     try:
-        allowed = SpecifierSet(str(project.get("requires-python", "")) if isinstance(project, dict) else "")
+        allowed = SpecifierSet(str(table(read_pyproject(root), "project").get("requires-python", "")))
     except InvalidSpecifier:
         return None
     minors = (

@@ -1,7 +1,7 @@
 """The Python and the releases that a project runs on."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,19 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from crashlab.model import Environment, InputError, Version
 
-from .config_files import read_text, read_toml
-from .pins import Pin, as_list, exact_pins, locked_pins, required_pins, versions_of
-from .script_header import script_metadata
+from .config_files import as_list, read_pyproject, read_text, table
+from .lock_files import find_locks, read_lock
+from .pins import Pin, declared_pins, versions_of
+from .requirements_file import RequirementsFile, read_requirements
+from .script_header import read_header
 from .virtual_environment import find_virtual_environment, installed_environment
 
 _PYTHON_VERSION = re.compile(r"^\s*(?:c?python[-@]?)?(3\.\d+(?:\.\d+)?)", re.MULTILINE)
 _MOST_SCRIPTS = 200
+_REQUIREMENTS = ("requirements.lock", "requirements.txt", "*requirements*.txt", "requirements/*.txt")
+_CONSTRAINTS = re.compile(r"constraint|override", re.IGNORECASE)
+# pip-tools has other files name the main one with -c, and it is installed all the same.
+_MAIN = re.compile(r"requirements|base|common|main|prod|production")
 
 
 def read_environment(
@@ -36,17 +42,13 @@ def read_environment(
     if installed.packages:
         return installed
     headers = _headers(scripts) or _headers(sorted(folder.glob("*.py"), key=str)[:_MOST_SCRIPTS])
-    pyproject = (
-        _table(read_toml(folder / "pyproject.toml"), "project")
-        if (folder / "pyproject.toml").is_file()
-        else {}
-    )
+    pyproject = read_pyproject(folder)
     from_headers = _from_headers(headers, python)
     declared = (
         installed.python
         or from_headers.python
-        or _python_version_file(folder)
-        or _only_python(pyproject.get("requires-python"), "pyproject.toml")
+        or pinned_python(folder)
+        or _only_python(table(pyproject, "project").get("requires-python"), "pyproject.toml")
     )
     for source, pins in _declarations(folder, pyproject):
         if packages := versions_of(pins, python or declared, source):
@@ -54,21 +56,40 @@ def read_environment(
     return Environment(declared, from_headers.packages)
 
 
-def _declarations(folder: Path, pyproject: dict[str, Any]) -> Iterator[tuple[str, Iterator[Pin]]]:
-    for pattern in ("uv.lock", "poetry.lock", "pylock.toml", "pylock.*.toml"):
-        for path in sorted(folder.glob(pattern)):
-            yield path.name, locked_pins(path)
-    for pattern in ("requirements.lock", "requirements.txt", "*requirements*.txt", "requirements/*.txt"):
-        if paths := [path for path in sorted(folder.glob(pattern)) if path.is_file()]:
-            names = ", ".join(path.relative_to(folder).as_posix() for path in paths)
-            yield names, (pin for path in paths for pin in required_pins(path))
-            # Beside a main file without pins, the other files describe other environments.
-            break
-    yield "pyproject.toml", exact_pins(as_list(pyproject.get("dependencies")))
+def _declarations(folder: Path, pyproject: dict[str, Any]) -> Iterator[tuple[str, Iterable[Pin]]]:
+    for path in find_locks(folder):
+        yield (
+            path.name,
+            (Pin(each.name, each.version, each.markers) for each in read_lock(path) if each.version),
+        )
+    # Beside a main file without pins, the other files describe other environments.
+    files = next(filter(None, (_requirements_files(folder, pattern) for pattern in _REQUIREMENTS)), {})
+    required = [line.text for file in files.values() for line in file.requirements]
+    limits = [line.text for file in files.values() for line in file.constraints]
+    yield ", ".join(path.relative_to(folder).as_posix() for path in files), _pins(required, pyproject, limits)
+    yield "pyproject.toml", _pins(table(pyproject, "project").get("dependencies"), pyproject)
+
+
+def _requirements_files(folder: Path, pattern: str) -> dict[Path, RequirementsFile]:
+    """The files that match, less those that only constrain, by their name or by how another uses them."""
+    paths = [path for path in sorted(folder.glob(pattern)) if path.is_file()]
+    files = {path: read_requirements(path) for path in paths if not _CONSTRAINTS.search(path.name)}
+    constraining = {Path(place).resolve() for file in files.values() for place in file.constraint_files}
+    return {
+        path: file
+        for path, file in files.items()
+        if _MAIN.fullmatch(path.stem) or path.resolve() not in constraining
+    }
+
+
+def _pins(required: object, document: dict[str, Any], limits: Iterable[str] = ()) -> Iterator[Pin]:
+    uv = table(document, "tool", "uv")
+    constraints = [*limits, *as_list(uv.get("constraint-dependencies"))]
+    return declared_pins(as_list(required), constraints, as_list(uv.get("override-dependencies")))
 
 
 def _headers(scripts: Sequence[Path]) -> dict[str, dict[str, Any]]:
-    found = {script.name: script_metadata(read_text(script)) for script in scripts if script.is_file()}
+    found = {script.name: read_header(script) for script in scripts if script.is_file()}
     return {name: header for name, header in found.items() if header is not None}
 
 
@@ -77,23 +98,11 @@ def _from_headers(headers: dict[str, dict[str, Any]], python: Version | None) ->
     source = f"the header of {', '.join(list(headers)[:3])}"
     pythons = {_only_python(header.get("requires-python"), source) for header in headers.values()}
     declared = pythons.pop() if len(pythons) == 1 else None
-    pins: list[Pin] = []
-    for header in headers.values():
-        overrides = list(
-            exact_pins(as_list(_table(_table(header, "tool"), "uv").get("override-dependencies")))
-        )
-        overridden = {pin.name for pin in overrides}
-        pins += overrides
-        pins += [pin for pin in exact_pins(as_list(header.get("dependencies"))) if pin.name not in overridden]
+    pins = [pin for header in headers.values() for pin in _pins(header.get("dependencies"), header)]
     return Environment(declared, versions_of(pins, python or declared, source))
 
 
-def _table(table: dict[str, Any], key: str) -> dict[str, Any]:
-    value = table.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def _python_version_file(folder: Path) -> Version | None:
+def pinned_python(folder: Path) -> Version | None:
     path = folder / ".python-version"
     found = _PYTHON_VERSION.search(read_text(path)) if path.is_file() else None
     return Version(found[1], "inferred", path.name) if found else None

@@ -7,7 +7,8 @@ import msgspec
 
 from crashlab.model import InputError, Severity
 
-from .config_files import read_toml
+from .config_files import read_pyproject, table
+from .project_root import project_folders
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -21,10 +22,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     python: str | None = None
 
 
-def find_project_root(path: Path) -> Path:
+def find_settings_folder(path: Path) -> Path:
     """The nearest folder with a pyproject.toml, at or above a path and within its repository."""
     start = path.resolve() if path.is_dir() else path.resolve().parent
-    for folder in (start, *start.parents):
+    for folder in project_folders(start):
         if (folder / "pyproject.toml").is_file():
             return folder
         if (folder / ".git").exists():
@@ -34,9 +35,8 @@ def find_project_root(path: Path) -> Path:
 
 def read_settings(root: Path) -> Settings:
     file = root / "pyproject.toml"
-    tools = read_toml(file).get("tool") if file.is_file() else None
     try:
-        return msgspec.convert(tools.get("crashlab", {}) if isinstance(tools, dict) else {}, Settings)
+        return msgspec.convert(table(read_pyproject(root), "tool").get("crashlab", {}), Settings)
     except msgspec.ValidationError as error:
         known = ", ".join(field.encode_name for field in msgspec.structs.fields(Settings))
         raise InputError(

@@ -1,13 +1,20 @@
 """PEP 723 headers."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import tomli
 
 from crashlab.model import InputError
 
+from .config_files import read_text
+
 _BLOCK = re.compile(r"^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
+
+
+def read_header(script: Path) -> dict[str, Any] | None:
+    return script_metadata(read_text(script))
 
 
 def script_metadata(text: str) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """Requirements that the installed or locked releases do not meet, found as `pip check` finds them."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,11 +13,11 @@ from packaging.version import Version as Release
 
 from crashlab.model import Environment, Fact, Location, canonical_name
 
-from .config_files import read_text, read_toml
+from .config_files import as_list, read_pyproject, read_text, table
 from .facts import REQUIREMENT_UNMET
-from .pins import as_list
-from .script_header import script_metadata
-from .virtual_environment import find_virtual_environment
+from .requirements_file import read_requirements
+from .script_header import read_header
+from .virtual_environment import find_virtual_environment, site_packages
 
 _REQUIRES = re.compile(r"^Requires-Dist:\s*(.+)$", re.MULTILINE)
 
@@ -30,7 +31,7 @@ class _Need(NamedTuple):
 def unmet_requirements(root: Path, environment: Environment, script: Path | None = None) -> list[Fact]:
     """A `source.requirement-unmet` for each requirement, of the project or of a package, that is not met."""
     facts: dict[tuple[str, str], Fact] = {}
-    header = script_metadata(read_text(script)) if script else None
+    header = read_header(script) if script else None
     if script and header is not None:
         needs = [
             _Need("The script", str(text), Location(script.name))
@@ -53,26 +54,23 @@ def unmet_requirements(root: Path, environment: Environment, script: Path | None
 
 
 def _declared(root: Path) -> Iterator[_Need]:
-    if (file := root / "pyproject.toml").is_file() and isinstance(
-        project := read_toml(file).get("project"), dict
-    ):
-        lines = read_text(file).split("\n")
-        for text in map(str, as_list(project.get("dependencies"))):
-            line = next(
+    if required := as_list(table(read_pyproject(root), "project").get("dependencies")):
+        lines = read_text(root / "pyproject.toml").split("\n")
+        for text in map(str, required):
+            number = next(
                 (n for n, each in enumerate(lines, 1) if f'"{text}"' in each or f"'{text}'" in each), None
             )
-            yield _Need("The project", text, Location(file.name, line))
+            yield _Need("The project", text, Location("pyproject.toml", number))
     if (file := root / "requirements.txt").is_file():
-        for number, raw in enumerate(read_text(file).split("\n"), 1):
-            yield _Need(
-                "The project", re.sub(r"(^|\s)#.*|\s--hash.*|\\$", "", raw), Location(file.name, number)
-            )
+        for line in read_requirements(file).requirements:
+            shown = Path(os.path.relpath(line.file, root)).as_posix()
+            yield _Need("The project", line.text, Location(shown, line.number))
 
 
 def _installed(root: Path) -> Iterator[_Need]:
     venv = find_virtual_environment(root)
-    for pattern in ("lib/*/site-packages", "Lib/site-packages"):
-        for metadata in sorted(venv.glob(f"{pattern}/*.dist-info/METADATA")) if venv else ():
+    for folder in site_packages(venv) if venv else ():
+        for metadata in sorted(folder.glob("*.dist-info/METADATA")):
             name, _, version = metadata.parent.name.removesuffix(".dist-info").partition("-")
             headers = read_text(metadata).partition("\n\n")[0]
             # Extras are most of the lines, and nothing says which of them were asked for.

@@ -1,6 +1,8 @@
 """What is installed in a project's virtual environment, read from its files."""
 
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from crashlab.model import Environment, Version, canonical_name
@@ -18,18 +20,41 @@ def find_virtual_environment(folder: Path) -> Path | None:
     return min(found, key=lambda path: (path.name != ".venv", path.name != "venv", path.name), default=None)
 
 
+def active_environments() -> list[Path]:
+    """The virtual and the conda environment that the user's shell has activated."""
+    return [Path(folder) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (folder := os.environ.get(name))]
+
+
+def python_in(environment: Path) -> Path | None:
+    paths = (environment / name for name in ("bin/python", "Scripts/python.exe", "python.exe"))
+    return next((path for path in paths if path.exists()), None)
+
+
+def site_packages(environment: Path) -> list[Path]:
+    return [*environment.glob("lib/*/site-packages"), *environment.glob("Lib/site-packages")]
+
+
+def made_by_uv(environment: Path) -> bool:
+    config = environment / "pyvenv.cfg"
+    return config.is_file() and bool(re.search(r"^uv\s*=", read_text(config), re.MULTILINE))
+
+
+def is_in_use(packages: Iterable[str]) -> bool:
+    """One that nothing was installed into yet says nothing about what the project runs on."""
+    return bool(set(packages) - {"pip", "setuptools", "wheel"})
+
+
 def installed_environment(venv: Path) -> Environment:
     source = f"the virtual environment {venv.name}"
     config = read_text(venv / "pyvenv.cfg")
     python = _PYTHON.search(config)
     packages = {
         canonical_name(found[1]): Version(found[2], "observed", source)
-        for pattern in ("lib/*/site-packages/*-info", "Lib/site-packages/*-info")
-        for path in sorted(venv.glob(pattern))
+        for folder in site_packages(venv)
+        for path in sorted(folder.glob("*-info"))
         if (found := _DISTRIBUTION.fullmatch(path.name))
     }
-    # One that nothing was installed into yet says nothing about what the project runs on.
-    in_use = bool(packages.keys() - {"pip", "setuptools", "wheel"})
+    in_use = is_in_use(packages)
     return Environment(
         Version(python[1], "observed", source) if python else None,
         packages if in_use else {},
