@@ -143,6 +143,9 @@ def test_lone_surrogates():
         'File "',
         "a.py:1 ",
         "/a",
+        "`a.py ",
+        "<pre></b>",
+        "|a.py|-|\n",
     ],
 )
 def test_repetitive_lines_take_linear_time(unit):

@@ -36,7 +36,7 @@ def read_sources(sources: Iterable[str], progress: Progress | None = None) -> tu
             groups[crash.fingerprint] = replace(known, count=known.count + crash.count) if known else crash
     if not groups:
         raise InputError(" ".join(error.reason for error in empty), NO_CRASH_NEXT_STEP)
-    ranked = sorted(groups.values(), key=lambda crash: (not crash.stack(), -crash.count))
+    ranked = sorted(groups.values(), key=lambda crash: readers.rank(crash, crash.count))
     return ranked, [error.reason for error in empty]
 
 

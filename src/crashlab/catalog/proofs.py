@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from crashlab.model import InputError
+from crashlab.storage.text import read_text
 
 from .diffs import patched
 from .loading import BUILT_IN
@@ -43,7 +44,7 @@ class Proof:
 
     @property
     def crash(self) -> str:
-        return (self.folder / "crash.txt").read_text(encoding="utf-8-sig", errors="replace")
+        return read_text(self.folder / "crash.txt")
 
     @property
     def repro(self) -> str:
@@ -90,6 +91,8 @@ def proofs_in(folder: Path) -> list[Proof]:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"Cannot read {path}: {error}.", "A proof's files are UTF-8 text.") from error
+        return read_text(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error}.", "Check that it exists, and its permissions."
+        ) from error

@@ -2,6 +2,7 @@
 
 from .assembly import assemble
 from .fingerprint import fingerprint, normalise_message
+from .grouping import rank
 from .live_exception import read_exception
 from .reading import read_stream, read_text, read_versions
 from .tree import ExceptionTree
@@ -11,6 +12,7 @@ __all__ = [
     "assemble",
     "fingerprint",
     "normalise_message",
+    "rank",
     "read_exception",
     "read_stream",
     "read_text",

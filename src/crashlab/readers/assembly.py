@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crashlab.model import Crash, Environment, Fact, GraphRun, Link, Raised, cleaned
 
-from . import limits
+from . import handlers, limits, syntax
 from .fingerprint import fingerprint
 from .tree import ExceptionTree
 
@@ -34,7 +34,6 @@ _CONSEQUENCES = re.compile(
     r"|No response returned|Caught handled exception, but response already started)"
 )
 _DELIBERATE_STOPS = ("KeyboardInterrupt", "SystemExit")
-_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 _SHORTEST_QUOTE = 8
 
 _Placed = tuple[ExceptionTree, Link, ExceptionTree | None]
@@ -114,18 +113,23 @@ def _what_matters(placed: dict[int, _Placed]) -> ExceptionTree:
     below: dict[int, list[tuple[Link, ExceptionTree]]] = {}
     for node, link, parent in reversed(placed.values()):
         branches = below.pop(id(node), [])[::-1]
+        inner = [found for kind, found in branches if kind in ("member", "cause")]
+        before = [found for kind, found in branches if kind in ("context", "earlier")]
+        itself = [] if node.members else [node]
         # Among equals, a member or a cause beats the exception itself, which beats what merely preceded it.
-        best = max(
-            [
-                *(found for kind, found in branches if kind in ("member", "cause")),
-                *(() if node.members else (node,)),
-                *(found for kind, found in branches if kind in ("context", "earlier")),
-            ],
-            key=_weight,
-            default=node,
-        )
+        candidates = [*inner, *itself, *before]
+        if before and _weight(before[0]) is _Weight.FAULT and _hides(node, before[0]):
+            candidates = [*inner, *before]
+        best = max(candidates, key=_weight, default=node)
         below.setdefault(id(parent), []).append((link, best))
     return best
+
+
+def _hides(node: ExceptionTree, real: ExceptionTree) -> bool:
+    # A group's only member is printed once more when it is raised in the group's place.
+    if node.context is None or (node.name, node.message) == (real.name, real.message):
+        return False
+    return handlers.hides(node, node.context)
 
 
 def _weight(node: ExceptionTree) -> _Weight:
@@ -140,7 +144,7 @@ def _weight(node: ExceptionTree) -> _Weight:
 def _quotes(wrapper: ExceptionTree, context: ExceptionTree) -> bool:
     """Whether this is `raise Wrapper(f"...: {error}")` with the `from` left out."""
     # A guarded import reports "please install X", whatever it was that really failed to import.
-    if {wrapper.name, context.name} <= _IMPORT_ERRORS and "install" in wrapper.message.lower():
+    if {wrapper.name, context.name} <= syntax.IMPORT_ERRORS and "install" in wrapper.message.lower():
         return True
     original = context.message.partition("\n")[0].strip()
     if not original or (wrapper.type, wrapper.message) == (context.type, context.message):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -13,7 +14,8 @@ from .fingerprint import fingerprint, normalise_message
 from .implied_versions import shown_by
 from .passage import Sighting
 
-_TRUST = ("doubtful", "quoted", "logged", "alone", "traceback")
+_TRUST = ("doubtful", "title", "frames", "quoted", "logged", "alone", "traceback")
+_LAST_RESORTS = _TRUST[:3]
 _SHORTEST_QUOTE = 12
 _RUNS_ON = re.compile(r"(?i)(?:when|while|after|on|in|with|using|raised|thrown|see)\b")
 
@@ -42,8 +44,8 @@ class _Group:
 class Groups:
     """The crashes of one input. Memory grows with the distinct ones only."""
 
-    def __init__(self, keep_doubtful: bool) -> None:
-        self._keep_doubtful = keep_doubtful
+    def __init__(self, kind: Literal["line", "paste", "log"]) -> None:
+        self._kind = kind
         self._traced: dict[str, _Group] = {}
         self._mentioned: dict[str, _Group] = {}
 
@@ -52,8 +54,14 @@ class Groups:
 
     def add_all(self, sightings: list[Sighting], times: int = 1) -> None:
         for sighting in sightings:
-            if sighting.setting != "doubtful" or self._keep_doubtful:
-                self._add(sighting, times)
+            if sighting.setting == "doubtful" and self._kind != "line":
+                continue
+            # No one has cut a log or given it a title.
+            if self._kind == "log" and sighting.setting == "frames":
+                continue
+            if self._kind == "log" and sighting.setting == "title":
+                sighting = sighting._replace(setting="alone")
+            self._add(sighting, times)
 
     def _add(self, sighting: Sighting, times: int) -> None:
         crash = Crash(ordered_exceptions(sighting.tree))
@@ -94,17 +102,20 @@ class Groups:
                 for key in {raised.name, gist[:_SHORTEST_QUOTE], gist[-_SHORTEST_QUOTE:]}:
                     known.setdefault(key, []).append((raised, gist, group))
         groups = [group for group in groups if id(group) in kept]
-        if any(group.setting != "doubtful" for group in groups):
-            groups = [group for group in groups if group.setting != "doubtful"]
-        groups.sort(
-            key=lambda group: (group.setting != "traceback", -group.count, not _has_user_frame(group))
-        )
+        for weak in _LAST_RESORTS:
+            groups = [group for group in groups if group.setting != weak] or groups
+        groups.sort(key=lambda group: (group.setting != "traceback", rank(group.crash, group.count)))
         return [_finished(group, observed, inferred) for group in groups]
 
 
-def _has_user_frame(group: _Group) -> bool:
-    """A library's own report, as from a finalizer, is often printed above the error that led to it."""
-    return any(frame.owner.origin == "user" for frame in group.frames)
+def rank(crash: Crash, count: int) -> tuple[bool, bool, int, bool]:
+    """The key that sorts the crashes of an input, the one to explain first."""
+    frames = [frame for raised in crash.exceptions for frame in raised.frames]
+    # Objects that a crash left half built fail in turn as they are collected, often many at once.
+    in_finalizer = any(frame.function == "__del__" for frame in crash.stack()[:1])
+    # A library's own report is often printed above the error that led to it.
+    in_libraries = not any(frame.owner.origin == "user" for frame in frames)
+    return not frames, in_finalizer, -count, in_libraries
 
 
 def _gist(raised: Raised) -> str:

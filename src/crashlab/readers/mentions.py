@@ -5,8 +5,11 @@ from typing import Literal, NamedTuple
 
 from . import syntax
 
-Setting = Literal["alone", "logged", "quoted", "doubtful"]
-"""`doubtful` is an error that a log only warns of, or a line that merely says that something failed."""
+Setting = Literal["alone", "logged", "quoted", "title", "frames", "doubtful"]
+"""`doubtful` is an error that a log only warns of, or a line that merely says that something failed.
+
+A `title` that names no exception, and `frames` with no error, count only for want of anything better.
+"""
 
 _TYPED = re.compile(
     r"(?<![\w./\\-])(?P<type>(?:[A-Za-z_]\w{0,80}\.){0,12}_?[A-Z]\w{2,80})"
@@ -17,14 +20,14 @@ _QUALIFIED = re.compile(r"(?:[a-z_][a-z\d_]{1,80}\.){1,12}[A-Z]+[a-z]+[A-Z]\w{0,
 _TYPELESS = re.compile(
     r"(?<![\w./-])(?:(?P<status>Error code: \d{3} - )"
     r"|(?:An? (?:unexpected )?(?:error|exception) occurred|Unexpected (?:error|exception)|Error"
-    r"|Exception(?= (?:while|during|raised)))"
+    r"|Exception(?= (?:while|during|raised))|Failure(?= (?:in|while|during) ))"
     r"(?P<where> (?!code\b|[Mm]essage|[Ll]ogs?\b|[Oo]utput|[Dd]etails|[Hh]andling:|[Rr]ate|[Cc]ount|[Tt]ype)"
     r"[a-z][^:]{1,80})?: +(?=\S))"
 )
 # LangGraph's server logs `f"{type(error)}({error})"`, and structlog adds its fields to each line.
 _CLASS_AND_TEXT = re.compile(r"<class '([\w.]{1,200})'>\(")
 _LOG_FIELDS = re.compile(r" \[[\w.]{1,80}\] \w+=")
-_FAILED = re.compile(r"(?i)\b(?:(?:fail(?:ed|s)|crash(?:ed|es))\b[^:]{0,80}|error|exception): +(?=\S)")
+_FAILED = re.compile(r"(?i)\b(?:(?:fail(?:ed|s|ure)|crash(?:ed|es))\b[^:]{0,80}|error|exception): +(?=\S)")
 _SOURCE = re.compile(
     r"(?:^|[`>+-])\s*(?:except|class|def|case)\b[\w\s.,(*>)-]*$|:raises? $|= \{$"
     r"|(?:print|raises\w*|[Ee]xception|Error|\.(?:error|warning|info|debug|append|write))"

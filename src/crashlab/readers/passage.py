@@ -1,20 +1,23 @@
 """Everything that one stretch of text says went wrong."""
 
 import re
-from bisect import bisect_left
 from typing import Literal, NamedTuple
 
+from . import syntax
+from .completion import REACH, complete
 from .layouts import as_cpython
 from .mentions import Setting, may_mention, mention_in
 from .prefixes import streams
+from .quotations import unquoted
 from .sections import Section
 from .tracebacks import Printed, attach_warnings, join_consequences, read_tracebacks
 from .tree import ExceptionTree
 from .unfolding import unfolded_lines
 
-# How many lines from its frames an error may be written, and still be taken for theirs.
-_REACH = 16
-_INTRODUCTION = 4
+_STACK = re.compile(r"Stack \(most recent|Call stack:|(?:created|allocated) at|Stack for ")
+_TITLE = re.compile(
+    r"#{1,6} |\[(?i:bug|issue|question|help)[\w ]{0,20}\]|(?i:title|subject|bug): |.{1,300} #\d+$"
+)
 _FOREIGN_FRAME = re.compile(r"(?:^|\s)at \S.*(?:\.(?:[cm]?[jt]sx?|java|kt|scala)|node:\S+):\d")
 
 
@@ -27,7 +30,8 @@ class Sighting(NamedTuple):
 
 
 def sightings_in(text: str) -> list[Sighting]:
-    return [found for lines in streams(unfolded_lines(text)) for found in _sightings(as_cpython(lines))]
+    writers = streams(unquoted(unfolded_lines(text)))
+    return [found for lines in writers for found in _sightings(as_cpython(lines))]
 
 
 def _sightings(lines: list[str]) -> list[Sighting]:
@@ -36,22 +40,33 @@ def _sightings(lines: list[str]) -> list[Sighting]:
         return []
     traced = [failure for failure in printed if _is_traced(failure.tree)]
     settings = _lone_errors([failure for failure in printed if not _is_traced(failure.tree)], texts, lines)
-    lone = sorted(settings, key=lambda failure: failure.start)
-    starts = [failure.start for failure in lone]
-    for failure in traced:
-        nearby = lone[bisect_left(starts, failure.start - _REACH) : bisect_left(starts, failure.end + _REACH)]
-        if nearby:
-            _complete(failure, [other for other in nearby if other in settings], settings)
-    # Frames with neither a header nor an error are a stack that someone printed, or a list of places.
+    complete(traced, settings, texts)
     failures = [one for one in traced if one.tree.type or one.tree.message or one.tree.top_seen]
+    # Frames with neither a header nor an error may be a stack that someone printed, or a list of places.
+    for one in traced:
+        if not (one.tree.type or one.tree.message or one.tree.top_seen) and _may_be_cut(one, lines):
+            settings[one] = "frames"
     failures += [one for one in settings if settings[one] == "alone" and one.tree.type]
     failures = join_consequences(sorted(failures, key=lambda failure: failure.start), lines)
     failures += [one for one in settings if settings[one] != "alone" or not one.tree.type]
     attach_warnings(failures, texts, lines)
     return [
-        Sighting(one.tree, "traceback" if _is_traced(one.tree) else settings[one], tuple(one.warnings))
+        Sighting(one.tree, _setting_of(one, settings), tuple(one.warnings))
         for one in sorted(failures, key=lambda failure: failure.start)
     ]
+
+
+def _setting_of(failure: Printed, settings: dict[Printed, Setting]) -> Setting | Literal["traceback"]:
+    setting = settings.get(failure)
+    if setting is None or (setting == "alone" and _is_traced(failure.tree)):
+        return "traceback"
+    return setting
+
+
+def _may_be_cut(failure: Printed, lines: list[str]) -> bool:
+    """Whether frames are as Python prints them, and nothing says that they are a mere stack."""
+    above = " ".join(lines[max(failure.start - 2, 0) : failure.start])
+    return any(frame.code for frame in failure.tree.frames) and not _STACK.search(above)
 
 
 def _is_traced(tree: ExceptionTree) -> bool:
@@ -69,9 +84,18 @@ def _lone_errors(printed: list[Printed], texts: list[Section], lines: list[str])
         if tree.message or line == line.lstrip():
             settings[failure] = "alone"
     for text in texts:
-        if (found := mention_in(text.line.raw)) and not _is_no_crash(lines, text.start):
-            settings[Printed(ExceptionTree(found.type, found.message), text.start, text.end)] = found.setting
+        found = mention_in(text.line.raw)
+        if found and not _is_no_crash(lines, text.start):
+            logged = syntax.is_log_record(text.line.text)
+            error = Printed(ExceptionTree(found.type, found.message), text.start, text.end, logged)
+            is_title = not (found.type or logged) and _is_title(lines, text.start)
+            settings[error] = "title" if is_title and found.setting != "doubtful" else found.setting
     return settings
+
+
+def _is_title(lines: list[str], position: int) -> bool:
+    line = lines[position]
+    return bool(_TITLE.match(line)) or (position == 0 and line.startswith("Error: "))
 
 
 def _is_no_crash(lines: list[str], position: int) -> bool:
@@ -85,26 +109,8 @@ def _is_documentation(lines: list[str], position: int) -> bool:
     if line[:1] not in (" ", "\t"):
         return False
     indentation = line[: len(line) - len(line.lstrip())]
-    above = reversed(lines[max(position - _REACH, 0) : position])
+    above = reversed(lines[max(position - REACH, 0) : position])
     title = next(
         (other.strip() for other in above if other.strip() and not other.startswith(indentation)), ""
     )
     return line.endswith(",") or title in ("Raises:", "Throws:") or title.endswith("= {")
-
-
-def _complete(failure: Printed, nearby: list[Printed], settings: dict[Printed, Setting]) -> None:
-    """Give frames the error that is written above or below them, and drop the line that announces them."""
-    tree = failure.tree
-    above = [other for other in reversed(nearby) if other.start <= failure.start]
-    below = [other for other in nearby if other.start > failure.start]
-    if not tree.type or not (tree.message or tree.gapless):
-        fitting = [other for other in (*above, *below) if tree.name in ("", other.tree.name)]
-        # The words of a log record next to a typed error only introduce it.
-        fitting.sort(key=lambda other: (not other.tree.type, settings[other] == "doubtful"))
-        if fitting and (settings[fitting[0]] != "doubtful" or tree.top_seen):
-            error = fitting[0].tree
-            tree.type, tree.message, tree.notes = error.type, error.message, error.notes
-            del settings[fitting[0]]
-    for other in above:
-        if not other.tree.type and failure.start - other.end < _INTRODUCTION:
-            settings.pop(other, None)

@@ -54,7 +54,8 @@ def _read(raw_blocks: Iterable[bytes], decode: Callable[[bytes], str]) -> list[C
         start += block
     if len(start) <= _PASTE_BYTES:
         text = decode(start)
-        groups = Groups(keep_doubtful=len(list(filter(str.strip, text.split("\n")))) <= _FEW_LINES)
+        filled = sum(bool(line.strip()) for line in text.split("\n"))
+        groups = Groups("line" if filled <= _FEW_LINES else "paste")
         groups.add_all(sightings_in(text))
     else:
         last: deque[bytes] = deque(maxlen=2)
@@ -75,7 +76,7 @@ def _keeping(last: deque[bytes], blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _scan(blocks: Iterable[bytes], decode: Callable[[bytes], str]) -> Groups:
-    groups = Groups(keep_doubtful=False)
+    groups = Groups("log")
     for passage, times in _counted(passages(blocks)):
         groups.add_all(sightings_in(decode(passage)), times)
     return groups

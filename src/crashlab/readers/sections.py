@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crashlab.model import Frame
 
-from . import limits, syntax
+from . import closing, limits, syntax
 from .tree import ExceptionTree
 
 Kind = Literal["exception", "cause", "context", "member", "close", "text"]
@@ -21,7 +21,6 @@ _DECORATION = re.compile(
     r"|[│└|].*|-> .*"  # loguru's values
     r"|At \S.{0,300}:\d+ char:\d+|\+ .*"  # PowerShell's remarks on the first line of standard error
 )
-_NOT_AN_ERROR = re.compile(r"[A-Z]+|[a-z_\d]+|[\w.]+\.[a-z_\d]+(?<!error)(?<!timeout)|None|True|False")
 _AFTER_THE_MESSAGE = re.compile(
     # Markup, shells and their wrappers.
     r"```|~~~|\"\"\"$|</?(?:details|summary|pre|code)\b|#{1,4} [A-Z]|[=_-]{8,}|={3,} |##\[|\{\""
@@ -40,6 +39,8 @@ _VERSION_OR_QUESTION = re.compile(r"(?i:python|lang\w+)\W{1,4}\d+\.\d|\?$|\b(?:I
 _STILL_THE_MESSAGE = re.compile(
     r"For (?:further|more) information|For troubleshooting|(?:During|Before) task with name|`?pip install "
 )
+# The whole output was set as inline code, and the writer's sentence may go on after it.
+_END_OF_INLINE_CODE = re.compile(r"(?<!`)`+$|(?<=[^\s`])`[,.]? [^`\n]*$")
 _LONGEST_INTERRUPTION = 8
 # The sentence that joins two exceptions may be wrapped, or follow a logger's words.
 _WRAPPED = 34
@@ -135,7 +136,7 @@ def _is_between_errors(lines: list[Line], start: int, end: int) -> bool:
 
 def _is_linked(lines: list[Line], position: int, name: str, expected: bool) -> bool:
     """An exception that was never raised has no frames, but a chain or a group still vouches for it."""
-    if _NOT_AN_ERROR.fullmatch(name):
+    if closing.NOT_AN_ERROR.fullmatch(name) or closing.HEADING.fullmatch(name):
         return False
     following = _next_filled(lines, position)
     return expected or (following is not None and _mark(following, 0) is not None)
@@ -160,7 +161,7 @@ def _read_frames(lines: list[Line], start: int, tree: ExceptionTree) -> tuple[in
             frame_indent = line.indent
         elif text == syntax.END or syntax.is_header(text) or _mark(line, position):
             break
-        elif error := _closing_error(lines, position, frame_indent, bool(interruptions)):
+        elif error := _closing_error(lines, position, frame_indent, frames, adjacent=position == end):
             tree.gapless &= _only_log_records(lines[end:position])
             end = position
             break
@@ -193,12 +194,14 @@ def _is_source(line: Line, frame_indent: int, between: list[Line], frame: Frame)
         return not between or _only_log_records(between)
     if line.indent < frame_indent or line.text.startswith("```") or syntax.is_log_record(line.text):
         return False
+    if line.text[0].isupper() and closing.HEADING.fullmatch(line.text.rstrip(":")):
+        return False
     # The indentation is lost. Since 3.13 a statement is shown in full, so it may take several lines.
     return not between and (not frame.code or frame.code.endswith(("(", "[", "{", ",")))
 
 
 def _closing_error(
-    lines: list[Line], position: int, frame_indent: int, apart: bool
+    lines: list[Line], position: int, frame_indent: int, frames: list[Frame], *, adjacent: bool
 ) -> tuple[str, str] | None:
     line = lines[position]
     error = syntax.error_of(line.text)
@@ -209,10 +212,10 @@ def _closing_error(
     if syntax.names_an_error(error[0]):
         source = frames_go_on or line.text.endswith(",") or not error[1]
         return None if line.indent > frame_indent and source else error
-    if line.indent > frame_indent or frames_go_on or _NOT_AN_ERROR.fullmatch(error[0]):
+    if line.indent > frame_indent or frames_go_on:
         return None
-    # After other text, `Note: ...` is more likely a sentence than an exception called Note.
-    return None if apart and "." not in error[0] and error[0][1:].islower() else error
+    code = frames[-1].code if frames else ""
+    return error if closing.is_class(*error, code, adjacent=adjacent) else None
 
 
 def _next_filled(lines: list[Line], position: int) -> Line | None:
@@ -229,15 +232,15 @@ def _read_message(lines: list[Line], start: int, first_line: str, tree: Exceptio
             notes.append(line.text)
         elif notes or (tree.type == "KeyError" and first_line.startswith("'")):
             # A key is printed as its repr, which is one line.
-            notes += [line.text] * bool(line.text)
+            if line.text:
+                notes.append(line.text)
         elif line.margin is not None and first.margin is None:
             message.append(line.raw[min(first.indent, line.margin) :].rstrip())
         else:
             message.append(" " * (line.indent - first.indent) + line.text if line.text else "")
     tree.message, tree.notes = "\n".join(message).strip(), notes
-    if tree.message.endswith("`") and tree.message.count("`") % 2:
-        # The whole traceback was set as inline code.
-        tree.message = tree.message.rstrip("`")
+    if tree.message.count("`") % 2:
+        tree.message = _END_OF_INLINE_CODE.sub("", tree.message)
     return end
 
 
@@ -263,6 +266,8 @@ def _end_of_message(lines: list[Line], start: int, has_frames: bool, first_line:
         if not (announced or enclosed) and _starts_something_else(line, first):
             closes_a_fence = has_frames and text == "```" and position == filled
             return filled if closes_a_fence and _is_output(lines[sure:filled]) else sure
+        if position > filled and first.margin is None and text.istitle() and closing.HEADING.fullmatch(text):
+            return sure
         if position > filled and not (open_ended and filled == start + 1):
             joined = joined and line.indent > first.indent
         # Under a lone error line, people go straight on with their own words.

@@ -9,16 +9,32 @@ HEADER = "Traceback (most recent call last):"
 CAUSE = "The above exception was the direct cause of the following exception:"
 CONTEXT = "During handling of the above exception, another exception occurred:"
 GAP = "..."
+UNKNOWN_FILE = "<unknown>"
+IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
+RAISE = re.compile(r"raise\b")
 END = "\x1e"
 """A line of our own: the text above is known to stop here, as at the end of a JSON string."""
 
 _FRAME = re.compile(
-    r"(?:[>*•-] +|`+|\d+\. )?File [\"“']?(?P<file>[^\"“”]{1,1000}?)[\"”']?"
+    r"(?:[>*•-] +|`+|\d+\. )?File [\"“']?(?P<file>[^\"“”]{0,1000}?)[\"”']?"
     r", line (?P<line>-?\d{1,9}|None|unknown|\?+|\.\.\.)"
-    r"(?:,? in(?: (?P<function><[^>]{1,80}>|[^\s(]+))?(?P<code>.*)|,?)"
+    r"(?:,? in(?: (?P<function><[^>]{1,80}>|[^\s(]+))?(?P<code>.*)|,?(?: i)?)"
 )
 _EMPHASISED_INIT = re.compile(r"(-packages[\\/].{1,300}[\\/])init\.py$")
-_LINELESS_FRAME = re.compile(r"File \"(?P<file>[^\"]{1,1000})\"(?:,? in (?P<function>\S+))?,?")
+# Markdown takes the backslash of `\__init__.py` for an escape.
+_ESCAPED_INIT = re.compile(r"(?<=[^\W_])_(init|main)_\.py$")
+_LINELESS_FRAME = re.compile(
+    r"File \"(?P<file>[^\"]{1,1000}(?=\")|[^\"]{1,1000}\.py$)\"?"
+    r"(?:,? in (?P<function>\S+)|, l(?:i(?:ne?)?)?)?,?"
+)
+# On one line with `<module>` gone, the source stands where the function's name should.
+_STATEMENT = re.compile(
+    r"(?:from|import|await|raise|with|for|if|assert) |\w+(?:, \w+)* = |[a-z_]\w*\.[\w.]+\("
+)
+_IMPORTING = re.compile(
+    r"_gcd_import|_(?:find_and_)?load(?:_unlocked)?|exec_module|_call_with_frames_removed|_handle_fromlist"
+)
+_RAISED_CLASS = re.compile(r"raise (?:\w+\.)*(_?[A-Z]\w*[a-z]\w*)(?:\(|$| from )")
 _GAP = re.compile(
     r"[\[(<#]? ?(?!\.\.\.<\d+ lines?>)(?:\.{2,}|…+|⋮|(?:\. ){2,}\.)(?![./\\]).{0,80}"
     r"|[\[(<].{0,60}\b(?i:snip(?:ped)?|truncated|omitted|skipp\w+|hidden|removed|frames)\b.{0,60}[\])>]"
@@ -50,7 +66,9 @@ NOTE = re.compile(r"(?:During|Before) task with name '")
 
 def is_header(text: str) -> bool:
     """A logger often writes its own words before the header, so only the end of the line counts."""
-    return text.endswith((HEADER, HEADER[:-1], "Traceback (innermost last):"))
+    if text.endswith((HEADER, HEADER[:-1], "Traceback (innermost last):")):
+        return True
+    return text.endswith("last):") and HEADER.endswith(text)
 
 
 @lru_cache(maxsize=4096)
@@ -63,17 +81,28 @@ def frame_of(text: str) -> Frame | None:
         # A web page swallows <module> as a tag, and reads the underscores of __init__ as emphasis.
         function = found["function"] or ("<module>" if found["code"] is not None else "")
         code = found["code"] or ""
-        file = _EMPHASISED_INIT.sub(r"\1__init__.py", found["file"])
-        return Frame(file, line, bare_name(function), code.strip() if code[:1] == " " else "")
+        if found["function"] and _STATEMENT.match(function + code):
+            function, code = "<module>", f" {function}{code}"
+        file = _ESCAPED_INIT.sub(r"\\__\1__.py", _EMPHASISED_INIT.sub(r"\1__init__.py", found["file"]))
+        code = code.strip() if code[:1] == " " else ""
+        return Frame(file or _swallowed_file(function), line, bare_name(function.rstrip(",.:;`")), code)
     if found := _LINELESS_FRAME.fullmatch(text):
         return Frame(found["file"], None, bare_name(found["function"] or ""))
     return None
 
 
+def _swallowed_file(function: str) -> str:
+    """A name such as `<frozen runpy>` is swallowed as a tag too, and must not pass for the user's file."""
+    if function in ("_run_module_as_main", "_run_code", "run_module", "run_path"):
+        return "<frozen runpy>"
+    return "<frozen importlib._bootstrap>" if _IMPORTING.fullmatch(function) else UNKNOWN_FILE
+
+
 def frame_lines(frame: Frame) -> list[str]:
     """A frame as CPython prints it."""
     function = f", in {frame.function}" if frame.function else ""
-    return [f'  File "{frame.file}", line {frame.line}{function}', *[f"    {frame.code}"] * bool(frame.code)]
+    place = f'  File "{frame.file}", line {frame.line}{function}'
+    return [place, f"    {frame.code}"] if frame.code else [place]
 
 
 def member_lines(number: int, lines: list[str]) -> list[str]:
@@ -86,6 +115,12 @@ def bare_name(function: str) -> str:
     if function.startswith("<cell line"):
         return "<module>"
     return function.rpartition(".")[2] or function
+
+
+def class_raised_by(code: str) -> str:
+    """The class that a line of source raises by name, if it does."""
+    found = _RAISED_CLASS.match(code)
+    return found[1] if found else ""
 
 
 def is_gap(text: str) -> bool:

@@ -20,6 +20,8 @@ class Printed:
     tree: ExceptionTree
     start: int
     end: int
+    logged: bool = False
+    """Whether it is part of a log record, and not of what a person wrote."""
     warnings: list[str] = field(default_factory=list)
 
 

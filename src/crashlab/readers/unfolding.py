@@ -27,6 +27,7 @@ _CSV_CELL = re.compile(r'(?:^|(?<=,))"([^"]*(?:""[^"]*)*)"(?=,|\r?$)', re.MULTIL
 _CARETS = re.compile(r" [~^]{2,}(?= |$)")
 _PLAIN = re.compile(r"[\w .,:;=/()'-]*")
 _WORD_WRAPPED = re.compile(r'^ *File "[^"]{1,1000}",(?: line(?: \d+,(?: in)?)?)? ?$')
+_FUNCTION = re.compile(r"<\w+>|(?!raise$)[a-z_]\w*")
 _LONGEST_UNWRAPPED = 20_000
 _DEEPEST = 6
 
@@ -38,7 +39,7 @@ def unfolded_lines(text: str, depth: int = 0) -> list[str]:
         return _record_lines("", document, depth) or plain_lines(text)
     if "stderr P " in text or "stdout P " in text:
         text = "\n".join(_join_partial_lines(text.replace("\r\n", "\n").split("\n")))
-    if 'File ""' in text:
+    if 'File ""' in text.replace('File "", line', ""):
         text = _CSV_CELL.sub(_cell_text, text)
     lines = _unwrapped(plain_lines(text))
     result: list[str] = []
@@ -98,12 +99,15 @@ def _unwrapped(lines: list[str]) -> list[str]:
     broken = [
         line
         for line in lines
-        if 'File "' in line[:16] and (_WORD_WRAPPED.search(line) or not _FRAME.search(line))
+        if 'File "' in line[:16]
+        and 'File "",' not in line
+        and (_WORD_WRAPPED.search(line) or not _FRAME.search(line))
     ]
     if not broken:
         return lines
     width, times = Counter(map(len, broken)).most_common(1)[0]
     is_terminal = times > 1 and not any(len(line) > width and 'File "' in line for line in lines)
+    is_terminal &= not all(line.rstrip().endswith(", in") for line in broken)
     result: list[str] = []
     previous = ""
     for line in lines:
@@ -113,6 +117,8 @@ def _unwrapped(lines: list[str]) -> list[str]:
         elif (
             continues
             and _WORD_WRAPPED.search(previous)
+            # Where a page has swallowed `<module>`, the next line is the source.
+            and (not previous.rstrip().endswith(" in") or _FUNCTION.fullmatch(line.strip()))
             and _FRAME.search(joined := f"{previous} {line.strip()}")
         ):
             result[-1] = joined

@@ -99,6 +99,18 @@ def test_repeats_and_quotes_are_one_crash(github):
     assert [crash.count for crash in read_issue(FIRST)] == [2]
 
 
+def test_the_title_gives_its_error_to_frames_that_lack_one(github):
+    github.open_issue(fenced(error=""), title="KeyError: 'total'")
+    [crash] = read_issue(FIRST)
+    assert (crash.exception.headline, crash.exception.frames[-1].function) == ("KeyError: 'total'", "book")
+
+
+def test_a_title_that_only_looks_like_an_error_gives_way_to_a_traceback(github):
+    github.open_issue("See below.", title="Error: cannot book a table")
+    github.add_comment(1, fenced(), user="helper")
+    assert [crash.exception.name for crash in read_issue(FIRST)] == ["KeyError"]
+
+
 def test_the_title_is_read_when_it_is_all_there_is(github):
     github.open_issue(None, title="KeyError: 'total'", user=None)
     assert read_issue(FIRST)[0].exception.name == "KeyError"

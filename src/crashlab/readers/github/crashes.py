@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from crashlab.model import Crash, Environment, InputError
+from crashlab.model import CUT_OFF, Crash, Environment, InputError
 
 from .. import read_text, read_versions
 from .resources import Comment, Issue, author_of
@@ -31,6 +31,9 @@ def crashes_in(issue: Issue, comments: Sequence[Comment]) -> list[PostedCrash]:
     """The distinct crashes, the reporter's first. `count` is the number of people who posted each."""
     body = _Post(author_of(issue) or "", issue.html_url, issue.body or "")
     title = body._replace(text=issue.title)
+    if any(crash.exception.message == CUT_OFF for crash in _read(body.text)):
+        # The error of these frames may be in the title.
+        body = body._replace(text=f"# {issue.title}\n\n{body.text}")
     replies = [
         _Post(author_of(comment) or f"#{comment.id}", comment.html_url, comment.body or "")
         for comment in comments
@@ -40,7 +43,9 @@ def crashes_in(issue: Issue, comments: Sequence[Comment]) -> list[PostedCrash]:
     posts = sorted([body, *replies], key=lambda post: post.author != body.author)
     found = [(post, crash) for post in posts for crash in _read(post.text)]
     if not any(post.author == body.author for post, _ in found):
-        found[:0] = [(title, crash) for crash in _read(title.text)]
+        # A title that names no exception only looks like an error, next to someone's traceback.
+        found[:0] = [(title, crash) for crash in _read(title.text) if crash.exception.type or not found]
+    found.sort(key=lambda item: (item[0].author != body.author, not item[1].stack()))
 
     traced = [(post, crash) for post, crash in found if crash.exception.frames]
     distinct: list[tuple[_Post, Crash, set[str]]] = []

@@ -10,6 +10,7 @@ _HEADER = re.compile(r"(?:-+ *)?([A-Za-z_][\w.]*) *Traceback \(most recent call 
 _FUNCTION = r"(?P<function><[^>]{1,80}>|[^\s(]+).*"
 _LOCATIONS = [
     re.compile(rf"File (?P<file>[^\"]{{1,1000}}?):(?P<line>\d{{1,9}})(?:,? in {_FUNCTION})?"),
+    re.compile(rf"(?P<file>[^\"]{{1,1000}}?\.pyx?):(?P<line>\d{{1,9}}), in {_FUNCTION}"),
     re.compile(
         rf"(?P<file>(?:Cell|Input) In ?\[\d* ?\])(?:, line (?P<line>\d{{1,9}}))?(?:, in {_FUNCTION})?"
     ),
@@ -17,11 +18,17 @@ _LOCATIONS = [
     re.compile(
         rf"(?P<file><[\w -]{{1,80}}>|(?!File ).{{1,1000}}?\.(?:py[cx]?|pxi|so|pyd)\??) in {_FUNCTION}"
     ),
+    # A page swallows `<ipython-input-7>` as a tag.
+    re.compile(r"(?P<file>)in(?: (?P<function><[^>]{1,80}>|\w*)(?:\(.*\))?)?"),
 ]
-_ARROW = re.compile(r"-*> *(\d{1,9})(?: (.*))?")
-_NUMBERED = re.compile(r"\d+(?: .*)?|\(\.\.\.\).*|[~^]+")
+# What is left of a link when its address has been taken off.
+_BRACKETED = re.compile(r"(?:^|(?<=File )|(?<=, ))\[([^\[\]]{1,1000})\](?=,? in |$)")
+_ARROW = re.compile(r"-*> *\[?(\d{1,9})\]?(?: (.*))?")
+_NUMBERED = re.compile(r"\[?\d+\]?(?: .*)?|\(\.\.\.\).*|[~^]+")
 _HIDDEN = re.compile(r"\d+ frames?")
-_CUES = [re.compile(cue) for cue in (r"call last\)(?!:)", r"--> *\d", r"In ?\[\d", r"File [^\"\n]{1,999}:\d")]
+_CUES = [
+    re.compile(cue) for cue in (r"call last\)(?!:)", r"-> *\[?\d", r"In ?\[\d", r"File [^\"\n]{1,999}:\d")
+]
 _LONGEST_INTERRUPTION = 8
 
 
@@ -37,7 +44,7 @@ def rewrite(lines: list[str]) -> list[str]:
         if header := _HEADER.fullmatch(text):
             result.append(syntax.HEADER)
             position = _copy_frames(lines, position + 1, header[1], result)
-        elif (frame := _location(text)) and (frame.line or _source_follows(lines, position)):
+        elif (frame := _location(text)) and _starts_frames(frame, lines, position):
             position = _copy_frames(lines, position, "", result)
         else:
             result.append(lines[position])
@@ -46,15 +53,21 @@ def rewrite(lines: list[str]) -> list[str]:
 
 
 def _location(text: str) -> Frame | None:
-    if " in " in text or text.startswith(("File ", "Cell ", "Input ")) or ".ipynb" in text:
+    if "in " in text or text == "in" or text.startswith(("File ", "Cell ", "Input ")) or ".ipynb" in text:
+        text = _BRACKETED.sub(r"\1", text)
         for pattern in _LOCATIONS:
             if found := pattern.fullmatch(text):
                 line = found.groupdict().get("line")
-                return Frame(found["file"].rstrip("?"), int(line) if line else None, found["function"] or "")
+                file = found["file"].rstrip("?") or "<ipython-input-0>"
+                return Frame(file, int(line) if line else None, found["function"] or "")
     return None
 
 
-def _source_follows(lines: list[str], position: int) -> bool:
+def _starts_frames(frame: Frame, lines: list[str], position: int) -> bool:
+    if frame.line and lines[position].lstrip().startswith(("File ", "Cell ", "Input ")):
+        return True
+    if frame.line and ".ipynb" in frame.file:
+        return True
     return any(_ARROW.fullmatch(line.strip()) for line in lines[position + 1 : position + 8])
 
 
@@ -96,6 +109,9 @@ def _copy_frames(lines: list[str], start: int, name: str, result: list[str]) -> 
         end, interruptions = position + 1, 0
     result += syntax.frame_lines(frame) if frame else []
     following = [line.strip() for line in lines[end : end + _LONGEST_INTERRUPTION + 2]]
+    if name and (error := syntax.error_of(next(filter(None, following), ""))) and error[0] == name:
+        # Right under its frames, a name such as `Timeout` is not taken for a heading.
+        return end + following.index(next(filter(None, following)))
     if name and not any(syntax.error_of(text) and _ends_the_frames(text, name) for text in following):
         # The end is cut off, but the header has named the type.
         result += [syntax.GAP, name, syntax.END]
