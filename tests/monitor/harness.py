@@ -222,12 +222,12 @@ class Mailbox:
 
 
 class Webhook(ThreadingHTTPServer):
-    """Keeps what it accepts. It answers with `status`, and not before `gate` is set."""
+    """Keeps what it accepts. It answers with `status` after `delay`, and not before `gate` is set."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Hook)
         self.url = f"json://127.0.0.1:{self.server_port}/hook/path-of-the-hook-0123456789"
-        self.status, self.gate = 200, threading.Event()
+        self.status, self.delay, self.gate = 200, 0, threading.Event()
         self.begun, self.accepted = [], []
         self.gate.set()
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
@@ -253,6 +253,7 @@ class _Hook(BaseHTTPRequestHandler):
         status = 503 if held else self.server.status
         if status == 200:
             self.server.accepted.append(alert)
+        time.sleep(self.server.delay)
         self.send_response(status)
         self.end_headers()
 

@@ -1,12 +1,15 @@
 """Processes that are killed, and a database that goes away."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+import sqlalchemy as sa
 
 from crashlab.monitor.jobs.alerts import MOST_ATTEMPTS
+from crashlab.monitor.jobs.queue import OUTAGE_PAUSE_SECONDS
 from crashlab.monitor.store import schema
 from tests.monitor.harness import envelope, event, until
 
@@ -59,7 +62,9 @@ def test_two_servers_and_two_workers_outlive_a_worker_and_their_database(
     # All four start at once on an empty database. At first only the victim can deliver alerts.
     victim = launch("worker", "--alert", own_webhook.url, folder="c", database_url=postgres_url)
     servers = [launch("serve", folder=name, database_url=postgres_url) for name in "ab"]
-    bystander = launch("worker", folder="d", database_url=postgres_url)
+    # PostgreSQL lets the name of the database come from the environment.
+    host, _, name = postgres_url.rpartition("/")
+    bystander = launch("worker", folder="d", database_url=host, env={"PGDATABASE": name})
     for process in (*servers, victim, bystander):
         process.ready()
     assert sum("DSN" in server.output for server in servers) == 1
@@ -123,3 +128,21 @@ def test_a_failing_delivery_shows_is_retried_and_survives_a_restart(launch, own_
     assert "Try again" in project.get("/alerts").text
     assert project.request("POST", f"/deliveries/{failing['id']}/retry").status_code == 303
     until(lambda: len(own_webhook.accepted) == 2)
+
+
+def test_an_alert_is_not_sent_again_while_its_delivery_cannot_be_recorded(project, webhook):
+    # Like a full disk, this fails the write with an OperationalError and leaves reads alone.
+    refuse = (
+        "CREATE TRIGGER refuse BEFORE UPDATE ON deliveries WHEN NEW.state = 'sent' "
+        "BEGIN SELECT json('not JSON'); END"
+    )
+    project.server.sql(sa.text(refuse))
+    try:
+        project.crash()
+        until(lambda: webhook.about(project))
+        time.sleep(OUTAGE_PAUSE_SECONDS / 2)
+        assert {delivery["state"] for delivery in deliveries(project)} == {"sending"}
+    finally:
+        project.server.sql(sa.text("DROP TRIGGER refuse"))
+    until(lambda: {delivery["state"] for delivery in deliveries(project)} == {"sent"})
+    assert len(webhook.about(project)) == 1

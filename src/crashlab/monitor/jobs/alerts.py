@@ -9,10 +9,11 @@ from crashlab.model import Diagnosis
 
 from ..store import groups, projects, schema
 from ..store.alerts import Kind, alerts_to
+from ..store.database import OUTAGES
 from ..store.documents import shared_value
 from ..store.schema import alerts, deliveries, instances
 from .alert_text import crash_alert, heartbeat_alert
-from .queue import Jobs, Transaction
+from .queue import OUTAGE_PAUSE_SECONDS, Jobs, Transaction
 
 DELIVER = "deliver"
 MOST_ATTEMPTS = 60
@@ -69,13 +70,22 @@ def deliver(jobs: Jobs, delivery_id: int, attempt: int) -> None:
             return
         title, body = _message(connection, alert)
     error = jobs.destinations[alert.destination].send(title, body)
-    state = "sent" if error is None else "failed" if attempt >= MOST_ATTEMPTS else "sending"
-    with jobs.transaction() as transaction:
-        outcome = deliveries.update().where(due)
-        outcome = outcome.values(state=state, attempts=attempt, error=error, updated_at=time.time())
-        if transaction.connection.execute(outcome).rowcount and state == "sending":
-            pause = min(1.5 ** (attempt - 1), _LONGEST_PAUSE_SECONDS)
-            transaction.enqueue(queue_of(alert.destination), DELIVER, delivery_id, attempt + 1, delay=pause)
+    state = "sent"
+    if error is not None:
+        state = "failed" if attempt >= MOST_ATTEMPTS else "sending"
+    outcome = deliveries.update().where(due).values(state=state, attempts=attempt, error=error)
+    pause = min(1.5 ** (attempt - 1), _LONGEST_PAUSE_SECONDS)
+    queue = queue_of(alert.destination)
+    # DBOS would repeat the whole job, and so send the alert every few seconds for as long as a disk is full.
+    while True:
+        try:
+            with jobs.transaction() as transaction:
+                recorded = transaction.connection.execute(outcome.values(updated_at=time.time())).rowcount
+                if recorded and state == "sending":
+                    transaction.enqueue(queue, DELIVER, delivery_id, attempt + 1, delay=pause)
+            return
+        except OUTAGES:
+            time.sleep(OUTAGE_PAUSE_SECONDS)
 
 
 def _message(connection: sa.Connection, alert: Any) -> tuple[str, str]:

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from crashlab.model import InputError, cleaned
 
 _MAYBE_SECRET = re.compile(r"[\w-]{12,}")
+# apprise waits for 4. A service that takes the alert and answers later would get it again at each retry.
+_REPLY_SECONDS = 30
 
 
 class Destination:
@@ -35,7 +37,15 @@ class Destination:
         """Send plain text, which apprise escapes as each service needs. Returns why it failed, if it did."""
         import apprise
 
-        result = apprise.Apprise(self._url).notify(
+        # A service keeps state while it sends, so each delivery has its own.
+        notifier = apprise.Apprise([self._url])
+        [service] = notifier
+        if "rto=" not in self._url:
+            service.socket_read_timeout = _REPLY_SECONDS
+        if "overflow=" not in self._url:
+            # By default apprise leaves a text that is too long to the service, which refuses it each time.
+            service.overflow_mode = apprise.OverflowMode.SPLIT
+        result = notifier.notify(
             body, title, apprise.NotifyType.FAILURE, body_format=apprise.NotifyFormat.TEXT
         )
         with result:
@@ -48,4 +58,8 @@ class Destination:
 
 
 def parse_destinations(urls: Iterable[str]) -> dict[str, Destination]:
-    return {destination.id: destination for destination in (Destination(url.strip()) for url in urls)}
+    """As in apprise, one text may list several URLs. Each is a destination, which is retried alone."""
+    from apprise.utils.parse import parse_urls
+
+    destinations = [Destination(url) for text in urls for url in parse_urls(text.rstrip(",")) or [text]]
+    return {destination.id: destination for destination in destinations}

@@ -13,6 +13,7 @@ from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, Enque
 from ..store.database import OUTAGES, Database
 from .destinations import Destination
 
+OUTAGE_PAUSE_SECONDS = 3
 _APPLICATION = "crashlab"
 _SCHEMA = "crashlab_jobs"
 # DBOS only runs the jobs of its own version. Ours are single steps with stable names and arguments, so any
@@ -56,7 +57,7 @@ class Jobs:
         self._queues: dict[str, dict[str, Any]] = {}
         config: DBOSConfig = {
             "name": _APPLICATION,
-            "system_database_url": database.url.render_as_string(hide_password=False),
+            "system_database_url": _full_url(database),
             "dbos_system_schema": _SCHEMA,
             "application_version": _JOBS_VERSION,
             "executor_id": self.process_id,
@@ -83,7 +84,7 @@ class Jobs:
             name=name,
             retries_allowed=True,
             max_attempts=1_000_000,
-            max_interval_seconds=3,
+            max_interval_seconds=OUTAGE_PAUSE_SECONDS,
             should_retry=lambda error: isinstance(error, OUTAGES),
         )
         def step(*arguments: Any) -> None:
@@ -141,3 +142,12 @@ class Jobs:
 
     def _list(self, **filters: Any) -> list[Any]:
         return self._client.list_workflows(load_input=False, load_output=False, **filters)
+
+
+def _full_url(database: Database) -> str:
+    """PostgreSQL lets a URL leave out the name of the database, and DBOS does not."""
+    url = database.url
+    if not url.database:
+        with database.read() as connection:
+            url = url.set(database=connection.scalar(sa.select(sa.func.current_database())))
+    return url.render_as_string(hide_password=False)
