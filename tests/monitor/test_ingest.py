@@ -3,14 +3,26 @@
 import gzip
 import json
 import os
+import socket
 import subprocess
 import sys
+import time
 import zlib
 from pathlib import Path
 
 import brotli
 import pytest
+import sentry_sdk
+from google.protobuf.json_format import ParseDict
 from google.rpc.status_pb2 import Status
+from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+from opentelemetry.sdk.metrics.export import MetricExportResult, MetricsData
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SpanExportResult
+from sentry_sdk.attachments import Attachment
 
 from crashlab.monitor.ingest import limits, protocols
 from crashlab.monitor.store import schema
@@ -31,11 +43,14 @@ def assert_no_secret_is_stored(server):
         assert SECRET[10:] not in repr([tuple(row) for row in server.sql(table.select())]), table.name
 
 
-@pytest.mark.parametrize("release", ["sentry-sdk<3", "sentry-sdk>=3,<4", "installed, with brotli"])
+@pytest.mark.parametrize(
+    "release", ["sentry-sdk<2", "sentry-sdk<3", "sentry-sdk>=3,<4", "installed, with brotli"]
+)
 def test_the_sentry_sdk_needs_only_the_dsn(project, release):
     python = environment("3.12", release) if release.startswith("sentry") else sys.executable
     run("by_sentry.py", project.dsn, python=python)
-    grouped, chained = (project.detail(group) for group in project.diagnosed(2))
+    logged, grouped, chained = (project.detail(group) for group in project.diagnosed(3))
+    assert logged["title"].startswith("ValueError: invalid literal")
     assert (grouped["title"], grouped["count"]) == ("KeyError: 'city'", 1)
     assert (chained["title"], chained["count"]) == ("PermissionError: Bad key [redacted]", 3)
     crash = chained["report"]["diagnoses"][0]["crash"]
@@ -43,14 +58,15 @@ def test_the_sentry_sdk_needs_only_the_dsn(project, release):
         ("PermissionError", "cause"),
         ("RuntimeError", "final"),
     ]
-    assert crash["exceptions"][0]["notes"][0].startswith("During task with name 'model'")
+    if release != "sentry-sdk<2":
+        assert crash["exceptions"][0]["notes"][0].startswith("During task with name 'model'")
     assert "sentry-sdk" in crash["packages"]
     assert crash["python"].startswith("3.")
     assert chained["samples"][0]["tags"]["release"] == "1.4.0"
     assert_no_secret_is_stored(project.server)
 
 
-@pytest.mark.parametrize("compression", ["none", "gzip"])
+@pytest.mark.parametrize("compression", ["none", "gzip", "deflate"])
 def test_the_otlp_exporters_send_exceptions_in_spans_and_logs(project, compression):
     run(
         "by_otlp.py",
@@ -93,12 +109,98 @@ def test_otlp_json_is_read_and_a_resent_export_counts_once(project):
     assert [(group["title"], group["count"]) for group in project.groups()] == [("ValueError: from JSON", 2)]
 
 
+def exporter(kind, project, signal):
+    headers = {"Authorization": f"Bearer {project.key}"}
+    return kind(endpoint=f"{project.server.url}/v1/{signal}", headers=headers, timeout=60)
+
+
+def ended_span(error=None, at=None, **attributes):
+    span = TracerProvider(shutdown_on_exit=False).get_tracer("test").start_span("step", attributes=attributes)
+    if error:
+        span.record_exception(error, timestamp=at and int(at * 1e9))
+    span.end()
+    return span
+
+
+def test_a_full_batch_of_spans_with_long_prompts_is_taken(project):
+    batch = [ended_span(prompt="word " * 8000)] * 511 + [ended_span(ValueError("among prompts"))]
+    assert exporter(OTLPSpanExporter, project, "traces").export(batch) is SpanExportResult.SUCCESS
+    assert [group["title"] for group in project.groups()] == ["ValueError: among prompts"]
+    too_large = gzip.compress(bytes(limits.OTLP_BODY_BYTES + 1), 1)
+    reply = project.post(
+        "/v1/logs", too_large, content_type="application/x-protobuf", content_encoding="gzip"
+    )
+    assert reply.status_code == 413
+
+
+def test_an_export_of_metrics_succeeds(project):
+    assert (
+        exporter(OTLPMetricExporter, project, "metrics").export(MetricsData([])) is MetricExportResult.SUCCESS
+    )
+
+
+def test_an_export_with_too_many_exceptions_is_a_partial_success(project):
+    attributes = [{"key": "exception.type", "value": {"stringValue": "ValueError"}}]
+    times = range(1, limits.EVENTS_IN_REQUEST + 4)
+    records = [{"timeUnixNano": at, "attributes": attributes} for at in times]
+    logs = json.dumps({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]})
+    reply = project.post("/v1/logs", logs, content_type="application/json").raise_for_status()
+    assert reply.json()["partialSuccess"]["rejectedLogRecords"] == "3"
+    spans = [{"events": [record | {"name": "exception"}]} for record in records]
+    traces = ParseDict({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}, TracesData())
+    reply = project.post("/v1/traces", traces.SerializeToString(), content_type="application/x-protobuf")
+    assert ExportTraceServiceResponse.FromString(reply.content).partial_success.rejected_spans == 3
+    assert [group["count"] for group in project.groups()] == [limits.EVENTS_IN_REQUEST]
+
+
+def test_a_span_from_before_the_fix_is_no_regression(project):
+    def status_after(at):
+        exporter(OTLPSpanExporter, project, "traces").export([ended_span(ValueError("queued"), at)])
+        return project.groups()[0]["status"]
+
+    status_after(time.time())
+    project.set_status(project.groups()[0], "resolved")
+    assert status_after(time.time() - 600) == "resolved"
+    assert status_after(time.time()) == "open"
+
+
+def test_a_senders_clock_is_corrected_or_else_believed_within_reason():
+    now = time.time()
+
+    def age(at, **header):
+        body = json.dumps(header) + envelope(event(timestamp=at)).removeprefix("{}")
+        return pytest.approx(now - protocols.from_envelope(body.encode())[0].at, abs=60)
+
+    assert age("2001-01-01T00:00:00Z", sent_at="2001-01-01T00:10:00Z") == 600
+    assert age(now - 600) == 600
+    assert [age(5), age(now + 9000), age("yesterday")] == [0, 0, 0]
+
+
+def test_the_sentry_sdk_stops_sending_what_we_drop(project):
+    client = sentry_sdk.Client(project.dsn, default_integrations=False, auto_enabling_integrations=False)
+    client.capture_event({"message": "starting"})
+    client.flush(60)
+    dump = Attachment(bytes(limits.BODY_BYTES), "dump.bin")
+    client.capture_event(event(), {"attachments": [dump]})
+    client.close(60)
+    assert [group["count"] for group in project.groups()] == [1]
+
+
+def test_a_connection_outlasts_an_exporters_pause_between_batches(server):
+    with socket.create_connection(("127.0.0.1", server.http.base_url.port), timeout=60) as connection:
+        connection.sendall(b"HEAD /healthz HTTP/1.1\r\nHost: monitor\r\n\r\n")
+        assert connection.recv(65536).endswith(b"\r\n\r\n")
+        connection.settimeout(5.5)
+        with pytest.raises(TimeoutError):
+            connection.recv(1)
+
+
 def test_otlp_is_refused_with_a_status_message(project):
     reply = project.post("/v1/logs", b"\xff\xff", content_type="application/x-protobuf")
     assert reply.status_code == 400
     assert Status.FromString(reply.content).message.startswith("The OTLP request is not valid")
     assert project.post("/v1/logs", b"", content_type="text/plain").status_code == 415
-    for body in ("[]", '{"resourceLogs": 3}', '{"traceId": 3}', "{"):
+    for body in ("[]", '{"resourceLogs": 3}', "{"):
         assert "message" in project.post("/v1/logs", body, content_type="application/json").json()
 
 
@@ -123,6 +225,7 @@ def test_text_that_no_database_takes_is_cleaned(project):
     [
         ("gzip", gzip.compress),
         ("deflate", zlib.compress),
+        ("zstd", limits.zstd.compress),
         ("br", lambda data: brotli.compress(data, quality=1)),
     ],
 )
@@ -141,7 +244,7 @@ def test_a_large_body_is_refused_with_or_without_a_length(project):
     assert project.post("envelope", megabyte * 17).status_code == 413
     assert project.post("envelope", iter([megabyte] * 17)).status_code == 413
     assert project.post("envelope", envelope(*[{}] * 2049)).status_code == 413
-    assert project.post("envelope", b"{}", content_encoding="zstd").status_code == 415
+    assert project.post("envelope", b"{}", content_encoding="snappy").status_code == 415
 
 
 @pytest.mark.parametrize(("depth", "status"), [(99, 200), (100, 400), (100_000, 400)])
@@ -176,6 +279,8 @@ def test_a_malformed_event_gets_400_and_a_reason(project, route, body):
 def test_each_project_has_its_own_rate_limit(launch):
     server = launch("serve", "--rate-limit", 3).ready()
     noisy, quiet = server.project(), server.project()
+    for _ in range(5):
+        noisy.post("/v1/traces", b"", content_type="application/x-protobuf").raise_for_status()
     noisy.crash(times=8)
     refused = noisy.post("envelope", envelope(event()))
     assert refused.status_code == 429

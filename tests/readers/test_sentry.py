@@ -1,9 +1,13 @@
 import json
+import time
 import traceback
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import pytest
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tools import tool
+from langgraph.errors import GraphInterrupt
 from sentry_sdk.utils import event_from_exception
 
 from crashlab.model import InputError
@@ -24,6 +28,15 @@ def wrapped():
         int("x")
     except ValueError as error:
         raise RuntimeError("The agent failed") from error
+
+
+def wrapped_over_lines():
+    try:
+        int("x")
+    except ValueError as error:
+        raise RuntimeError(
+            "The agent failed",
+        ) from error
 
 
 def during_handling():
@@ -47,7 +60,7 @@ def read(event, header=None):
 
 
 @pytest.mark.parametrize("labelled", [True, False], ids=["with links", "without, as in sentry-sdk 2"])
-@pytest.mark.parametrize("work", [wrapped, during_handling, compiled, in_another_process])
+@pytest.mark.parametrize("work", [wrapped, wrapped_over_lines, during_handling, compiled, in_another_process])
 def test_an_event_reads_like_the_exception_itself(work, labelled):
     error = caught(work)
     event, _ = event_from_exception(error)
@@ -81,10 +94,61 @@ def test_only_a_list_with_the_sdk_in_it_is_the_whole_installation():
     assert not environment({"langgraph": "1.0.7"}).exhaustive
 
 
-def test_the_age_does_not_depend_on_the_senders_clock():
-    header = EnvelopeHeader(sent_at="2001-01-01T00:00:30.000000Z")
-    assert read({"timestamp": "2001-01-01T00:00:00.000000Z"}, header).age == 30
-    assert read({"timestamp": "yesterday"}, header).age == read({"timestamp": 5}).age == 0
+@pytest.fixture
+def far_from_utc(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    "moment",
+    ["2001-09-09T01:46:40.5Z", "2001-09-09T01:46:40.500000000", "2001-09-09T03:46:40.5+02:00", 1e9 + 0.5],
+)
+def test_each_form_of_a_time_is_read_and_one_without_a_zone_is_in_utc(moment, far_from_utc):
+    event = read({"timestamp": moment}, EnvelopeHeader(sent_at=moment))
+    assert event.at == event.sent_at == 1e9 + 0.5
+
+
+@pytest.mark.parametrize("field", ["timestamp", "message", "logentry", "modules", "contexts"])
+@pytest.mark.parametrize("value", [7.5e300, "text", ["a"], {"runtime": "edge"}])
+def test_an_odd_field_beside_the_exception_does_not_cost_the_crash(field, value):
+    values = [None, {"type": "ValueError", "module": "__builtins__"}, {}]
+    event = read({"exception": {"values": values}, field: value})
+    assert ([raised.type for raised in event.crash().exceptions], event.at) == (["ValueError"], 0)
+
+
+@pytest.mark.parametrize(
+    ("runtime", "python"),
+    [
+        ({"name": "PyPy", "version": "3.10.14"}, "3.10.14"),
+        ({"name": "ruby", "version": "3.3.0"}, None),
+        ({"version": "1.4.0"}, None),
+    ],
+)
+def test_only_the_version_of_a_python_is_taken_for_one(runtime, python):
+    assert read({"contexts": {"runtime": runtime}}).python == python
+
+
+def test_an_interrupt_is_a_crash_if_the_app_caught_it_but_not_if_a_callback_saw_it_pass():
+    passing = []
+
+    class Reporter(BaseCallbackHandler):
+        """As the LangChain integration of sentry-sdk 2.20 does."""
+
+        def on_tool_error(self, error, **_):
+            passing.append(event_from_exception(error)[0])
+
+    @tool
+    def approve():
+        """Ask a person."""
+        raise GraphInterrupt()
+
+    swallowed = caught(lambda: approve.invoke({}, {"callbacks": [Reporter()]}))
+    assert [read(event).likeness for event in passing] == [None]
+    assert read(event_from_exception(swallowed)[0]).likeness
 
 
 def test_items_end_by_their_length_or_at_the_line():

@@ -20,6 +20,9 @@ from .store.database import Database
 from .store.documents import share
 
 _EVERY_INTERFACE = ("0.0.0.0", "::", "")
+# A request is lost if we close its connection as it sets out. uvicorn's 5 seconds are just the pause of an
+# OTLP exporter between batches, and a proxy usually keeps a connection for 60.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -50,6 +53,7 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
                 server_header=False,
                 lifespan="off",
                 ws="none",
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
                 timeout_graceful_shutdown=10,
             )
             with database.write() as connection:

@@ -12,25 +12,27 @@ from google.protobuf.message import DecodeError
 from msgspec import Struct
 from msgspec.structs import replace
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
-from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_INFO, LogRecord, LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from crashlab.model import Crash, Environment, InputError, Version
 
+from . import syntax
 from .assembly import assemble
+from .control_flow import names_control_flow
 from .reading import read_text
 from .tree import ExceptionTree
 
 Signal = Literal["traces", "logs"]
 
-_TRACEBACK = "Traceback (most recent call last)"
 _FRAME_LINE = re.compile(r'File "[^"\n]*", line \d+')
+_UNINDENTED = re.compile(r"\n(\S.*)", re.DOTALL)
+_GROUP = "Exception Group Traceback"
 _RELEASE = re.compile(r"\d+\.\d+(?:\.\d+)?")
 # No fingerprint depends on these, and every LangGraph traceback has one in its note on the task.
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HEX_IDS = {"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"}
-# LangGraph steers a run with these. A span that one passes through records it like an error.
-_CONTROL_FLOW = {"GraphInterrupt", "NodeInterrupt", "ParentCommand", "GraphBubbleUp"}
+_TRACE_ID_BYTES = 16
 _TAGS = {
     "service.name": "service",
     "service.version": "release",
@@ -49,6 +51,8 @@ class OtlpException(Struct, frozen=True):
     stacktrace: str
     python: str | None
     tags: dict[str, str]
+    at: float
+    """By the app's clock, and 0 if it did not say."""
 
     @property
     def likeness(self) -> str:
@@ -56,26 +60,33 @@ class OtlpException(Struct, frozen=True):
         return _digest(self.type, *(_UUID.sub("<id>", text) for text in (self.message, self.stacktrace)))
 
     def crash(self) -> Crash:
-        environment = Environment(
-            (self.python and Version(self.python, "observed", "the OTLP resource")) or None
-        )
-        printed = read_text(self.stacktrace) if self.stacktrace.strip() else []
-        if not printed:
-            return assemble(ExceptionTree(self.type, self.message), environment=environment)
-        # A message may quote another traceback; the recorded exception is the one that the text ends with.
-        name = self.type.rpartition(".")[2]
-        named = [crash for crash in printed if any(raised.name == name for raised in crash.exceptions)]
-        crash = (named or printed)[-1]
-        return replace(crash, count=1, environment=environment.completed_by(crash.environment))
+        python = Version(self.python, "observed", "the OTLP resource") if self.python else None
+        environment = Environment(python)
+        if crash := self._printed():
+            return replace(crash, count=1, environment=environment.completed_by(crash.environment))
+        return assemble(ExceptionTree(self.type, self.message), environment=environment)
+
+    def _printed(self) -> Crash | None:
+        try:
+            printed = read_text(self.stacktrace) if self.stacktrace.strip() else []
+        except InputError:
+            # An exporter drops a batch that is refused, with every other crash in it.
+            return None
+        if self.type:
+            # A message may quote another traceback. Outside a handler, format_exc() gives "NoneType: None".
+            name = self.type.rpartition(".")[2]
+            named = [crash for crash in printed if any(raised.name == name for raised in crash.exceptions)]
+            printed = named or [crash for crash in printed if crash.stack()]
+        return printed[-1] if printed else None
 
 
 def read_export(body: bytes, signal: Signal, *, as_json: bool = False) -> list[OtlpException]:
     """The exceptions in the body of an export request, each once."""
-    # These messages are laid out like the export requests, whose package would import gRPC.
+    # These messages are laid out like the export requests.
     data = TracesData() if signal == "traces" else LogsData()
     try:
         if as_json:
-            document = json.loads(body, object_hook=_with_base64_ids)
+            document = json.loads(body or b"{}", object_hook=_for_protobuf)
             if not isinstance(document, dict):
                 raise ValueError("it is not an object")
             json_format.ParseDict(document, data, ignore_unknown_fields=True)
@@ -92,11 +103,22 @@ def read_export(body: bytes, signal: Signal, *, as_json: bool = False) -> list[O
     return list(fullest.values())
 
 
-def _with_base64_ids(node: dict[str, Any]) -> dict[str, Any]:
-    # OTLP writes ids in hex, where protobuf's parser expects base64 and would misread them silently.
-    for key in _HEX_IDS & node.keys():
-        node[key] = base64.b64encode(bytes.fromhex(node[key] or "")).decode()
+def _for_protobuf(node: dict[str, Any]) -> dict[str, Any]:
+    for key, value in node.items():
+        if key in _HEX_IDS:
+            node[key] = _in_base64(value)
+        elif isinstance(value, str) and not value.isascii():
+            # One lone surrogate, as in a prompt that was cut short, would have the whole request refused.
+            node[key] = value.encode(errors="replace").decode()
     return node
+
+
+def _in_base64(identifier: Any) -> str:
+    """OTLP writes ids in hex, where protobuf's parser expects base64. One that is not valid is no id."""
+    try:
+        return base64.b64encode(bytes.fromhex(identifier)).decode()
+    except (ValueError, TypeError):
+        return ""
 
 
 def _in_spans(data: TracesData) -> Iterator[OtlpException]:
@@ -105,10 +127,9 @@ def _in_spans(data: TracesData) -> Iterator[OtlpException]:
         for span in (span for scope in source.scope_spans for span in scope.spans):
             for event in span.events:
                 if event.name == "exception":
-                    found = _exception(
-                        _texts(event.attributes), resource, span.trace_id, event.time_unix_nano
-                    )
-                    if found and found.type.rpartition(".")[2] not in _CONTROL_FLOW:
+                    moment = event.time_unix_nano or span.end_time_unix_nano
+                    found = _exception(_texts(event.attributes), resource, span.trace_id, moment)
+                    if found and not names_control_flow(found.type):
                         yield found
 
 
@@ -116,32 +137,68 @@ def _in_logs(data: LogsData) -> Iterator[OtlpException]:
     for source in data.resource_logs:
         resource = _texts(source.resource.attributes)
         for record in (record for scope in source.scope_logs for record in scope.log_records):
+            # By the conventions, an exception below INFO is no fault. 0 is a severity that was not given.
+            if 0 < record.severity_number < SEVERITY_NUMBER_INFO:
+                continue
             attributes = _texts(record.attributes)
-            if _TRACEBACK in record.body.string_value:
-                attributes.setdefault("exception.stacktrace", record.body.string_value)
-            moment = (record.time_unix_nano, record.observed_time_unix_nano)
-            if found := _exception(attributes, resource, record.trace_id, moment):
+            attributes.setdefault("exception.stacktrace", _logged_traceback(record, attributes))
+            moment = record.time_unix_nano or record.observed_time_unix_nano
+            found = _exception(attributes, resource, record.trace_id, moment)
+            # A named event is a tracer's. An interrupt in the app's own log was caught, which is a bug.
+            if found and not (record.event_name and names_control_flow(found.type)):
                 yield found
 
 
+def _logged_traceback(record: LogRecord, attributes: dict[str, str]) -> str:
+    """A structured logger puts its traceback in a field of the body, or in an attribute of its own."""
+    fields = _texts(record.body.kvlist_value.values)
+    for text in (record.body.string_value, *fields.values(), attributes.get("exception", "")):
+        if syntax.HEADER in text and "File " in text:
+            return text
+    return ""
+
+
 def _exception(
-    attributes: dict[str, str], resource: dict[str, str], trace: bytes, moment: object
+    attributes: dict[str, str], resource: dict[str, str], trace: bytes, nanoseconds: int
 ) -> OtlpException | None:
     kind, message, stacktrace = (
         attributes.get(f"exception.{key}", "") for key in ("type", "message", "stacktrace")
     )
     if not (kind or message or stacktrace):
         return None
-    if any(trace):
+    if syntax.HEADER in message and stacktrace.startswith(f"{kind}: "):
+        # LangSmith records the text of a run's error as the message of an exception that it never raised.
+        kind, message, stacktrace = "", "", message
+    raised_at, error = _ending(stacktrace)
+    if not error:
+        error = f"{kind.rpartition('.')[2]}: {message}"
+        if kind and raised_at and error not in stacktrace and _GROUP not in stacktrace:
+            # A limit on the length of attributes has cut off its end.
+            stacktrace = "\n".join([*stacktrace.split("\n")[:-1], syntax.GAP, f"{kind}: {message}"])
+            raised_at = ""
+    elif not kind:
+        kind = re.split(r"[:\s]", error, maxsplit=1)[0]
+    if len(trace) == _TRACE_ID_BYTES and any(trace):
         # Each span that an exception unwinds through records it again, and a log line often follows.
-        raised_at = _FRAME_LINE.findall(stacktrace)[-1:]
-        identity = _digest(trace, kind.rpartition(".")[2], message, raised_at)
+        identity = _digest(trace, raised_at, error)
     else:
-        identity = _digest(moment, sorted(resource.items()), kind, message, stacktrace)
+        identity = _digest(nanoseconds, sorted(resource.items()), kind, message, stacktrace)
     is_cpython = resource.get("process.runtime.name", "").lower() == "cpython"
-    python = _RELEASE.match(resource.get("process.runtime.version", "")) if is_cpython else None
+    release = _RELEASE.match(resource.get("process.runtime.version", "")) if is_cpython else None
+    python = release.group() if release else None
     tags = {tag: resource[key] for key, tag in _TAGS.items() if key in resource}
-    return OtlpException(identity, kind, message, stacktrace, python.group() if python else None, tags)
+    return OtlpException(identity, kind, message, stacktrace, python, tags, nanoseconds / 1e9)
+
+
+def _ending(stacktrace: str) -> tuple[str, str]:
+    """The last frame and the error under it. Recorders agree on these, but not on the type and message."""
+    frames = list(_FRAME_LINE.finditer(stacktrace))
+    if not frames:
+        return "", ""
+    error = _UNINDENTED.search(stacktrace, frames[-1].end())
+    lines = error[1].split("\n") if error else []
+    # LangGraph adds its note while the exception unwinds, so the inner spans lack it.
+    return frames[-1].group(), "\n".join(line for line in lines if line and not syntax.NOTE.match(line))
 
 
 def _texts(attributes: Iterable[KeyValue]) -> dict[str, str]:

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timezone
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,9 +14,10 @@ from msgspec import Struct
 from crashlab.model import Crash, Environment, Frame, InputError, Version, canonical_name, cleaned
 
 from .assembly import assemble, ordered_exceptions
+from .control_flow import names_control_flow
 from .fingerprint import fingerprint
 from .reading import read_text
-from .syntax import NOTE
+from .syntax import HEADER, NOTE
 from .tracebacks import worker_traceback
 from .tree import ExceptionTree
 
@@ -24,7 +26,13 @@ _SOURCE = "the Sentry event"
 # The SDK makes every path absolute, even those that are no path.
 _PSEUDO_FILE = re.compile(r"[\\/](<[^<>]*>)$")
 _NOT_BLANK = re.compile(rb"\S")
-_RELEASE = re.compile(r"\d+\.\d+(?:\.\d+)?")
+_RELEASE = re.compile(r"[23]\.\d+(?:\.\d+)?")
+# For each of these the SDK gives the version of the language.
+_PYTHONS = ("CPython", "PyPy", "GraalVM", None)
+_UNPRINTED_MODULES = (None, "", "builtins", "__builtins__", "__main__")
+_RAISE_FROM = re.compile(r"\braise\b.*\bfrom\s+(?!None\b)\w")
+_STATEMENT_LINES = 20
+_CALLERS_OF_CALLBACKS = ("langchain_core/", "langgraph/")
 
 
 # These types name only what we use. The decoder skips the rest unread, local variables included.
@@ -34,6 +42,7 @@ class _Frame(Struct):
     lineno: int | None = None
     function: str | None = None
     context_line: str | None = None
+    post_context: list[str | None] | None = None
 
 
 class _Stacktrace(Struct):
@@ -55,31 +64,19 @@ class _Exception(Struct):
 
 
 class _Exceptions(Struct):
-    values: list[_Exception] | None = None
-
-
-class _Runtime(Struct):
-    name: Any = None
-    version: Any = None
-
-
-class _Contexts(Struct):
-    runtime: _Runtime | None = None
-
-
-class _Message(Struct):
-    formatted: Any = None
-    message: Any = None
+    values: list[_Exception | None] | None = None
 
 
 class _Event(Struct):
+    """An app can put anything in the fields around the exception, and that must not cost it the crash."""
+
     event_id: str | None = None
-    timestamp: float | str | None = None
-    exception: _Exceptions | list[_Exception] | None = None
-    logentry: _Message | None = None
-    message: _Message | str | None = None
-    modules: dict[str, Any] | None = None
-    contexts: _Contexts | None = None
+    exception: _Exceptions | list[_Exception | None] | None = None
+    timestamp: Any = None
+    logentry: Any = None
+    message: Any = None
+    modules: Any = None
+    contexts: Any = None
     release: Any = None
     environment: Any = None
     server_name: Any = None
@@ -102,38 +99,39 @@ class SentryEvent:
         self._event = event = _decode(payload, _Event, "event")
         envelope = envelope or EnvelopeHeader()
         self.id = (envelope.event_id or event.event_id or "").replace("-", "").lower()
-        sent, raised = _seconds(envelope.sent_at), _seconds(event.timestamp)
-        self.age = max(sent - raised, 0.0) if sent and raised else 0.0
-        """Seconds between the crash and its sending. Both are by the app's clock, which may be wrong."""
+        self.at, self.sent_at = _seconds(event.timestamp), _seconds(envelope.sent_at)
+        """By the app's clock, and 0 if it did not say."""
         tags = {"release": event.release, "environment": event.environment, "host": event.server_name}
         self.tags = {name: str(value) for name, value in tags.items() if value}
-        values = event.exception.values if isinstance(event.exception, _Exceptions) else event.exception
+        listed = event.exception.values if isinstance(event.exception, _Exceptions) else event.exception
+        values = [value for value in listed or () if value and (value.type or value.value)]
         self._tree = _tree(values) if values else None
         self._logged = None if self._tree else _logged_traceback(event)
 
     @cached_property
     def likeness(self) -> str | None:
         """Equal for events that will get equal fingerprints. None when the event holds no crash."""
+        if self._tree and _is_passing_control_flow(self._tree):
+            return None
         if self._tree:
             return fingerprint(Crash(ordered_exceptions(self._tree)))
         return self._logged.fingerprint if self._logged else None
 
     @property
     def has_packages(self) -> bool:
-        return bool(self._event.modules)
+        return bool(_fields(self._event.modules))
 
     @property
     def python(self) -> str | None:
-        runtime = self._event.contexts.runtime if self._event.contexts else None
-        if runtime and runtime.name in ("CPython", None) and (found := _RELEASE.match(str(runtime.version))):
-            return found.group()
-        return None
+        runtime = _fields(_fields(self._event.contexts).get("runtime"))
+        found = _RELEASE.match(str(runtime.get("version")))
+        return found.group() if found and runtime.get("name") in _PYTHONS else None
 
     def crash(self) -> Crash:
         """The crash of an event that has a `likeness`."""
         packages = {
             canonical_name(name): Version(version, "observed", _SOURCE)
-            for name, version in (self._event.modules or {}).items()
+            for name, version in _fields(self._event.modules).items()
             if isinstance(version, str)
         }
         python = Version(self.python, "observed", _SOURCE) if self.python else None
@@ -185,57 +183,84 @@ def _decode(data: bytes, shape: type[_Shape], what: str) -> _Shape:
         raise InputError(f"The Sentry {what} is not valid: {error}.", "Send it with a Sentry SDK.") from error
 
 
-def _seconds(moment: float | str | None) -> float | None:
-    if not isinstance(moment, str):
-        return moment
+def _fields(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _seconds(moment: object) -> float:
+    """From RFC 3339 or from seconds since the epoch. Sentry's times are in UTC."""
     try:
-        return datetime.fromisoformat(moment.replace("Z", "+00:00")).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
+        parsed = msgspec.convert(moment, datetime, strict=False)
+    except msgspec.ValidationError:
+        return 0.0
+    return parsed.replace(tzinfo=parsed.tzinfo or timezone.utc).timestamp()
 
 
 def _logged_traceback(event: _Event) -> Crash | None:
     """The crash in `logger.error(traceback.format_exc())`, which the SDK sends as a message."""
     entry = event.logentry or event.message
-    text = (entry.formatted or entry.message) if isinstance(entry, _Message) else entry
-    if isinstance(text, str) and "Traceback (most recent call last)" in text:
-        return next(iter(read_text(text)), None)
+    fields = _fields(entry)
+    # sentry-sdk 1 and early releases of 2 do not format a log record: they send its arguments.
+    params = fields.get("params")
+    arguments = params if isinstance(params, list) else _fields(params).values()
+    for text in (entry, fields.get("formatted"), fields.get("message"), *arguments):
+        if isinstance(text, str) and HEADER in text:
+            return next(iter(read_text(text)), None)
     return None
+
+
+def _is_passing_control_flow(tree: ExceptionTree) -> bool:
+    """Whether the SDK's LangChain callback reported it on its way up. One that the app caught is a bug."""
+    if not (tree.frames and names_control_flow(tree.type)):
+        return False
+    return tree.frames[0].owner.path.startswith(_CALLERS_OF_CALLBACKS)
 
 
 def _tree(values: list[_Exception]) -> ExceptionTree:
     """The SDK lists the outermost exception last, and every other one before its parent."""
     root = previous = _node(values[-1])
     by_id = {(values[-1].mechanism or _Mechanism()).exception_id: root}
-    for value in reversed(values[:-1]):
+    for outer, value in pairwise(reversed(values)):
         node, mechanism = _node(value), value.mechanism or _Mechanism()
-        parent = None if mechanism.parent_id is None else by_id.get(mechanism.parent_id)
+        group = None if mechanism.parent_id is None else by_id.get(mechanism.parent_id)
+        # A chain is read by its order: sentry-sdk 1 and 2 give each of its links the root for a parent.
         if remote := worker_traceback(node.type, node.message):
-            (parent or previous).cause = node = remote
-        elif parent is None:
-            _link_unlabelled(previous, node)
+            previous.cause = node = remote
         elif mechanism.source == "__cause__":
-            parent.cause = node
+            previous.cause = node
         elif mechanism.source == "__context__":
-            parent.context = node
+            previous.context = node
+        elif group:
+            group.members = [*group.members, node]
+        elif _raises_from(outer):
+            previous.cause = node
         else:
-            parent.members = [*parent.members, node]
+            previous.context = node
         by_id[mechanism.exception_id] = previous = node
     return root
 
 
-def _link_unlabelled(outer: ExceptionTree, inner: ExceptionTree) -> None:
-    # sentry-sdk 2 does not say which kind of link a plain chain has, but the source line of the raise can.
-    if outer.frames and re.search(r"\braise\b.*\bfrom\s+(?!None\b)\w", outer.frames[-1].code):
-        outer.cause = inner
-    else:
-        outer.context = inner
+def _raises_from(value: _Exception) -> bool:
+    """sentry-sdk 1 and 2 do not say which kind of link a plain chain has, but the source of the raise can."""
+    frames = _listed_frames(value)
+    if not frames:
+        return False
+    statement = frames[-1].context_line or ""
+    for line in (frames[-1].post_context or [])[:_STATEMENT_LINES]:
+        if statement.count("(") <= statement.count(")"):
+            break
+        statement += f" {line}"
+    return bool(_RAISE_FROM.search(statement))
+
+
+def _listed_frames(value: _Exception) -> list[_Frame]:
+    listed = value.stacktrace.frames if value.stacktrace else None
+    return [frame for frame in listed or () if frame]
 
 
 def _node(value: _Exception) -> ExceptionTree:
-    listed = value.stacktrace.frames if value.stacktrace else None
-    frames = [_frame(frame) for frame in listed or () if frame]
-    module = "" if value.module in (None, "", "builtins", "__main__") else f"{value.module}."
+    frames = [_frame(frame) for frame in _listed_frames(value)]
+    module = "" if value.module in _UNPRINTED_MODULES else f"{value.module}."
     # The SDK appends an exception's notes to its message.
     lines = ("" if value.value is None else str(value.value)).split("\n")
     notes = [line for line in lines if NOTE.match(line)]

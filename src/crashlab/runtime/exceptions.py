@@ -16,7 +16,7 @@ _MOST_FRAMES = 200
 _REPEATS_SHOWN = 3
 _MESSAGE = 16_000
 _EXCERPT = 300
-_CONTROL_FLOW = (
+CONTROL_FLOW = (
     "GraphBubbleUp",
     "GraphInterrupt",
     "CancelledError",
@@ -30,7 +30,7 @@ _CONTROL_FLOW = (
 
 def is_control_flow(error: BaseException) -> bool:
     grouped = members(error)
-    return all(map(is_control_flow, grouped)) if grouped else is_a(error, *_CONTROL_FLOW)
+    return all(map(is_control_flow, grouped)) if grouped else is_a(error, *CONTROL_FLOW)
 
 
 def describe(error: BaseException, seen: set[int] | None = None, depth: int = 0) -> dict[str, Any]:

@@ -21,13 +21,17 @@ from crashlab.readers.otlp import Signal
 from ..store import access
 from ..store.access import Grant
 from ..store.database import OUTAGES, Database
-from . import protocols
+from . import otlp_replies, protocols
 from .events import Event, Receipt, Shipment
-from .limits import RateLimit, decompress, read_body
+from .limits import BODY_BYTES, OTLP_BODY_BYTES, RateLimit, decompress, read_body
 from .writer import Writer
 
 _SENTRY_KEY = re.compile(r"sentry_key=([^,\s]+)")
-_PROTOBUF = "application/x-protobuf"
+# We drop these, and this has the SDK stop sending them. A large attachment would cost its event a 413.
+_UNWANTED = {
+    "X-Sentry-Rate-Limits": "3600:attachment;log_item;monitor;profile;profile_chunk;session;span;"
+    "trace_metric;transaction:project"
+}
 # Parsing holds the GIL, so more threads add no speed. A second one lets small events pass a big one.
 _PARSERS = 2
 
@@ -59,6 +63,8 @@ class Intake:
             "/api/{project:int}/crashlab/": self._runtime,
             "/v1/traces": partial(self._otlp, "traces"),
             "/v1/logs": partial(self._otlp, "logs"),
+            # The variable that points an SDK's spans and logs at us points its metrics here too.
+            "/v1/metrics": partial(self._otlp, None),
         }
         return [Route(path, endpoint, methods=["POST"]) for path, endpoint in endpoints.items()]
 
@@ -72,27 +78,32 @@ class Intake:
         _, receipt = await self._take(request, "crashlab", protocols.from_runtime)
         return JSONResponse({"guards": receipt.guards})
 
-    async def _otlp(self, signal: Signal, request: Request) -> Response:
+    async def _otlp(self, signal: Signal | None, request: Request) -> Response:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         as_json = media_type == "application/json"
+        surplus = 0
 
         def read(body: bytes) -> list[Event]:
-            if not as_json and media_type not in (_PROTOBUF, "application/protobuf"):
-                raise HTTPException(415, f"Content-Type must be {_PROTOBUF} or application/json.")
-            return protocols.from_otlp(body, signal, as_json)
+            nonlocal surplus
+            if not as_json and media_type not in (otlp_replies.PROTOBUF, "application/protobuf"):
+                raise HTTPException(415, f"Content-Type must be {otlp_replies.PROTOBUF} or application/json.")
+            if signal is None:
+                return []
+            events, surplus = protocols.from_otlp(body, signal, as_json)
+            return events
 
         try:
-            await self._take(request, "otlp", read)
+            await self._take(request, "otlp", read, OTLP_BODY_BYTES)
         except HTTPException as refusal:
-            return _otlp_status(refusal, as_json)
-        return JSONResponse({}) if as_json else Response(media_type=_PROTOBUF)
+            return otlp_replies.failure(refusal, as_json)
+        return otlp_replies.success(signal, surplus, as_json)
 
     async def _take(
-        self, request: Request, route: str, read: Callable[[bytes], list[Event]]
+        self, request: Request, route: str, read: Callable[[bytes], list[Event]], limit: int = BODY_BYTES
     ) -> tuple[list[Event], Receipt]:
         try:
             with self._seconds.labels(route).time():
-                events, receipt = await self._commit(request, read)
+                events, receipt = await self._commit(request, read, limit)
         except HTTPException as refusal:
             self._refusals.labels(route, refusal.status_code).inc()
             raise
@@ -101,7 +112,7 @@ class Intake:
         return events, receipt
 
     async def _commit(
-        self, request: Request, read: Callable[[bytes], list[Event]]
+        self, request: Request, read: Callable[[bytes], list[Event]], limit: int
     ) -> tuple[list[Event], Receipt]:
         try:
             secret = _presented_key(request)
@@ -110,14 +121,15 @@ class Intake:
             if request.path_params.get("project", project_id) != project_id:
                 raise HTTPException(403, "This key belongs to another project.")
             self._rate.admit(project_id)
-            body, encoding = await read_body(request), request.headers.get("content-encoding", "")
+            body, encoding = await read_body(request, limit), request.headers.get("content-encoding", "")
             with self._writer.expecting():
                 events = await asyncio.get_running_loop().run_in_executor(
-                    self._parsers, lambda: read(decompress(body, encoding))
+                    self._parsers, lambda: read(decompress(body, encoding, limit))
                 )
+            # A request with no event is free, or a healthy app's spans would use up the room for its crashes.
+            self._rate.charge(project_id, len(events) - 1)
             if not events:
                 return [], Receipt(0, ())
-            self._rate.charge(project_id, len(events) - 1)
             receipt = await self._writer.commit(Shipment(key, project_id, events))
         except InputError as error:
             raise HTTPException(400, cleaned(str(error))) from error
@@ -159,15 +171,4 @@ def _unknown_key() -> HTTPException:
 
 
 def _sentry_reply(events: list[Event]) -> Response:
-    return JSONResponse({"id": events[0].id} if events else {})
-
-
-def _otlp_status(refusal: HTTPException, as_json: bool) -> Response:
-    """OTLP wants a google.rpc.Status in the encoding of the request."""
-    if as_json:
-        return JSONResponse({"message": refusal.detail}, refusal.status_code, refusal.headers)
-    from google.protobuf.wrappers_pb2 import StringValue
-
-    # Status is in a package that we do not otherwise need. Its message is a string like this one, in field 2.
-    status = b"\x12" + StringValue(value=refusal.detail).SerializeToString()[1:]
-    return Response(status, refusal.status_code, refusal.headers, _PROTOBUF)
+    return JSONResponse({"id": events[0].id} if events else {}, headers=_UNWANTED)

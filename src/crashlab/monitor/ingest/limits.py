@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import time
 import zlib
 from itertools import accumulate
@@ -10,7 +11,14 @@ import brotli
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 BODY_BYTES = 16 << 20
+# What the specification recommends, and exporters fill: a batch of spans carries the prompts of them all.
+OTLP_BODY_BYTES = 64 << 20
 JSON_NESTING = 100
 EVENTS_IN_REQUEST = 2048
 
@@ -36,7 +44,7 @@ async def read_body(request: Request, limit: int = BODY_BYTES) -> bytes:
     return b"".join(chunks)
 
 
-def decompress(body: bytes, encoding: str) -> bytes:
+def decompress(body: bytes, encoding: str, limit: int) -> bytes:
     """Undo a Content-Encoding, never producing much more than the limit."""
     encoding = encoding.strip().lower()
     try:
@@ -44,18 +52,19 @@ def decompress(body: bytes, encoding: str) -> bytes:
             return body
         if encoding == "br":
             reader = brotli.Decompressor()
-            data: bytes = reader.process(body, output_buffer_limit=BODY_BYTES + 1)
+            data: bytes = reader.process(body, output_buffer_limit=limit + 1)
             whole = reader.is_finished()
-        elif encoding in ("gzip", "x-gzip", "deflate"):
-            inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # 32: either kind of header
-            data = inflater.decompress(body, BODY_BYTES + 1)
+        elif encoding in ("gzip", "x-gzip", "deflate", "zstd"):
+            either_header = zlib.MAX_WBITS | 32
+            inflater = zstd.ZstdDecompressor() if encoding == "zstd" else zlib.decompressobj(either_header)
+            data = inflater.decompress(body, limit + 1)
             whole = inflater.eof and not inflater.unused_data
         else:
-            raise HTTPException(415, "Content-Encoding must be gzip, deflate or br.")
-    except (zlib.error, brotli.error):
+            raise HTTPException(415, "Content-Encoding must be gzip, deflate, br or zstd.")
+    except (zlib.error, brotli.error, zstd.ZstdError):
         data, whole = b"", False
-    if len(data) > BODY_BYTES:
-        raise _too_large(BODY_BYTES)
+    if len(data) > limit:
+        raise _too_large(limit)
     if not whole:
         raise HTTPException(400, f"The body is not one whole {encoding} stream.")
     return data
@@ -83,7 +92,7 @@ class RateLimit:
         self._buckets: dict[int, tuple[float, float]] = {}
 
     def admit(self, project_id: int) -> None:
-        """Charge a request as one event, or refuse it."""
+        """Charge a request as one event until it has been read, or refuse it."""
         if (lacking := 1 - self._level(project_id)) > 0:
             wait = str(math.ceil(lacking * 60 / self._per_minute))
             headers = {"Retry-After": wait, "X-Sentry-Rate-Limits": f"{wait}::project"}

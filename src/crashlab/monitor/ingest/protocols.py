@@ -13,6 +13,7 @@ from crashlab.frameworks.recordings import read_recording
 from crashlab.model import InputError, cleaned
 from crashlab.readers import otlp, sentry
 
+from ..store.schema import DAY
 from .events import Event, GuardAction, Heartbeat, Occurrence, evidence_rank
 from .limits import EVENTS_IN_REQUEST, check_count, check_nesting
 
@@ -57,19 +58,19 @@ def from_sentry_event(payload: bytes, header: sentry.EnvelopeHeader | None = Non
     if event.likeness is None:
         return []
     rank = evidence_rank(python=bool(event.python), packages=event.has_packages)
-    return [_occurrence(event, event.likeness, "sentry", time.time() - event.age, rank)]
+    return [_occurrence(event, event.likeness, "sentry", _when(event.at, event.sent_at), rank)]
 
 
-def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool) -> list[Event]:
+def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool) -> tuple[list[Event], int]:
+    """The events, and how many more there were than a request may hold."""
     if as_json:
         check_nesting(body)
     found = otlp.read_export(body, signal, as_json=as_json)
-    check_count(len(found))
-    now = time.time()
-    return [
-        _occurrence(one, one.likeness, "otlp", now, evidence_rank(python=bool(one.python), packages=False))
-        for one in found
-    ]
+    events: list[Event] = []
+    for one in found[:EVENTS_IN_REQUEST]:
+        rank = evidence_rank(python=bool(one.python), packages=False)
+        events.append(_occurrence(one, one.likeness, "otlp", _when(one.at), rank))
+    return events, len(found) - len(events)
 
 
 def from_runtime(body: bytes) -> list[Event]:
@@ -112,6 +113,15 @@ def from_runtime(body: bytes) -> list[Event]:
             crash=lambda: crash,
         )
     ]
+
+
+def _when(at: float, sent_at: float = 0) -> float:
+    """The time of a crash by our clock, from its times by the app's."""
+    now = time.time()
+    if at and sent_at:
+        return now - max(sent_at - at, 0)
+    # A collector's queue can hold a crash until after its fix. Far beyond that, the app's clock is wrong.
+    return at if now - DAY < at < now else now
 
 
 def _occurrence(

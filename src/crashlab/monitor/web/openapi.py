@@ -34,6 +34,7 @@ _INGEST = {
     "/api/{project}/envelope/": ("Send a Sentry envelope", "application/x-sentry-envelope"),
     "/api/{project}/store/": ("Send a bare Sentry event", "application/json"),
     "/v1/traces": ("Export OTLP spans", "application/x-protobuf", "application/json"),
+    "/v1/metrics": ("Export OTLP metrics, which are dropped", "application/x-protobuf", "application/json"),
     "/v1/logs": ("Export OTLP logs", "application/x-protobuf", "application/json"),
 }
 
