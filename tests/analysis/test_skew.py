@@ -143,3 +143,92 @@ def test_the_projects_import_names_the_package_that_refuses_a_keyword(tmp_path):
     finding = crashlab.diagnose(text, project=tmp_path).findings[0]
     assert "upgrade crewai" in finding.fixes[0].text
     assert any("crewai 1.2.0" in each.text for each in finding.evidence)
+
+
+def own(code, function="<module>"):
+    return ("/srv/app/main.py", function, code)
+
+
+RELAY = ("pydantic/main.py", "__getattr__", "raise AttributeError(text)")
+NO_STEPS = "AttributeError: 'Planner' object has no attribute 'steps'"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NO_STEPS,
+        paste(NO_STEPS, own("planner.steps")),
+        paste(NO_STEPS, own("planner.steps"), RELAY),
+        paste("AttributeError: module 'tools' has no attribute 'search'", own("tools.search()")),
+        paste("TypeError: plan() got an unexpected keyword argument 'depth'", own("plan(depth=1)")),
+    ],
+)
+def test_what_may_be_the_users_own_is_not_taken_for_version_skew(text):
+    assert not {"code-written-for-other-release", "library-version-skew"} & set(rules(text))
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "frames", "title"),
+    [
+        ("class ToolNode: ...", "AttributeError: 'ToolNode' object has no attribute 'steps'", [], None),
+        (
+            "class Planner: ...",
+            "TypeError: Planner.run() got an unexpected keyword argument 'stop'",
+            [("lib/core.py", "call", "return it.run(stop=stop)")],
+            None,
+        ),
+        ("import tools", "ModuleNotFoundError: No module named 'tools.steps'", [], None),
+        (
+            "from pathlib import PosixPath",
+            "AttributeError: 'PosixPath' object has no attribute 'steps'",
+            [],
+            None,
+        ),
+        ("from planning import Planner", NO_STEPS, [], "Your code uses Planner.steps"),
+    ],
+    ids=["a library's name", "an override", "a module", "standard", "a package's"],
+)
+def test_the_source_tells_whose_class_or_module_it_is(tmp_path, source, error, frames, title):
+    line = "use(thing.steps)"
+    (tmp_path / "main.py").write_text(source + "\n" * 8 + f"{line}\n")
+    (tmp_path / "tools.py").touch()
+    findings = crashlab.diagnose(paste(error, own(line), *frames), project=tmp_path).findings
+    skews = [each.title.partition(",")[0] for each in findings if each.dimension == "dependencies"]
+    assert skews == ([title] if title else [])
+
+
+GONE = f"ImportError: cannot import name 'Gone' from 'dep.types' ({SITE}/dep/types.py)"
+ASKS = "from dep.types import Gone"
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "certainty"),
+    [
+        (paste(GONE, own(ASKS)), "Your code uses", "likely"),
+        (
+            paste(
+                GONE,
+                own("from dep.types import ("),
+                ("dep/types.py", "__getattr__", "raise ImportError(text)"),
+            ),
+            "Your code uses",
+            "likely",
+        ),
+        (
+            paste(GONE, own("from lib import Thing"), ("lib/__init__.py", "__getattr__", ASKS)),
+            "lib does not fit dep",
+            "likely",
+        ),
+        (
+            paste(GONE, own("import lib"), ("/src/lib/__init__.py", "<module>", ASKS)),
+            "lib/__init__.py uses",
+            "likely",
+        ),
+        (paste(GONE, own("import lib")), "The code that failed uses", "possible"),
+        (GONE, "The code that failed uses", "possible"),
+    ],
+    ids=["own", "relayed", "lazy import", "a checkout", "frames left out", "no frames"],
+)
+def test_an_import_is_put_down_only_to_the_code_that_makes_it(text, start, certainty):
+    finding = crashlab.diagnose(text).findings[0]
+    assert (finding.title[: len(start)], finding.certainty) == (start, certainty)

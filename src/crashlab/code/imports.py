@@ -18,7 +18,7 @@ class Imports:
         self.scopes: dict[Module, Names] = {}
         self.incomplete: set[Module] = set()
         """The modules that import a file of the project which could not be read."""
-        self._modules = modules
+        self.modules = modules
         self._constants = {(package, name): value for package, name, value in library.constants}
         self._run_module = run_module
         self._symbols: dict[tuple[str, str], Value] = {}
@@ -56,20 +56,20 @@ class Imports:
                 yield name, self.symbol(source.path, alias.name) if source else UNKNOWN
 
     def _absolute(self, dotted: str, importer: Module) -> Namespace | Symbol:
-        path = self._modules.find(dotted, importer)
+        path = self.modules.find(dotted, importer)
         return self._namespace(path, dotted, importer) if path else Symbol(dotted)
 
     def _relative(self, node: ast.ImportFrom, importer: Module) -> Namespace | None:
         folders = importer.path.parents
         folder = folders[min(node.level, len(folders)) - 1]
-        if path := self._modules.at(folder, (node.module or "").replace(".", "/")):
+        if path := self.modules.at(folder, (node.module or "").replace(".", "/")):
             return self._namespace(path, "", importer)
         self.incomplete.add(importer)
         return None
 
     def _namespace(self, path: Path, dotted: str, importer: Module | None) -> Namespace:
         if importer is not None and path.suffix == ".py":
-            if module := self._modules.parse(path):
+            if module := self.modules.parse(path):
                 importer.imports.add(module)
             else:
                 self.incomplete.add(importer)
@@ -79,7 +79,7 @@ class Imports:
         if package.path.suffix == ".py" and package.path.name != "__init__.py":
             return MISSING
         folder = package.path.parent if package.path.suffix == ".py" else package.path
-        path = self._modules.at(folder, name)
+        path = self.modules.at(folder, name)
         return self._namespace(path, "", importer) if path else MISSING
 
     def member(self, namespace: Namespace, name: str) -> Value:
@@ -92,7 +92,7 @@ class Imports:
         return self.symbol(namespace.dotted, name) if namespace.dotted and is_package else UNKNOWN
 
     def _own_member(self, namespace: Namespace, name: str) -> Value:
-        module = self._modules.parse(namespace.path) if namespace.path.suffix == ".py" else None
+        module = self.modules.parse(namespace.path) if namespace.path.suffix == ".py" else None
         if module is None or (namespace, name) in self._resolving:
             return self._submodule(namespace, name)
         scope = self.scopes.get(module) or self._run_module(module)

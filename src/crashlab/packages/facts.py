@@ -19,6 +19,11 @@ APP_LACKS_NAME = FactType(
     provider=str,
     provider_release=str,
 )
+PACKAGE_INVOLVED = FactType(
+    "stack.package-involved",
+    "traceback",
+    "A name or argument is missing, and the traceback shows that a package asks for it or should have it.",
+)
 OBJECT_LACKS_ATTRIBUTE = FactType(
     "stack.object-lacks-attribute",
     "traceback",

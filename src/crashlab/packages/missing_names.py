@@ -16,6 +16,7 @@ _REFUSED_KEYWORD = re.compile(r"(?i)(?:unexpected|unknown) keyword arguments?:? 
 _OBJECT_ATTRIBUTE = re.compile(r"^(?:type object )?'([\w.]+)' (?:object )?has no attribute '(\w+)'")
 # Frames that only relay a look-up; whoever asked for the name is further up.
 _RELAYS = ("__getattr__", "__getattribute__", "import_module", "import_by_name", "import_attr")
+_IMPORT_STATEMENT = re.compile(r"(?:from|import) \w")
 _PLAIN_TYPE = re.compile(
     r"NoneType|str|bytes|int|float|bool|list|tuple|dict|set|function|method|coroutine|\w*generator"
     r"|_\w*ContextManager"
@@ -67,16 +68,42 @@ class Missing(NamedTuple):
     """Whether the provider raised the error itself, so that its own frames end the stack."""
     kind: str | None = None
     """The class of the object that lacks it, if the app may have passed that object."""
+    spellings: tuple[str, ...] = ()
+    """For what a module lacks: the words of which the line that asks for it has at least one."""
 
 
 def asked_for(stack: Stack) -> tuple[Missing | None, list[Frame]]:
     """What is missing, and the frames down to the one that asked for it, if that one is shown."""
-    askers = [f for f in stack.frames if f.owner.origin != "stdlib" and f.function not in _RELAYS]
+    frames = [frame for frame in stack.frames if frame.owner.origin != "stdlib"]
+    askers = [frame for frame in frames if frame.function not in _RELAYS]
     missing = _missing(stack.raised, askers[-1] if askers else None)
     if missing and missing.refused:
         return missing, [f for f in askers if f.owner.package not in (missing.provider, "typing-extensions")]
+    if missing and askers and not _may_ask(askers[-1], missing):
+        # A lazy import makes a request of its own while it serves the caller's.
+        if frames[-1] is not askers[-1]:
+            return _missing(stack.raised, frames[-1]), frames
+        # The frames of the library that the user imported were left out of the paste.
+        if askers[-1].owner.origin == "user" and _IMPORT_STATEMENT.match(askers[-1].code):
+            return missing, []
     is_shown = stack.gapless or stack.raised.frames[-1:] == tuple(askers[-1:])
     return missing, askers if is_shown else []
+
+
+def lacking_object(raised: Raised) -> str | None:
+    """The class, function or top-level module that an error says lacks a name or an argument."""
+    if found := _NAME.search(raised.message):
+        return found[2].partition(".")[0]
+    for pattern in (MODULE, _MODULE_ATTRIBUTE, _KEYWORD, _OBJECT_ATTRIBUTE):
+        if found := pattern.search(raised.message):
+            return found[1].partition(".")[0]
+    return None
+
+
+def _may_ask(frame: Frame, missing: Missing) -> bool:
+    if not (frame.code and missing.spellings):
+        return True
+    return any(re.search(rf"\b{re.escape(word)}\b", frame.code) for word in missing.spellings)
 
 
 def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
@@ -85,20 +112,21 @@ def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
         name, module, path = found.groups()
         if path and owner_of(path).origin != "library" and path != "unknown location":
             return None
-        return Missing(
-            f"{module}.{name}", distribution_of(module), bool(path and "/" in path.replace("\\", "/"))
-        )
+        is_installed = bool(path and "/" in path.replace("\\", "/"))
+        return Missing(f"{module}.{name}", distribution_of(module), is_installed, spellings=(name, module))
     if found := MODULE.search(message):
         module = found[1]
-        provider = distribution_of(module)
+        provider: str | None = distribution_of(module)
         # A missing top-level package, or one that ships apart from its parent, is simply not installed.
         if found[2] or is_standard(module) or provider != distribution_of(module.rpartition(".")[0]):
             return None
-        return Missing(f"the module {module}", provider, is_known_library(module, asker))
+        return Missing(f"the module {module}", provider, is_known_library(module, asker), spellings=(module,))
     if found := _MODULE_ATTRIBUTE.search(message):
         if is_standard(found[1]):
             return None
-        return Missing(f"{found[1]}.{found[2]}", distribution_of(found[1]), is_known_library(found[1], asker))
+        is_library = is_known_library(found[1], asker)
+        provider = distribution_of(found[1]) if is_library else None
+        return Missing(f"{found[1]}.{found[2]}", provider, is_library, spellings=(found[2],))
     if found := _KEYWORD.search(message):
         what = f"the argument {found[2]} of {found[1]}()"
         if asker and asker.owner.package and "." in found[1] and _is_decorator(asker):

@@ -51,6 +51,8 @@ def _name_facts(stack: Stack, environment: Environment) -> Iterator[Fact]:
             yield facts.PACKAGE_MISSING.seen(text)
         return
     yield facts.PACKAGE_MISSING.ruled_out()
+    if missing.provider or (askers and askers[-1].owner.package):
+        yield facts.PACKAGE_INVOLVED.seen(f"A package asks for {missing.what}, or should have it")
     if not askers:
         return
     caller = askers[-1].owner.package
@@ -68,11 +70,19 @@ def _name_facts(stack: Stack, environment: Environment) -> Iterator[Fact]:
             yield facts.OBJECT_LACKS_ATTRIBUTE.seen(text, **details)
     elif missing.certain:
         details = _details(caller, missing, environment)
-        who = details.get("caller_release", "Your code")
+        who = details.get("caller_release") or _own_code(askers)
         text = f"{who} asks for {missing.what} in {describe(askers[-1])}"
         if missing.provider:
             text += f"; {details['provider_release']} does not have it"
         yield name.seen(text, **details)
+
+
+def _own_code(askers: list[Frame]) -> str:
+    """A library in a checkout looks like the user's code, so an imported file goes by its name."""
+    if askers[-1].file == askers[0].file:
+        return "Your code"
+    *folders, name = askers[-1].owner.path.split("/")
+    return f"{folders[-1]}/{name}" if folders and name == "__init__.py" else name
 
 
 def _is_importing(frames: list[Frame]) -> bool:
@@ -90,6 +100,8 @@ def skew_values(stack: Stack, environment: Environment) -> dict[str, str]:
     """The same names as placeholders, also where the traceback cannot establish the fact."""
     missing, askers = asked_for(stack)
     values = _details(askers[-1].owner.package if askers else None, missing, environment) if missing else {}
+    if missing and askers:
+        values["asker"] = values.get("caller_release") or _own_code(askers)
     if module := MODULE.search(stack.raised.message):
         values["distribution"] = distribution_of(module[1])
     packages = (frame.owner.package for frame in reversed(stack.frames) if frame.owner.origin != "stdlib")

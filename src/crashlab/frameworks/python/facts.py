@@ -59,6 +59,15 @@ REFUSED_KEYWORD_GOES_TO_PACKAGE = FactType(
     key=str,
     provider=str,
 )
+LACKING_OBJECT = FactType(
+    "source.lacking-object",
+    "source",
+    "The class, function or module that the error says lacks a name is the project's own, or is "
+    "imported from a package. Crash only.",
+    key=str,
+    owner=("project", "package"),
+    provider=str,
+)
 RECORDED_CONTEXTVAR_LOST_IN_THREAD = FactType(
     "recording.contextvar-lost-in-thread",
     "recording",

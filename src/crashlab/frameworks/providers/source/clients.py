@@ -94,7 +94,7 @@ def base_url_is_local(program: Program) -> Iterator[Sighting]:
             yield Sighting(client, text, sure=False, subjects=[client])
 
 
-@finder(facts.CLIENTS_PILE_UP, involved)
+@finder(facts.CLIENTS_PILE_UP, involved, stack_resolved)
 def clients_pile_up(program: Program) -> Iterator[Sighting]:
     closes = program.trace.calls("close", "aclose", "__aexit__")
     closed = {maker for call in closes for each in options(call.receiver) for maker in makers(each)}
