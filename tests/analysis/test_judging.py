@@ -9,7 +9,19 @@ import pytest
 import crashlab
 from crashlab import engines
 from crashlab.analysis import judge
-from crashlab.model import Case, Crash, Evidence, Examination, Fact, Fix, Frame, Hypothesis, Need, Raised
+from crashlab.model import (
+    Case,
+    Crash,
+    Evidence,
+    Examination,
+    Fact,
+    Fix,
+    Frame,
+    Hypothesis,
+    Need,
+    Raised,
+    ValueOrigin,
+)
 
 CRASH = Crash((Raised("Boom", "", (Frame("/app/main.py", 1, "<module>"),), (), True, True),))
 
@@ -85,3 +97,34 @@ def test_one_function_builds_findings():
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Finding"
     ]
     assert builders == ["judging.py"]
+
+
+BIRTH = ValueOrigin("model", "main.py", 3)
+
+
+def derived(standing):
+    return hypothesis("new.born:3", standing, scope="derived", origin=BIRTH, fixes=(Fix("There."),))
+
+
+def rule(standing, **fields):
+    return hypothesis("r", standing, "rules", rule="r", fixes=(Fix("Advice."),), **fields)
+
+
+ADVISES = frozenset({"new.born"})
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "expected"),
+    [
+        ((derived("met"), rule("open")), [("new", None, "likely", BIRTH), ("rules", "r", "possible", None)]),
+        ((derived("met"), rule("met")), [("rules", "r", "likely", BIRTH)]),
+        ((derived("open"), rule("met")), [("rules", "r", "likely", None)]),
+        ((derived("met"), rule("met", scope="class")), [("new", None, "likely", BIRTH)]),
+        ((derived("shown"), rule("met", advises=ADVISES)), [("new", "r", "proven", BIRTH)]),
+        ((derived("met"), rule("open", advises=ADVISES)), [("new", None, "likely", BIRTH)]),
+        ((derived("open"), rule("met", advises=ADVISES)), [("rules", "r", "likely", None)]),
+    ],
+)
+def test_what_is_derived_is_no_rival_of_a_known_mechanism(hypotheses, expected):
+    findings = judged(*hypotheses).findings
+    assert [(each.engine, each.rule, each.certainty, each.origin) for each in findings] == expected

@@ -74,7 +74,7 @@ def _weighed(causes: Sequence[Hypothesis]) -> list[Verdict]:
 
 def _is_rival(other: Hypothesis, cause: Hypothesis) -> bool:
     is_kin = other is cause or other.story in cause.refines or cause.story in other.refines
-    return other.direct and other.scope == "cause" and not is_kin
+    return other.direct and other.scope != "class" and not is_kin
 
 
 def _without_subsumed(verdicts: list[Verdict]) -> list[Verdict]:
@@ -85,12 +85,12 @@ def _without_subsumed(verdicts: list[Verdict]) -> list[Verdict]:
             Verdict(cause, certainty)
             for cause, certainty in verdicts
             if cause.story not in subsumed
-            and (certainty != "possible" or (cause.direct and cause.scope == "cause"))
+            and (certainty != "possible" or (cause.direct and cause.scope != "class"))
         ]
-    return sorted(verdicts, key=_rank)
+    return sorted(verdicts, key=rank)
 
 
-def _rank(verdict: Verdict) -> tuple[int, bool, bool, bool, int, int, str]:
+def rank(verdict: Verdict) -> tuple[int, bool, bool, bool, int, int, str]:
     cause = verdict.hypothesis
     return (
         CERTAINTIES.index(verdict.certainty),

@@ -26,6 +26,7 @@ from .differential import Verdict, differential
 from .experiments import tested
 from .health import assess
 from .needs import Needs, sentences
+from .reconciling import reconciled
 from .unexplained import UNKNOWN, gaps, where_to_start
 
 _MOST_CAUSES = 6
@@ -38,7 +39,9 @@ def judge(case: Case, examination: Examination) -> Diagnosis:
     crash = case.crash
     assert crash is not None
     stack = Stack(crash, 0)
-    causes = differential(each for each in examination.hypotheses if each.scope != "factor")[:_MOST_CAUSES]
+    known = differential(each for each in examination.hypotheses if each.scope in ("cause", "class"))
+    derived = differential(each for each in examination.hypotheses if each.scope == "derived")
+    causes = reconciled(known, derived)[:_MOST_CAUSES]
     verdicts = tested(causes, examination) or [Verdict(where_to_start(stack, examination), "possible")]
     verdicts[0] = _with_what_was_tried(verdicts[0], examination)
 
@@ -107,6 +110,7 @@ def _finding(hypothesis: Hypothesis, certainty: Certainty, to_confirm: str | Non
         dimension=hypothesis.dimension,
         location=hypothesis.location,
         subject=hypothesis.subject,
+        origin=hypothesis.origin,
         evidence=hypothesis.evidence,
         fixes=hypothesis.fixes,
         does_not_help=hypothesis.does_not_help,

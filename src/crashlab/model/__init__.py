@@ -17,8 +17,10 @@ from .diagnosis import (
     Fix,
     Health,
     Listing,
+    OriginStep,
     Outcome,
     Subject,
+    ValueOrigin,
 )
 from .environment import Basis, Environment, Version
 from .errors import InputError
@@ -70,6 +72,7 @@ __all__ = [
     "Need",
     "NeedKind",
     "Origin",
+    "OriginStep",
     "Outcome",
     "Owner",
     "Raised",
@@ -81,6 +84,7 @@ __all__ = [
     "Standing",
     "Subject",
     "Symptom",
+    "ValueOrigin",
     "Version",
     "canonical_name",
     "cleaned",

@@ -38,6 +38,24 @@ class Subject(Struct, frozen=True):
     checkpoint_ns: str = ""
 
 
+class OriginStep(Struct, frozen=True):
+    """A line that a bad value passed. `text` says what happened to it there."""
+
+    file: str
+    line: int
+    text: str
+    code: str = ""
+
+
+class ValueOrigin(Struct, frozen=True):
+    """Where a bad value was born. `path` runs from there to the crash."""
+
+    kind: Literal["model", "service", "config", "code"]
+    file: str
+    line: int
+    path: tuple[OriginStep, ...] = ()
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """A cause of a crash, or a fault that is waiting to become one."""
 
@@ -51,6 +69,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     dimension: Dimension | None = None
     location: Location | None = None
     subject: Subject | None = None
+    origin: ValueOrigin | None = None
     evidence: tuple[Evidence, ...] = ()
     fixes: tuple[Fix, ...] = ()
     does_not_help: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .diagnosis import Boundary, Divergence, Experiment, Factor, Fix, Listing, Subject
+from .diagnosis import Boundary, Divergence, Experiment, Factor, Fix, Listing, Subject, ValueOrigin
 from .environment import Environment
 from .fact import Evidence, Fact
 from .location import Location
@@ -14,9 +14,13 @@ from .rule import Dimension, Frequency, Severity
 
 Standing = Literal["shown", "met", "open"]
 """`shown`: the cause itself was seen. `met`: all of its conditions were. `open`: something is unknown."""
-Scope = Literal["cause", "class", "factor"]
-"""A `class` of errors gives way to any `cause`. A `factor` decides the outcome without saying why, so it is
-no rival of either."""
+Scope = Literal["cause", "derived", "class", "factor"]
+"""How much a hypothesis claims, which decides what it competes with.
+
+A `cause` is a known mechanism. What is `derived` was worked out from this case alone, and stays true
+whichever mechanism lies behind it. A `class` of errors gives way to both. A `factor` decides the outcome
+without saying why.
+"""
 
 
 class Hypothesis(Struct, frozen=True, kw_only=True):
@@ -24,7 +28,8 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
 
     engine: str
     story: str
-    """Hypotheses with one story are merged. A rule's is its slug."""
+    """Hypotheses with one story are merged. A rule's is its slug. Another engine's is `engine.kind`, with
+    `:instance` after it where there can be several."""
     standing: Standing
     rule: str | None = None
 
@@ -34,6 +39,7 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
     dimension: Dimension | None = None
     location: Location | None = None
     subject: Subject | None = None
+    origin: ValueOrigin | None = None
     evidence: tuple[Evidence, ...] = ()
     fixes: tuple[Fix, ...] = ()
     does_not_help: tuple[str, ...] = ()
@@ -50,6 +56,8 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
     """Every story of which this is a special case, however far up."""
     rules_out: frozenset[str] = frozenset()
     """Stories that no longer matter once this one is met."""
+    advises: frozenset[str] = frozenset()
+    """Kinds of derived story that say the same. Beside one of them, this only adds its advice."""
     support: int = 0
     """How many separate things speak for it."""
     frequency: Frequency = "occasional"

@@ -90,6 +90,8 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
     """General rules of which this is a special case."""
     rules_out: tuple[str, ...] = ()
     """Look-alikes that no longer matter once every condition of this rule is seen."""
+    advises: tuple[str, ...] = ()
+    """Engines' stories that say the same, such as `origin.model`. Beside one, the rule only adds advice."""
     lookalikes: tuple[str, ...] = ()
     """Rules whose captured crashes must never get this one as `likely`."""
     frequency: Frequency = "occasional"

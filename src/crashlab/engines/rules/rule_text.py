@@ -54,6 +54,7 @@ def hypothesis_of(rule: Rule, standing: Standing, answer: Answer) -> Hypothesis:
         needs=answer.needs,
         scope="class" if rule.catch_all else "cause",
         rules_out=frozenset(rule.rules_out),
+        advises=frozenset(rule.advises),
         frequency=rule.frequency,
         blames=frozenset(_blamed(rule, values)),
     )

@@ -1,0 +1,76 @@
+"""Putting what was worked out from the case beside what is known of such crashes.
+
+The two are no rivals: that a value was born at some line stays true whichever mechanism made it wrong.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from crashlab.model import Hypothesis
+
+from .differential import Verdict, rank
+
+
+def reconciled(known: Sequence[Verdict], derived: Sequence[Verdict]) -> list[Verdict]:
+    """One list, best first, in which no story is told twice."""
+    if not derived:
+        return list(known)
+    advisers = [verdict for verdict in known if any(_advises(verdict, each) for each in derived)]
+    derived = [_advised(verdict, advisers) for verdict in derived]
+    known = [verdict for verdict in known if verdict not in advisers]
+    best = derived[0]
+    mechanisms = [
+        verdict
+        for verdict in known
+        if verdict.certainty != "possible" and verdict.hypothesis.scope == "cause"
+    ]
+    if mechanisms:
+        # A mechanism says why, so it leads. It takes over the way of the value, where that is sure.
+        first = _with_origin(mechanisms[0], best) if best.certainty != "possible" else mechanisms[0]
+        return [first, *(verdict for verdict in known if verdict is not mechanisms[0])]
+    if best.certainty != "possible":
+        return [
+            *derived,
+            *(
+                verdict
+                for verdict in known
+                if verdict.hypothesis.scope == "cause" and verdict.hypothesis.direct
+            ),
+        ]
+    return sorted([*known, *derived], key=rank)
+
+
+def _advises(adviser: Verdict, derived: Verdict) -> bool:
+    """A rule that is sure by itself is not traded for a guess."""
+    is_same = derived.hypothesis.story.partition(":")[0] in adviser.hypothesis.advises
+    return is_same and (derived.certainty != "possible" or adviser.certainty == "possible")
+
+
+def _advised(derived: Verdict, advisers: Sequence[Verdict]) -> Verdict:
+    """Advice is taken from the best rule whose own conditions were all seen."""
+    fitting = (
+        each.hypothesis for each in advisers if _advises(each, derived) and each.hypothesis.standing != "open"
+    )
+    adviser = next(fitting, None)
+    return (
+        derived if adviser is None else Verdict(_with_advice(derived.hypothesis, adviser), derived.certainty)
+    )
+
+
+def _with_advice(cause: Hypothesis, adviser: Hypothesis) -> Hypothesis:
+    return replace(
+        cause,
+        rule=adviser.rule,
+        dimension=adviser.dimension,
+        fixes=tuple(dict.fromkeys((*cause.fixes, *adviser.fixes))),
+        does_not_help=(*cause.does_not_help, *adviser.does_not_help),
+        references=(*cause.references, *adviser.references),
+        guard=cause.guard or adviser.guard,
+    )
+
+
+def _with_origin(mechanism: Verdict, derived: Verdict) -> Verdict:
+    cause = mechanism.hypothesis
+    evidence = tuple(dict.fromkeys((*cause.evidence, *derived.hypothesis.evidence)))
+    return Verdict(replace(cause, origin=derived.hypothesis.origin, evidence=evidence), mechanism.certainty)
