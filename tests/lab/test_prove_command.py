@@ -14,7 +14,8 @@ from tests.support import crashlab
 DAEMON = """\
 import os, shutil, subprocess
 daemon = subprocess.Popen([shutil.which("sleep"), "900"], start_new_session=True, env={})
-with open(os.environ["PIDS"], "a") as pids:
+# A cache is the one place outside that every run may write to.
+with open(os.environ["XDG_CACHE_HOME"] + "/pids", "a") as pids:
     print(os.getpid(), daemon.pid, file=pids)
 """
 HANG = "import threading\ndef wait():\n    threading.Event().wait()\nwait()\n"
@@ -40,7 +41,7 @@ def wait_until(condition):
 
 
 def test_a_script_that_does_not_crash_ends_the_study_and_leaves_no_process(shop, tmp_path):
-    diagnosis = report(shop.script(DAEMON), f"--env=PIDS={tmp_path / 'pids'}")
+    diagnosis = report(shop.script(DAEMON), f"--env=XDG_CACHE_HOME={tmp_path}")
     assert "did not crash" in diagnosis["title"]
     assert diagnosis["findings"] == []
     assert [(row["kind"], row["outcome"]) for row in diagnosis["experiments"]] == [("control", "passes")]
@@ -95,7 +96,13 @@ def test_crashes_that_do_not_end_in_their_traceback(shop, body, name):
 def test_stopping_the_command_leaves_no_process(shop, tmp_path, monkeypatch, stop):
     pids, fix = tmp_path / "pids", shop.script(DAEMON + HANG, name="fix.py")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    arguments = [shop.script("1 / 0"), f"--fix={fix}", f"--env=PIDS={pids}", "--timeout=900", "--format=json"]
+    arguments = [
+        shop.script("1 / 0"),
+        f"--fix={fix}",
+        f"--env=XDG_CACHE_HOME={tmp_path}",
+        "--timeout=900",
+        "--format=json",
+    ]
     command = [sys.executable, "-m", "crashlab", "prove", "--no-catalog", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         wait_until(lambda: pids.exists() and pids.read_text().endswith("\n"))

@@ -16,7 +16,7 @@ draw = random.Random(run).random()
 
 @pytest.fixture
 def counted(tmp_path):
-    return {"variables": {"COUNTER": str(tmp_path / "counter")}}
+    return {"variables": {"COUNTER": str(tmp_path / "counter")}, "live": True}
 
 
 def test_failing_one_time_in_three_proves_nothing(shop, index, counted):
@@ -58,7 +58,7 @@ import time
 lock = open(os.environ["COUNTER"] + ".lock", "w")
 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 # The first of the parallel runs to get here holds on until the others have started.
-while 2 <= run <= 5 and os.path.getsize(os.environ["COUNTER"]) < 6:
+while 3 <= run <= 5 and os.path.getsize(os.environ["COUNTER"]) < 6:
     time.sleep(0.01)
 raise ValueError("the real crash")
 """

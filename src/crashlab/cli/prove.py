@@ -37,6 +37,7 @@ _SECONDS = click.FloatRange(min=0, min_open=True)
 @click.option(
     "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Runs at a time.  [default: cores]"
 )
+@click.option("--live", is_flag=True, help="Let every run reach the outside world, not only the first.")
 @click.option("--no-catalog", is_flag=True, help="Use no rules: report only what the experiments show.")
 @click.option(
     "--publish", metavar="GROUP_URL|ISSUE", help="Give what is proven to the monitor or the watcher."
@@ -52,6 +53,7 @@ def command(
     budget: float,
     timeout: float,
     jobs: int | None,
+    live: bool,
     no_catalog: bool,
     publish: str | None,
     format: str,
@@ -60,16 +62,16 @@ def command(
     """Prove why a script crashes, and whether a fix works, by experiment.
 
     Runs SCRIPT many times: as it is, on other Pythons, with other releases, with each guard and with each
-    --fix. Whatever it does to the outside world, it does each time. Ctrl-C reports what is known so far.
+    --fix. Only the first run may reach what the script did not start, or write outside its own copy: later
+    ones are stopped if they try. Ctrl-C reports what is known so far.
     """
     from crashlab.api import Catalog, Plan, active_catalog, prove, publisher_for
 
     if output and not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError(f"Cannot write {output}.", "Give -o a path in a folder that you can write to.")
     passed = dict(map(_variable, variables))
-    plan = Plan(
-        script, arguments, fixes, passed, python, tuple(map(canonical_name, packages)), budget, timeout, jobs
-    )
+    named = tuple(map(canonical_name, packages))
+    plan = Plan(script, arguments, fixes, passed, python, named, budget, timeout, jobs, live=live)
     catalog = Catalog() if no_catalog else active_catalog()
     publisher = publisher_for(publish) if publish else None
     # A supervisor that stops us gets a report and a clean machine too.

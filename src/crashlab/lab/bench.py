@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
-from crashlab.model import Crash, Experiment, Outcome
+from crashlab.model import Crash, Experiment, Outcome, counted, listed
 from crashlab.packages.installer import Installation, Installer, Pins
 from crashlab.packages.pythons import Python
 from crashlab.packages.uv import NotInstallable
@@ -49,6 +49,11 @@ class Setup:
     def varied(self, kind: Kind, name: str, value: str) -> "Setup":
         """A copy that has not run yet."""
         return Setup(kind, name, value, self.python, self.pins, self.program)
+
+    @property
+    def stopped(self) -> list[Trial]:
+        """The runs that tried to reach outside."""
+        return [trial for trial in self.trials if trial.stopped]
 
     @property
     def label(self) -> str:
@@ -111,16 +116,20 @@ class Bench:
             return self.control
         return self._stand_ins.setdefault((kind, name), self.control.varied(kind, name, value))
 
-    def run(self, setup: Setup, launcher: Launcher | None = None) -> Trial:
+    def run(self, setup: Setup, launcher: Launcher | None = None, runner: Runner | None = None) -> Trial:
         """One run that is not counted."""
         setup.installation = setup.installation or self.installer.install(
             setup.python, setup.pins, setup.patched
         )
         with self._running:
-            return self.runner.run(setup.installation, setup.program, launcher or setup.launcher)
+            return (runner or self.runner).run(setup.installation, setup.program, launcher or setup.launcher)
+
+    def add(self, setup: Setup) -> None:
+        """Give a row to a set-up whose runs have been made."""
+        self._setups[setup] = None
 
     def trial(self, setup: Setup) -> None:
-        self._setups[setup] = None
+        self.add(setup)
         try:
             if setup.obstacle is None:
                 setup.trials.append(self.run(setup))
@@ -128,7 +137,8 @@ class Bench:
             setup.obstacle = f"does not install: {error.gist}"
 
     def tally(self, setup: Setup) -> Counter[Outcome]:
-        return Counter(self.judge(trial) for trial in [*setup.trials])
+        """The outcomes of its runs. One that was stopped is evidence of nothing, not even of a race."""
+        return Counter(self.judge(trial) for trial in [*setup.trials] if not trial.stopped)
 
     def crash_in(self, setup: Setup) -> Crash | None:
         """The crash under study, as this set-up printed it."""
@@ -146,7 +156,8 @@ class Bench:
         failures: tuple[Outcome, ...] = ("same-crash", "other-crash", "inconclusive")
         if failure := next((outcome for outcome in failures if tally[outcome]), None):
             return failure
-        return "passes" if tally["passes"] >= self._runs_to_screen() else "inconclusive"
+        enough = tally["passes"] >= self._runs_to_screen()
+        return "passes" if enough and not setup.stopped else "inconclusive"
 
     def screen(self, setup: Setup) -> Outcome:
         """Run until it fails, or until it has passed often enough to be worth confirming."""
@@ -189,11 +200,10 @@ class Bench:
     def experiment(self, setup: Setup) -> Experiment:
         """The row of a set-up in the report."""
         outcome, tally = self.outcome(setup), self.tally(setup)
-        notes = [setup.obstacle or self._remark(setup, outcome), *setup.notes]
+        notes = [setup.obstacle or self._remark(setup, outcome), _attempts(setup), *setup.notes]
         note = "; ".join(filter(None, notes))
-        return Experiment(
-            setup.kind, setup.name, setup.value, tally.total(), outcome, tally["same-crash"], note
-        )
+        runs = len(setup.trials) if outcome == "inconclusive" else tally.total()
+        return Experiment(setup.kind, setup.name, setup.value, runs, outcome, tally["same-crash"], note)
 
     def _remark(self, setup: Setup, outcome: Outcome) -> str:
         if outcome == "other-crash":
@@ -201,14 +211,22 @@ class Bench:
                 t.crashes[-1] for t in setup.trials if self.judge(t) == outcome
             ).exception.headline
             return textwrap.shorten(re.sub(r" \(/\S+\)", "", headline), _LONGEST_NOTE, placeholder="...")
-        if stopped := self.tally(setup)["inconclusive"]:
-            runs = f" in {stopped} runs" if stopped > 1 else ""
+        if late := self.tally(setup)["inconclusive"]:
+            runs = f" in {late} runs" if late > 1 else ""
             return f"did not finish within {self.runner.limit:g} s{runs}, and was stopped"
-        return "too few runs to tell" if outcome == "inconclusive" else ""
+        return "too few runs to tell" if outcome == "inconclusive" and not setup.stopped else ""
 
     def _clean(self, setup: Setup) -> bool:
-        return setup.obstacle is None and set(self.tally(setup)) <= {"passes"}
+        return setup.obstacle is None and not setup.stopped and set(self.tally(setup)) <= {"passes"}
 
     def _runs_to_screen(self) -> int:
         tally = self.tally(self.control)
         return runs_to_screen(tally["same-crash"], tally.total())
+
+
+def _attempts(setup: Setup) -> str:
+    stopped = setup.stopped
+    if not stopped:
+        return ""
+    runs = f"{counted(len(stopped), 'other run')} " if len(stopped) < len(setup.trials) else ""
+    return f"{runs}tried to {listed(attempt for trial in stopped for attempt in trial.stopped)}: stopped"

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 from .bench import Bench
 from .significance import rate_interval
@@ -15,38 +16,74 @@ _SLOW_CLEAN_RUNS = 10
 _SLOW_SECONDS = 20
 
 
-def run_control(bench: Bench) -> None:
-    """Set `bench.target` to the crash, or leave it None if the script passes or hangs."""
+def run_control(bench: Bench) -> bool:
+    """Set `bench.target` to the crash, if there is one. Return whether it comes again."""
     control = bench.control
     # Alone: it compiles the libraries, and shows how the script does without its copies beside it.
-    bench.trial(control)
-    if not _wait_for_crash(bench):
-        return
-    _aim(bench)
-    _fill_to(bench, _STEADY_RUNS)
-    if not bench.steady and bench.jobs > 1:
-        _rule_out_interference(bench)
-    if not bench.steady:
-        _fill_to(bench, _RACE_RUNS)
+    control.trials.append(bench.run(control, runner=replace(bench.runner, live=True)))
+    if _wait_for_crash(bench):
         _aim(bench)
-    crashes, trials = bench.tally(control)["same-crash"], len(control.trials)
-    bench.say(f"Control: the same crash in {crashes} of {trials} runs")
+        _repeat(bench)
+    if control.stopped:
+        # The runs that got through are no fair sample: they are those that ended before reaching out.
+        repeats = control.varied("control", control.name, control.value)
+        repeats.trials = control.stopped
+        control.trials = [trial for trial in control.trials if not trial.stopped]
+        bench.add(repeats)
+        bench.say("Control: a later run tried to reach outside, and was stopped")
+        return False
+    if bench.target is None:
+        return False
+    bench.say(
+        f"Control: the same crash in {bench.tally(control)['same-crash']} of {len(control.trials)} runs"
+    )
+    return not crashed_only_at_first(bench)
+
+
+def crashed_only_at_first(bench: Bench) -> bool:
+    """Then the first run has most likely changed something outside, or used it up."""
+    return _first_stands_alone(bench) and bench.judge(bench.control.trials[0]) == "same-crash"
 
 
 def describe_rate(bench: Bench) -> str:
     """Whether the control's crash is steady or a race, with its rate."""
-    crashes, trials = bench.tally(bench.control)["same-crash"], len(bench.control.trials)
+    tally = bench.tally(bench.control)
+    crashes, trials = tally["same-crash"], tally.total()
+    if any(setup.kind == "control" and setup is not bench.control for setup in bench.setups):
+        return "could not be repeated"
     if crashes == trials:
         return "steady" if trials >= _STEADY_RUNS else ""
+    if _first_stands_alone(bench):
+        return "only in the first run" if crashed_only_at_first(bench) else "in every run but the first"
     low, high = rate_interval(crashes, trials)
     return f"intermittent, at a rate of {low:.0%} to {high:.0%} (95% confidence)"
+
+
+def _first_stands_alone(bench: Bench) -> bool:
+    crashed = [bench.judge(trial) == "same-crash" for trial in bench.control.trials]
+    return len(crashed) >= _RACE_RUNS and crashed.count(crashed[0]) == 1
+
+
+def _repeat(bench: Bench) -> None:
+    control = bench.control
+    # Alone too, so that an attempt to reach outside cannot be one on another copy's server.
+    _fill_to(bench, 2)
+    if control.stopped:
+        return
+    _fill_to(bench, _STEADY_RUNS)
+    if (control.stopped or not bench.steady) and bench.jobs > 1:
+        _rule_out_interference(bench)
+    if not bench.steady and not control.stopped:
+        _fill_to(bench, _RACE_RUNS)
+        if not crashed_only_at_first(bench):
+            _aim(bench)
 
 
 def _wait_for_crash(bench: Bench) -> bool:
     trials, started = bench.control.trials, time.monotonic()
     while not any(trial.crashes and trial.status is not None for trial in trials):
         enough = _QUICK_CLEAN_RUNS if time.monotonic() - started < _SLOW_SECONDS else _SLOW_CLEAN_RUNS
-        if not trials or len(trials) >= enough or any(trial.status is None for trial in trials):
+        if len(trials) >= enough or any(trial.status is None or trial.stopped for trial in trials):
             return False
         # One at a time: copies that fight over a port would crash, and that is not the user's crash.
         bench.trial(bench.control)
@@ -67,15 +104,20 @@ def _fill_to(bench: Bench, runs: int) -> None:
 def _rule_out_interference(bench: Bench) -> None:
     """Copies that share a port or a file fail in new ways. If those go away one at a time, stay serial."""
     control, jobs = bench.control, bench.jobs
-    if set(bench.tally(control)) <= {"same-crash", "passes"}:
+    if _undisturbed(bench):
         return
     # The first crash came alone. It is kept, since a rare one might not come again.
     first = next(index for index, trial in enumerate(control.trials) if bench.judge(trial) == "same-crash")
     control.trials, parallel = control.trials[: first + 1], control.trials[first + 1 :]
     bench.limit_jobs(1)
     _fill_to(bench, _STEADY_RUNS)
-    if set(bench.tally(control)) in ({"same-crash"}, {"same-crash", "passes"}):
+    if _undisturbed(bench):
+        bench.runner.stopped.clear()
         control.notes.append("copies of the script got in each other's way, so runs went one at a time")
     else:
         control.trials += parallel
         bench.limit_jobs(jobs)
+
+
+def _undisturbed(bench: Bench) -> bool:
+    return not bench.control.stopped and set(bench.tally(bench.control)) <= {"same-crash", "passes"}

@@ -5,6 +5,7 @@ import json
 import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -85,9 +86,10 @@ def _trace(setup: Setup, wanted: Outcome, crash: Crash, bench: Bench) -> _Trace 
         functions = sorted({(ending, frame.function) for ending, frame in traceable_frames(crash, setup)})
         exceptions = [crash.exceptions[index].name for index in crash.lineage()]
         plan.write_text(json.dumps({"functions": functions, "exceptions": exceptions, "output": str(output)}))
+        runner = replace(bench.runner, writable=(Path(scratch),))
         for _ in range(1 if bench.steady else _ATTEMPTS_IN_A_RACE):
             output.unlink(missing_ok=True)
-            trial = bench.run(setup, lambda python, arguments: [python, _TRACER, plan, *arguments])
+            trial = bench.run(setup, lambda python, arguments: [python, _TRACER, plan, *arguments], runner)
             if bench.judge(trial) == wanted and output.exists():
                 steps = json.loads(output.read_bytes())
                 return _Trace(

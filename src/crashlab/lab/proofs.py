@@ -26,7 +26,8 @@ class ProofProgram:
         with tempfile.TemporaryDirectory() as folder:
             self._program.write(Path(folder))
             self._installation = script_installation(Path(folder, self._program.script))
-        self._runner = Runner(_LIMIT_SECONDS, variables=variables)
+        # Live, since a proof may need the PostgreSQL server that --env names.
+        self._runner = Runner(_LIMIT_SECONDS, variables=variables, live=True)
 
     def run(self) -> Trial:
         """One run. Its `stderr` names no folder of this machine, and its crashes know their releases."""

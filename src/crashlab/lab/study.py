@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from crashlab.model import Crash, Divergence, InputError
+from crashlab.model import Crash, Divergence, InputError, listed
 from crashlab.packages.budget import Budget, OutOfTime
 from crashlab.packages.cache import drop_unused_environments
 from crashlab.packages.installer import Installation, Installer
@@ -16,7 +16,7 @@ from crashlab.packages.uv import NotInstallable, Uv
 from crashlab.runtime import GUARDS, launch_command
 
 from .bench import Bench, Setup
-from .control import run_control
+from .control import crashed_only_at_first, run_control
 from .divergence import find_divergence
 from .fixes import ProposedFix, fix_setup, read_fix
 from .flip import Direction, Flip, attributed
@@ -29,6 +29,10 @@ from .variations import Variations
 
 _MOST_TRACED = 3
 _MOST_JOBS = 8
+_ONLY_AT_FIRST = (
+    "Every experiment, so nothing could be proven: only the first run crashed in this way. It may have "
+    "changed or used up something outside its folder. Have the script set up the state that it needs"
+)
 
 
 def _default_jobs() -> int:
@@ -52,6 +56,8 @@ class Plan:
     jobs: int | None = None
     record: bool = True
     """Whether to run the control once under the flight recorder, whose facts only rules can use."""
+    live: bool = False
+    """Whether every run may reach the outside world. Otherwise only the first may."""
 
 
 def study(plan: Plan, say: Callable[[str], None] = lambda _: None) -> Results:
@@ -99,12 +105,13 @@ class _Study:
         self._traced: list[Flip] = []
         self._not_checked: list[str] = []
         self._pending = ["the control"]
+        self._repeatable = False
 
     def conduct(self, budget: Budget) -> None:
         bench = self._bench = self._set_up(budget)
-        run_control(bench)
+        self._repeatable = run_control(bench)
         crash, installation = bench.crash_in(bench.control), bench.control.installation
-        if crash is None or installation is None:
+        if not self._repeatable or crash is None or installation is None:
             return
         self._pending = ["fixes"] * bool(self._fixes) + ["other Pythons", "guards", "other releases"]
         if self._plan.record:
@@ -140,7 +147,9 @@ class _Study:
                 f"There is no Python {plan.python} on this machine, or it is older than 3.8.",
                 "Give --python a version that is installed, or the path of an interpreter.",
             )
-        self._say(f"Running {plan.script} many times, for up to {plan.budget:g} s, side effects included")
+        reach = "Every run" if plan.live else "Only the first run"
+        self._say(f"Running {plan.script} many times, for up to {plan.budget:g} s")
+        self._say(f"{reach} may reach the outside world")
         self._say(f"Variables passed on: {', '.join(plan.variables) or 'none (see --env)'}")
         self._say(f"Building an environment on Python {python.version} from {recipe.source}")
         drop_unused_environments()
@@ -156,7 +165,7 @@ class _Study:
                 f"{', '.join(unknown)} is not in the script's environment.",
                 "Give --package the name of a distribution that the script installs.",
             )
-        runner = Runner(plan.timeout, budget, plan.arguments, plan.variables)
+        runner = Runner(plan.timeout, budget, plan.arguments, plan.variables, plan.live)
         return Bench(control, installer, runner, plan.jobs or _default_jobs(), self._say)
 
     def _try_fixes(self, bench: Bench, installation: Installation) -> None:
@@ -220,13 +229,29 @@ class _Study:
             not_checked.append(f"{self._program.left_out} files: too many or too big for a working copy")
         if self._traced and not self._divergence:
             not_checked.append("The branch where runs part: none differs in the functions on the stack")
+        stopped = tuple(dict.fromkeys(self._bench.runner.stopped)) if self._bench else ()
+        if stopped:
+            not_checked.insert(0, self._why_stopped(stopped))
+        elif self._bench and crashed_only_at_first(self._bench):
+            not_checked.insert(0, _ONLY_AT_FIRST)
         bare = Results(self._plan.script, self._recipe.root, (), tuple(not_checked), finished=not cut_short)
         if self._bench is None:
             return bare
         newest = self._search.newest if self._search else []
         gathered = gather(bare, self._bench, self._all_flips(), newest, self._recorded)
         return replace(
-            gathered, involved=self._involved, divergence=self._divergence if gathered.flips else None
+            gathered,
+            involved=self._involved,
+            divergence=self._divergence if gathered.flips else None,
+            stopped=stopped,
+        )
+
+    def _why_stopped(self, stopped: tuple[str, ...]) -> str:
+        lost = "Some experiments" if self._repeatable else "Every experiment, so nothing could be proven"
+        return (
+            f"{lost}: the script tried to {listed(stopped)}. Only its first run may reach outside, so it was "
+            "stopped. Have it start stand-ins of its own and write within its folder or, if it is safe to "
+            "repeat all that it does a hundred times, add --live"
         )
 
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from crashlab.packages.budget import Budget
 from crashlab.packages.installer import Installation
 from crashlab.readers import ExceptionTree, assemble, normalise_message, read_text
 from crashlab.runtime import launch_command
+from crashlab.runtime.confinement import Confinement, without_hook_frames
 
 from .process import Exit, supervise
 from .program import Program
@@ -46,6 +47,12 @@ _SETTINGS = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
 }
+# A folder that the user names in one of these is a library's cache, which every run may fill.
+_CACHES = (
+    *("XDG_CACHE_HOME", "PYTHONPYCACHEPREFIX", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache"),
+    *("HF_HOME", "HF_HUB_CACHE", "SENTENCE_TRANSFORMERS_HOME", "FASTEMBED_CACHE_PATH", "TORCH_HOME"),
+    *("TIKTOKEN_CACHE_DIR", "NLTK_DATA", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"),
+)
 _UNCAUGHT_ELSEWHERE = re.compile(r"^Exception in thread |Task exception was never retrieved", re.M)
 _VARIES_WITH_PYTHON = re.compile(r"\. Did you (mean|forget).*|^[\w.<>]+\.(?=\w+\(\) )")
 # These have frames of their own only before Python 3.12.
@@ -73,12 +80,14 @@ def signature(crash: Crash) -> Signature:
 
 @dataclass(frozen=True)
 class Trial:
-    """How a run ended. `status` is None if it was stopped."""
+    """How a run ended. `status` is None if it ran out of time."""
 
     status: int | None
     stderr: str
     crashes: tuple[Crash, ...]
     """The last is the one that ended the run."""
+    stopped: tuple[str, ...] = ()
+    """Its attempts to reach outside. With any, how it ended says nothing of the real program."""
 
     @cached_property
     def _signatures(self) -> frozenset[Signature]:
@@ -89,6 +98,8 @@ class Trial:
 
         Otherwise such errors are noise: a passing script can print the very same one as it shuts down.
         """
+        if self.stopped:
+            return "inconclusive"
         if self.status == 0 and not survivable:
             return "passes"
         if target in self._signatures:
@@ -107,11 +118,19 @@ class Runner:
     arguments: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     """The only ones of the user's that a run gets."""
+    live: bool = False
+    """Whether a run may reach what it did not start, and write outside its working copy."""
+    writable: tuple[Path, ...] = ()
+    """Folders for a launcher's own output."""
+    stopped: list[str] = field(default_factory=list)
+    """The attempts of all runs so far, counted or not."""
 
     def run(self, installation: Installation, program: Program, launcher: Launcher | None = None) -> Trial:
         with _working_copy(program) as folder:
-            ended = self._launch(installation, program, folder, launcher)
+            ended, stopped = self._launch(installation, program, folder, launcher)
         stderr = self._presentable(ended.stderr, program, folder)
+        if stopped:
+            return Trial(ended.status, stderr, (), stopped)
         if ended.status == 0 and not _UNCAUGHT_ELSEWHERE.search(stderr):
             return Trial(0, stderr, ())
         crashes = crashes_in(stderr.partition(STACK_DUMP)[0] if ended.status is None else stderr)
@@ -126,13 +145,15 @@ class Runner:
         with _working_copy(program) as folder:
             file = folder / "events.jsonl"
             file.touch()
-            self._launch(
+            _, stopped = self._launch(
                 installation,
                 program,
                 folder,
                 lambda python, arguments: launch_command(str(python), arguments, events=str(file)),
             )
             events = self._presentable(file.read_text(encoding="utf-8", errors="replace"), program, folder)
+        if stopped:
+            return crash
         printed = {(raised.name, normalise_message(raised.message)) for raised in crash.exceptions}
         with suppress(InputError):
             for seen in read_recordings(io.BytesIO(events.encode())):
@@ -142,15 +163,26 @@ class Runner:
 
     def _launch(
         self, installation: Installation, program: Program, folder: Path, launcher: Launcher | None
-    ) -> Exit:
+    ) -> tuple[Exit, tuple[str, ...]]:
+        """How the run ended, and what it was stopped from doing."""
         arguments = [str(folder / program.script), *self.arguments]
-        return supervise(
-            launcher(installation.python, arguments) if launcher else [installation.python, *arguments],
+        command = (launcher or _plainly)(installation.python, arguments)
+        run = partial(
+            supervise,
             folder=folder / next(iter(program.homes)),
             variables=self._variables(installation, program, folder),
             limit=self.limit,
             budget=self.budget,
         )
+        if self.live:
+            return run(command), ()
+        caches = [self.variables[name] for name in _CACHES if self.variables.get(name, "").startswith("/")]
+        # Some libraries keep a cache beside their code, and the environment is crashlab's own.
+        with Confinement([folder, installation.folder, *caches, *self.writable]) as confinement:
+            ended = run(confinement.wrap(command))
+            stopped = tuple(self._presentable(attempt, program, folder) for attempt in confinement.stopped())
+        self.stopped.extend(stopped)
+        return ended, stopped
 
     def _variables(self, installation: Installation, program: Program, folder: Path) -> dict[str, str]:
         return {
@@ -166,12 +198,17 @@ class Runner:
 
     def _presentable(self, output: str, program: Program, folder: Path) -> str:
         """Output that names the user's own files, and holds no value that may be a key."""
+        output = without_hook_frames(output)
         for top, home in program.homes.items():
             output = output.replace(str(folder / top), home)
         for name, value in self.variables.items():
             if len(value) >= _SHORTEST_SECRET and re.search("KEY|TOKEN|SECRET|PASS", name.upper()):
                 output = output.replace(value, f"<{name}>")
         return output.replace(str(folder), "/tmp/crashlab")
+
+
+def _plainly(python: Path, arguments: list[str]) -> Sequence[str | Path]:
+    return [python, *arguments]
 
 
 @contextmanager
