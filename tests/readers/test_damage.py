@@ -43,7 +43,7 @@ def test_a_torn_checkpoint_is_found_with_no_type_and_a_heading_for_an_error_line
     report = json.loads(
         crashlab("diagnose", MISREAD / "heading-under-last-frame.txt", "--format=json").stdout
     )
-    assert "torn" in json.dumps(report["diagnoses"][0]["findings"][0]).lower()
+    assert report["diagnoses"][0]["findings"][0]["rule"] == "list-mutated-while-packed"
 
 
 @pytest.mark.parametrize("gap", ["", "\n"])
@@ -60,6 +60,7 @@ def test_a_torn_checkpoint_is_found_with_no_type_and_a_heading_for_an_error_line
         "Environment: Docker",
         "LangGraph: 1.0.7",
         "GitHub",
+        "Error",
         "Thanks",
         "Expected behavior\nNo crash",
         "What am I doing wrong?",
@@ -150,6 +151,10 @@ WRAPPED = {
     "in-a-list-item": "1. Run it\n2. See: " + each_line("   {}").lstrip(),
     "comments": each_line("# {}"),
     "bold-lines": each_line("**{}**"),
+    "bold": f"**{TRACE}**",
+    "italic": f"_{FRAMES.lstrip()}{ERROR}_",
+    "under-a-heading": f"{FRAMES}\nException\n\n{ERROR}",
+    "after-a-label": f"{FRAMES}\nError: {ERROR}",
     "bold-type": TRACE.replace("KeyError", "**KeyError**"),
     "error-in-backticks": f"{FRAMES}`{ERROR}`",
     "table-of-lines": "| Output |\n|---|\n" + each_line("| {} |"),
@@ -186,6 +191,8 @@ def test_a_traceback_in_any_wrapping(form):
         f'I get `{ERROR}` from `File "/srv/app/ports.py", line 18, in nearest`, each time.',
         f'I get {ERROR}.\n\nThe last frame is File "/srv/app/ports.py", line 18, in nearest.',
         f'I get {ERROR} (File "/srv/app/ports.py", line 18, in nearest)',
+        f"It breaks in `/srv/app/ports.py`, line 18, in `nearest`:\n\n{ERROR}",
+        f"{ERROR}\n\nIt is raised at line 18 of /srv/app/ports.py, in nearest.",
         f"It fails at `/srv/app/ports.py:18 in nearest` for us.\n\n{ERROR}",
         f'`File "/srv/app/ports.py", line 18, in nearest` raises `{ERROR}`',
     ],
@@ -221,6 +228,7 @@ def test_a_cut_path_is_still_a_librarys():
     [
         "File [{0}:18](https://file+.vscode-resource.vscode-cdn.net{0}:18), in nearest(name)",
         "File [{0}:18](http://localhost:8888/lab/tree/ports.py#line=17), in Ports.nearest(self)",
+        "File [{0}:18](app/ports.py#L18), in nearest(name)",
         "File [{0}:18], in nearest(name)",
         "[{0}:18], in nearest(name)",
         "[{0}](https://localhost:8080/#) in nearest(name)",
@@ -277,6 +285,7 @@ ValueError: no spans""").exception
     "message",
     [
         "no <code> block in <b>reply</b>",
+        "not JSON: see [the docs](https://shop.example/docs)",
         "expected <pre>...</pre>, got a<br>b",
         'bad link <a href="https://shop.example">here</a>',
         "got <html>\n<body>\n<h1>502 Bad Gateway</h1><br>\n<p>nginx</p>\n</body>\n</html>",

@@ -7,6 +7,7 @@ import traceback
 import pytest
 
 from crashlab.readers import read_exception, read_text
+from crashlab.readers.syntax import CONTEXT
 from tests.readers.forms import only, traceback_of
 
 LIBRARY = """
@@ -37,6 +38,7 @@ def call(): raise Refused("over quota")
 def look_up(): return {}["city"]
 def describe(error): return error.body["text"]
 def explain(error): raise Other("try later")
+def keep(error): open("/no/such/folder/errors.log", "a")
 def backup(): raise Other("the backup is down")
 def compute(): return None.total
 session, table = Session(), {}
@@ -78,6 +80,7 @@ def handling(attempt, handler):
         handling("call()", "logger.error('failed: ' + e)"),
         handling("call()", "raise Other(e.message)"),
         handling("call()", "return describe(e)"),
+        handling("call()", "keep(e)"),
         handling("table['name']", "raise look_up()"),
         handling("call()", "return json.dumps({'error': e})"),
         handling("call()", "status = e.args[1]"),
@@ -111,6 +114,19 @@ def test_a_failing_handler_hides_the_crash(body):
 )
 def test_a_translation_or_a_fallback_is_the_crash(body):
     assert crash_of(body).exception.link == "final"
+
+
+@pytest.mark.parametrize(
+    ("rest", "first"),
+    [
+        ("NameError: name 'logger' is not defined", "OSError"),
+        ("AttributeError: 'NoneType' object has no attribute 'close'", "OSError"),
+        ('  File "/srv/app/db.py", line 9, in rollback\nRuntimeError: no transaction', "OSError"),
+        ("ValueError: no such city", "ValueError"),
+    ],
+)
+def test_a_handler_whose_frames_are_cut_away(rest, first):
+    assert only(f"{traceback_of('OSError: down')}\n{CONTEXT}\n\n{rest}").exception.type == first
 
 
 def test_failing_finalizers_come_after_the_crash_that_left_their_objects_half_built():

@@ -23,6 +23,9 @@ def is_class(name: str, message: str, code: str, *, adjacent: bool) -> bool:
         return True
     if HEADING.fullmatch(name) or _VERSION.fullmatch(message):
         return False
+    if not adjacent and (inner := syntax.error_of(message)) and syntax.names_an_error(inner[0]):
+        # A label, as in `Error: KeyError: 'x'`.
+        return False
     if not message:
         # A word alone is an exception only if something was raised, and not by another name.
         return adjacent and bool(syntax.RAISE.match(code) or not code) and not syntax.class_raised_by(code)

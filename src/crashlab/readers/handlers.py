@@ -27,6 +27,7 @@ _REPORTING = re.compile(
 )
 _CALL = re.compile(r"(?:await )?((?:[\w.]|\([^()]*\)(?=\.)|\[[^\[\]]*\])+)\(")
 _CAUGHT = re.compile(r"(?<![\w.'\"])(?:e|ex|exc|err|error|exception)\b(?!\s*[=:'\"(]| \w)")
+_MISSING_ATTRIBUTE = re.compile(r"^'NoneType' object has no attribute '(\w+)'")
 _TARGET = re.compile(r"[\w.]+(?= = )")
 # Code tries these in the expectation that they may fail, and goes on another way.
 _LOOKUPS = {"KeyError", "IndexError", "AttributeError", "TypeError", "ValueError", "FileNotFoundError"}
@@ -46,16 +47,22 @@ def hides(later: ExceptionTree, first: ExceptionTree) -> bool:
     if later.name == "UnboundLocalError" and len(handler) <= 1:
         # The first error kept the variable from being set.
         return True
-    if not handler or first.name in syntax.IMPORT_ERRORS:
+    if first.name in syntax.IMPORT_ERRORS:
         return False
+    if not handler:
+        return not later.top_seen and _is_the_end_of_an_accident(later)
     if _tidies_or_reports(handler):
         return True
     code = handler[0].code
     if slip and syntax.RAISE.match(code):
         # The translation itself went wrong.
         return True
-    if not slip or _was_expected(first):
+    if _was_expected(first):
         return False
+    if not slip:
+        # A function that was handed the error raises its translation with a `raise`.
+        last = handler[-1].code
+        return bool(_CALL.match(code) and _CAUGHT.search(code) and last and not syntax.RAISE.match(last))
     return bool(_CAUGHT.search(code)) or (len(handler) == 1 and not _tries_another_way(code, first))
 
 
@@ -77,6 +84,12 @@ def _handler_frames(later: ExceptionTree, first: ExceptionTree) -> Sequence[Fram
         if (position := positions.get((frame.file, frame.function))) is not None:
             return later.frames[position:]
     return ()
+
+
+def _is_the_end_of_an_accident(later: ExceptionTree) -> bool:
+    """For a traceback whose handler has been cut away."""
+    names = [*(frame.function for frame in later.frames), *_MISSING_ATTRIBUTE.findall(later.message)]
+    return any(map(_TIDYING.search, names)) or (later.name == "NameError" and not later.frames)
 
 
 def _tidies_or_reports(handler: Sequence[Frame]) -> bool:

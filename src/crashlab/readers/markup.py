@@ -13,8 +13,9 @@ _BARE_COLOUR = re.compile(r"\[\d{1,3}(?:;\d{1,3}){0,10}m")
 _RESETS = ("[0m", "[39m", "[00m", "[39;49")
 _INVISIBLE = re.compile("[\x00\x1e\u200b\ufeff]")
 _LINK = re.compile(
-    r"\[((?:[^\[\]\n]|\[\d*\]){0,1000})\]\((?:[\w+.-]{1,40}:|[/~]|\.\.?/)(?:[^()\n]|\([^()\n]{0,80}\)){1,2000}\)"
+    r"\[((?:[^\[\]\n]|\[\d*\]){0,1000})\]\((?:[\w+.-]{1,40}:|[/~]|\.\.?/|(?=[\w/-]{1,200}\.(?:py|ipynb)\b))(?:[^()\n]|\([^()\n]{0,80}\)){1,2000}\)"
 )
+_WORDS = re.compile(r"[^\d/\\.<]+")
 _BOLD_LINE = re.compile(r"^( *)\*\*(.+)\*\* *$", re.MULTILINE)
 _BOLD_DUNDER = re.compile(r"\*\*([a-z_]{3,20})\*\*(?=\.py|$)", re.MULTILINE)
 _ESCAPED_PUNCTUATION = re.compile(r"\\([_*<>\[\]^~|])")
@@ -30,7 +31,7 @@ def plain_lines(text: str) -> list[str]:
     if "\x00" in text or "\x1e" in text or not text.isascii():
         text = _INVISIBLE.sub("", text).replace("\xa0", " ").replace("\u2028", "\n")
     if "](" in text:
-        text = _LINK.sub(r"\1", text)
+        text = _LINK.sub(_label, text)
     if "-|" in text or "- |" in text or ":|" in text:
         text = _TABLE.sub(_cells_as_lines, text)
     text = without_html(text)
@@ -39,6 +40,15 @@ def plain_lines(text: str) -> list[str]:
     if "\\<module" in text or "\\_\\_" in text:
         text = _ESCAPED_PUNCTUATION.sub(r"\1", text)
     return text.split("\n")
+
+
+def _label(link: re.Match[str]) -> str:
+    """A notebook links paths and numbers. A link on words in a message was printed by the program."""
+    if _WORDS.fullmatch(link[1]):
+        line = link.string[max(link.start() - 1000, 0) : link.start()].rpartition("\n")[2]
+        if "Error: " in line or "Exception: " in line:
+            return link[0]
+    return link[1]
 
 
 def _cells_as_lines(table: re.Match[str]) -> str:

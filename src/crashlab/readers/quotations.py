@@ -1,4 +1,4 @@
-"""Taking the backticks or quotation marks off a traceback that a writer has put between them."""
+"""Taking the backticks, emphasis or quotation marks off a traceback that a writer has put between them."""
 
 import re
 from itertools import pairwise
@@ -9,9 +9,9 @@ _START = (
     r"(?:Traceback \(|\+ Exception Group|File [\"“'\[/~\w]|Cell In|-{20}|\w+ +Traceback \("
     r"|\[?[^\s`\"]{1,500}\.py(?:\", line |:\d+\]?, in |\]? in ))"
 )
-_OPENING = re.compile(rf"(?<![^\s:(])(`{{1,3}}|\"(?!\")|'(?!')|“)(?= *{_START})")
+_OPENING = re.compile(rf"(?<![^\s:(])(`{{1,3}}|\"(?!\")|'(?!')|“|(?:\*\*?|_)(?=[TF]))(?= *{_START})")
 _WHOLE_LINE = re.compile(r"( *)(?:(?:[-*>]|\d+\.) +)?(`{1,3})(?!`)(.*[^`])\2 *")
-_CUE = re.compile(rf"[`\"'“] *{_START}")
+_CUE = re.compile(rf"[`\"'“*_] *{_START}")
 _ENDS_OPEN = re.compile(r"(?<!`)[`“]$")
 _LONGEST_LEAD = 400
 
@@ -42,7 +42,7 @@ def unquoted(lines: list[str]) -> list[str]:
                 continue
         elif opening := _OPENING.search(start):
             mark, lead, rest = opening[1].replace("“", "”"), line[: opening.start()], line[opening.end() :]
-            if _end_of_quotation(rest, mark) is None and (mark[0] == "`" or not rest.count(mark) % 2):
+            if _end_of_quotation(rest, mark) is None and (mark not in "\"'" or not rest.count(mark) % 2):
                 closer = mark
                 # Words go on a line of their own. A prefix such as `> ` stays with its line.
                 result += [lead, rest] if re.search(r"[^\W\d]", lead) else [lead + rest]
@@ -57,8 +57,8 @@ def _is_first_line(text: str) -> bool:
 
 def _end_of_quotation(line: str, mark: str) -> int | None:
     """Marks of the same kind inside the traceback come in pairs."""
-    if mark != "”" and line.count(mark) % 2 == 0:
+    if mark[0] in "`\"'" and line.count(mark) % 2 == 0:
         return None
     if mark[0] != "`":
-        return len(line.rstrip()) - 1 if line.rstrip().endswith(mark) else None
+        return len(line.rstrip()) - len(mark) if line.rstrip().endswith(mark) else None
     return line.rfind(mark)

@@ -209,7 +209,8 @@ def _closing_error(
         return None
     following = _next_filled(lines, position)
     frames_go_on = following is not None and syntax.frame_of(following.text) is not None
-    if syntax.names_an_error(error[0]):
+    # `Exception` alone is as often a heading.
+    if syntax.names_an_error(error[0]) and (adjacent or error != ("Exception", "")):
         source = frames_go_on or line.text.endswith(",") or not error[1]
         return None if line.indent > frame_indent and source else error
     if line.indent > frame_indent or frames_go_on:

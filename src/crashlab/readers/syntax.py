@@ -11,7 +11,7 @@ CONTEXT = "During handling of the above exception, another exception occurred:"
 GAP = "..."
 UNKNOWN_FILE = "<unknown>"
 IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
-RAISE = re.compile(r"raise\b")
+RAISE = re.compile(r"(?:.*: )?raise\b")
 END = "\x1e"
 """A line of our own: the text above is known to stop here, as at the end of a JSON string."""
 
