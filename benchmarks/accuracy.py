@@ -15,9 +15,8 @@ from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from crashlab.catalog.proofs import Proof
 from tests.catalog.proofs import LEVELS, confidently_wrong, findings, label, with_generalisations
-from tests.support import cases, crashlab
+from tests.support import cases, crashlab, proof
 
 COLUMNS = ("right", "of those, sure", "general cause", "abstained", "confidently wrong")
 
@@ -33,7 +32,7 @@ def grades(folder, found):
 
 def recorded(folder, scratch):
     project = scratch / "recording" / folder.name
-    Proof(folder).write(project)
+    proof(folder.name).write(project)
     crashlab("run", "-o", "report.json", "main.py", cwd=project, input="")
     report = project / "report.json"
     diagnoses = json.loads(report.read_text(encoding="utf-8"))["diagnoses"] if report.exists() else []

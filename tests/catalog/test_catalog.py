@@ -4,11 +4,12 @@ import re
 
 import pytest
 
-from crashlab.catalog import BUILT_IN, load_catalog, parse_rule
+from crashlab.catalog import AREAS, BUILT_IN, load_catalog, parse_rule
 from crashlab.model import InputError
 from crashlab.report import render_rule_list
 from crashlab.runtime import GUARDS
 from tests.catalog.proofs import catalog
+from tests.outside.feeds import write_rule
 from tests.support import ROOT, proofs
 
 MINIMAL = """
@@ -25,6 +26,7 @@ SYMPTOM = '[[symptom]]\ntype = "KeyError"\n'
 def test_a_rule_is_valid(path):
     rule = parse_rule(path.parent.name, path.read_text(encoding="utf-8"))
     assert all(map(catalog().get, (rule.slug, *rule.refines, *rule.rules_out, *rule.lookalikes)))
+    assert path.parents[1].name in AREAS
     assert rule.guard in (None, *GUARDS)
 
 
@@ -48,7 +50,7 @@ def test_every_fact_that_a_rule_names_is_documented():
 
 def test_the_rule_reference_is_current():
     reference = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
-    assert reference == render_rule_list(catalog().rules, (), "markdown"), "see its first paragraph"
+    assert reference == render_rule_list(catalog(), "markdown"), "see its first paragraph"
 
 
 @pytest.mark.parametrize(
@@ -76,3 +78,17 @@ def test_a_rule_for_a_newer_crashlab_is_skipped_and_listed(tmp_path):
     assert loaded.get("mine").title == "Mine"
     assert loaded.version != catalog().version
     assert ["later needs crashlab >=99" in reason for reason in loaded.skipped] == [True]
+
+
+def test_a_team_may_sort_its_rules_by_area_but_not_have_one_twice(tmp_path):
+    for place in ("mcp/sorted", "flat", "thread-id-not-passed", "archive/retired"):
+        write_rule(tmp_path, place, MINIMAL + SYMPTOM)
+    loaded = load_catalog(BUILT_IN, tmp_path)
+    assert {rule.slug: loaded.area_of(rule) for rule in loaded.rules if rule.title == "Mine"} == {
+        "sorted": "mcp",
+        "flat": "other",
+        "thread-id-not-passed": "checkpoints",
+    }
+    write_rule(tmp_path, "tools/flat", MINIMAL + SYMPTOM)
+    with pytest.raises(InputError, match="Rule flat is both"):
+        load_catalog(tmp_path)

@@ -59,6 +59,24 @@ def test_a_proof_that_does_not_hold_fails(shop, proof, file, old, new, reason):
     assert reason in result.output
 
 
+def test_a_proof_may_be_in_an_area_import_stand_ins_and_give_its_fix_as_a_diff(shop, proof):
+    shop.rule("no-size", "")
+    rules = proof.parent.parent
+    (proof / "fixed.py").unlink()
+    (proof / "repro.py").write_text(
+        (proof / "repro.py").read_text().replace("import json,", "from stand_ins.shop import json\nimport")
+    )
+    (rules / "stand_ins").mkdir()
+    (rules / "stand_ins" / "shop.py").write_text("import json\n")
+    (proof / "fix.diff").write_text("@@ -1 +1 @@\n-json.loads('0', parse_int=lib.work)\n+json.loads('0')\n")
+    (rules / "tools").mkdir()
+    moved = proof.parent.rename(rules / "tools" / "no-size") / proof.name
+    assert run(proof, "--capture").output == "passed  no-size/case: wrote crash.txt\n1 passed\n"
+
+    (moved / "fix.diff").write_text("@@ -1 +1 @@\n-absent\n+present\n")
+    assert "fix.diff does not apply: its hunk for line 1" in run(proof).output
+
+
 def test_a_proof_that_needs_a_database_gets_its_url_or_is_skipped(shop, proof, monkeypatch):
     (proof / "case.json").write_text('{"needs": "PostgreSQL"}')
     shop.script("import os\nraise ValueError(os.environ['DATABASE_URL'])", name=proof / "repro.py")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crashlab.analysis import Scored, assess, unjudged
-    from crashlab.catalog import Catalog
+    from crashlab.catalog import AREAS, Catalog, search_rules
     from crashlab.checkpoints import Consent
     from crashlab.lab import Plan
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .stores import repair, undo, verify
 
 __all__ = [
+    "AREAS",
     "DEFAULT_DAYS",
     "NO_CRASH_NEXT_STEP",
     "REPOSITORY_NAME",
@@ -56,6 +57,7 @@ __all__ = [
     "run",
     "run_proof",
     "sample_proofs",
+    "search_rules",
     "settings_of",
     "undo",
     "unjudged",
@@ -65,7 +67,7 @@ __all__ = [
 
 _EXPORTS = {
     "crashlab.analysis": ("Scored", "assess", "unjudged"),
-    "crashlab.catalog": ("Catalog",),
+    "crashlab.catalog": ("AREAS", "Catalog", "search_rules"),
     "crashlab.checkpoints": ("Consent",),
     "crashlab.lab": ("Plan",),
     ".active_rules": ("active_catalog",),

@@ -1,12 +1,9 @@
 """Which rules are in force."""
 
-import hashlib
 import os
 from pathlib import Path
 
-import msgspec
-
-from crashlab.catalog import BUILT_IN, Catalog, load_catalog
+from crashlab.catalog import BUILT_IN, Catalog, combine, read_rules
 from crashlab.catalog.feed import installed_rules
 from crashlab.storage import data_folder
 
@@ -20,10 +17,5 @@ def active_catalog(*extra_folders: Path) -> Catalog:
     named = os.environ.get("CRASHLAB_RULES", "").split(os.pathsep)
     folders = [*(Path(name).expanduser() for name in named if name.strip()), *extra_folders]
     feed = installed_rules(feed_folder())
-    if not (feed.rules or feed.skipped):
-        return load_catalog(BUILT_IN, *folders)
-    built_in, team = load_catalog(BUILT_IN), load_catalog(*folders)
-    rules = {rule.slug: rule for rule in (*built_in.rules, *feed.rules, *team.rules)}
-    digest = hashlib.sha256(msgspec.json.encode((built_in.version, feed, team.version))).hexdigest()
-    skipped = sorted({*built_in.skipped, *feed.skipped, *team.skipped})
-    return Catalog(tuple(rules[slug] for slug in sorted(rules)), digest[:16], tuple(skipped))
+    from_feed = Catalog(feed.rules, skipped=feed.skipped, areas=feed.areas)
+    return combine(read_rules(BUILT_IN), from_feed, *map(read_rules, folders))

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crashlab.analysis import judge_faults
-from crashlab.catalog import Catalog
+from crashlab.catalog import Catalog, former_slugs
 from crashlab.code.python_files import matches
 from crashlab.engines import Means, examine
 from crashlab.engines.rules import checked_facts
@@ -162,13 +162,16 @@ def _located(fault: Hypothesis, environment: Environment, homes: Sequence[Path],
 
 
 def _is_ignored(fault: Hypothesis, settings: Settings, source: Source, folder: Path, root: Path) -> bool:
-    if fault.rule in settings.ignore:
+    if fault.rule is None:
+        return False
+    names = {fault.rule, *former_slugs(fault.rule)}
+    if names.intersection(settings.ignore):
         return True
-    if fault.location is None or fault.rule is None:
+    if fault.location is None:
         return False
     file = Path(os.path.relpath(folder / fault.location.file, root)).as_posix()
-    patterns = [pattern for pattern, slugs in settings.per_file_ignores.items() if fault.rule in slugs]
-    return matches(file, patterns) or source.project.is_ignored(fault.location, fault.rule)
+    patterns = [pattern for pattern, slugs in settings.per_file_ignores.items() if names.intersection(slugs)]
+    return matches(file, patterns) or any(source.project.is_ignored(fault.location, name) for name in names)
 
 
 def _gaps(source: Source, environment: Environment, undecided: list[Hypothesis]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from crashlab.catalog import BUILT_IN, Catalog, load_catalog
+from crashlab.catalog.merged import MERGED
 from crashlab.catalog.proofs import BUILT_IN_PROOFS, Proof, proofs_in
 from crashlab.lab import ProofProgram, Trial, crashes_in, signature
 from crashlab.model import Crash, InputError, cleaned
@@ -42,12 +43,14 @@ def find_proofs(slugs: Sequence[str] = (), rules: Path | None = None) -> list[Pr
         )
     if not proofs:
         raise InputError(f"There are no proofs in {folder}.", _WHAT_A_PROOF_IS)
-    if unproven := sorted(set(slugs) - {proof.rule for proof in proofs}):
+    proven = {proof.rule for proof in proofs}
+    wanted = {slug if slug in proven else MERGED.get(slug, slug) for slug in slugs}
+    if unproven := sorted(wanted - proven):
         raise InputError(
             f"There is no proof for {', '.join(unproven)} in {folder}.",
             f"Check the name with `crashlab rules list`. {_WHAT_A_PROOF_IS}",
         )
-    return [proof for proof in proofs if not slugs or proof.rule in slugs]
+    return [proof for proof in proofs if not slugs or proof.rule in wanted]
 
 
 def sample_proofs(proofs: Sequence[Proof], size: int, seed: int) -> list[Proof]:
@@ -68,20 +71,21 @@ def run_proof(proof: Proof, catalog: Catalog, *, capture: bool = False) -> Proof
         if needs and not os.environ.get("DATABASE_URL"):
             return ProofResult("skipped", f"DATABASE_URL is not set, and it needs {needs}")
         variables = {"DATABASE_URL": os.environ["DATABASE_URL"]} if needs else {}
-        repro = ProofProgram(proof.files(), variables)
+        script = proof.folder / "repro.py"
+        repro = ProofProgram(script, proof.files(), variables)
         trial = _reproduce(repro, None if capture else _captured(proof))
         if capture:
             (proof.folder / "crash.txt").write_text(trial.stderr, encoding="utf-8", newline="\n")
-        # A crash is captured before its rule is written.
-        has_rule = catalog.get(proof.rule) is not None
+        rule = catalog.get(proof.rule)
+        slug = rule.slug if rule else proof.rule
         # Some faults, such as a vulnerable release, are known to `check` alone: no crash shows them.
         if label.get("decidable_from") == "check":
-            _expect_checked(proof, catalog)
-        elif has_rule:
-            _expect_finding(proof, repro, trial, catalog)
-        elif not capture:
+            _expect_checked(slug, proof, catalog)
+        elif rule:
+            _expect_finding(slug, proof, repro, trial, catalog)
+        elif not capture:  # A crash is captured before its rule is written.
             raise _Failed(f"the catalog has no rule {proof.rule}; write its rule.toml")
-        fixed = ProofProgram(proof.files(fixed=True), variables).run()
+        fixed = ProofProgram(script, proof.files(fixed=True), variables).run()
         if fixed.outcome(None, survivable=trial.status == 0) != "passes":
             name = "fixed.py" if proof.fix_file == "fixed.py" else "repro.py with fix.diff"
             raise _Failed(f"{name} {_ending(fixed)}")
@@ -108,19 +112,19 @@ def _reproduce(repro: ProofProgram, expected: Crash | None) -> Trial:
     raise _Failed(f"repro.py {_ending(trial)}{wanted}")
 
 
-def _expect_finding(proof: Proof, repro: ProofProgram, trial: Trial, catalog: Catalog) -> None:
+def _expect_finding(slug: str, proof: Proof, repro: ProofProgram, trial: Trial, catalog: Catalog) -> None:
     found = _rules_found(trial.crashes, proof, catalog)
-    if proof.rule not in found:  # Some causes show only in a recording.
+    if slug not in found:  # Some causes show only in a recording.
         found += _rules_found([repro.record(trial.crashes[-1])], proof, catalog)
-    if proof.rule not in found:
+    if slug not in found:
         others = ", ".join(dict.fromkeys(found)) or "none"
         raise _Failed(f"the rule is not among the findings for repro.py, which are: {others}")
 
 
-def _expect_checked(proof: Proof, catalog: Catalog) -> None:
+def _expect_checked(slug: str, proof: Proof, catalog: Catalog) -> None:
     with _alone(proof) as project:
         found = [finding.rule for finding in check_project(project / "main.py", catalog=catalog).findings]
-    if proof.rule not in found:
+    if slug not in found:
         raise _Failed("`crashlab check` does not find the rule in repro.py")
 
 

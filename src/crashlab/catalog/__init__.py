@@ -1,5 +1,19 @@
-"""The rules, and how they are loaded."""
+"""The rules, and how they are loaded and found."""
 
-from .loading import BUILT_IN, Catalog, load_catalog, parse_rule, rule_files
+from .areas import AREAS
+from .loading import BUILT_IN, Catalog, combine, load_catalog, parse_rule, read_rules, rule_files
+from .merged import former_slugs
+from .search import search_rules
 
-__all__ = ["BUILT_IN", "Catalog", "load_catalog", "parse_rule", "rule_files"]
+__all__ = [
+    "AREAS",
+    "BUILT_IN",
+    "Catalog",
+    "combine",
+    "former_slugs",
+    "load_catalog",
+    "parse_rule",
+    "read_rules",
+    "rule_files",
+    "search_rules",
+]

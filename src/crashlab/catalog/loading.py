@@ -1,4 +1,4 @@
-"""Folders of `<slug>/rule.toml` -> Catalog."""
+"""Folders of `[<area>/]<slug>/rule.toml` -> Catalog."""
 
 import hashlib
 from pathlib import Path
@@ -11,6 +11,8 @@ from crashlab.model import InputError, Rule
 from crashlab.storage.text import read_text
 from crashlab.version import __version__
 
+from .areas import AREAS
+from .merged import MERGED, with_present_slugs
 from .validation import validate
 
 BUILT_IN = Path(__file__).parent / "rules"
@@ -24,9 +26,16 @@ class Catalog(msgspec.Struct, frozen=True):
     version: str = ""
     skipped: tuple[str, ...] = ()
     """One sentence for each rule that needs a newer crashlab."""
+    areas: dict[str, str] = {}
+    """By slug, for the rules that are in an area's folder."""
 
     def get(self, slug: str) -> Rule | None:
-        return next((rule for rule in self.rules if rule.slug == slug), None)
+        """The rule of this slug, or else the one that it was merged into."""
+        rules = {rule.slug: rule for rule in self.rules}
+        return rules.get(slug) or rules.get(MERGED.get(slug, slug))
+
+    def area_of(self, rule: Rule) -> str:
+        return self.areas.get(rule.slug, "other")
 
 
 class NewerRuleError(InputError):
@@ -43,33 +52,56 @@ def parse_rule(slug: str, text: str) -> Rule:
     return rule
 
 
+def files_in(folder: Path, pattern: str) -> list[Path]:
+    """What matches in a folder of rules, and in its folders that are named after areas."""
+    return [path for place in (folder, *(folder / area for area in AREAS)) for path in place.glob(pattern)]
+
+
 def rule_files(folder: Path) -> dict[str, Path]:
-    """Each rule.toml of a folder, by slug. The built-in ones are sorted into a folder for each area."""
-    pattern = "*/*/rule.toml" if folder == BUILT_IN else "*/rule.toml"
-    return {path.parent.name: path for path in folder.glob(pattern)}
+    """Each rule.toml of a folder, by slug."""
+    files: dict[str, Path] = {}
+    for path in files_in(folder, "*/rule.toml"):
+        slug = path.parent.name
+        if slug in files:
+            raise InputError(f"Rule {slug} is both {files[slug]} and {path}.", "Remove or rename one.")
+        files[slug] = path
+    return files
 
 
 def load_catalog(*folders: Path) -> Catalog:
     """Load the rules of these folders. A later folder's rule replaces an earlier one of the same slug."""
-    rules: dict[str, Rule] = {}
-    skipped = []
-    for folder in folders:
-        if not folder.is_dir():
-            raise InputError(f"There is no rule folder {folder}.", "Name a folder of <slug>/rule.toml files.")
-        for slug, path in rule_files(folder).items():
-            try:
-                if folder == BUILT_IN:
-                    # The tests validate these, so that no user waits for their patterns to compile.
-                    rules[slug] = _decode(slug, path.read_text("utf-8"))
-                else:
-                    rules[slug] = parse_rule(slug, read_text(path))
-            except NewerRuleError as error:
-                skipped.append(error.reason)
-            except OSError as error:
-                raise InputError(f"Cannot read {path}: {error}.", "Check its permissions.") from error
-    ordered = tuple(rules[slug] for slug in sorted(rules))
-    digest = hashlib.sha256(msgspec.json.encode((__version__, ordered))).hexdigest()
-    return Catalog(ordered, digest[:16], tuple(sorted(skipped)))
+    return combine(*map(read_rules, folders))
+
+
+def read_rules(folder: Path) -> Catalog:
+    """One folder's rules as they are written, for `combine`."""
+    if not folder.is_dir():
+        raise InputError(f"There is no rule folder {folder}.", "Name a folder of <slug>/rule.toml files.")
+    rules, skipped, areas = [], [], {}
+    for slug, path in rule_files(folder).items():
+        try:
+            if folder == BUILT_IN:
+                # The tests validate these, so that no user waits for their patterns to compile.
+                rules.append(_decode(slug, path.read_text("utf-8")))
+            else:
+                rules.append(parse_rule(slug, read_text(path)))
+        except NewerRuleError as error:
+            skipped.append(error.reason)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error}.", "Check its permissions.") from error
+        if path.parent.parent != folder:
+            areas[slug] = path.parent.parent.name
+    return Catalog(tuple(rules), skipped=tuple(skipped), areas=areas)
+
+
+def combine(*layers: Catalog) -> Catalog:
+    """The rules of all layers. Of two with one slug, the later wins."""
+    rules = {rule.slug: rule for layer in layers for rule in layer.rules}
+    ordered = tuple(with_present_slugs(rules[slug], rules) for slug in sorted(rules))
+    skipped = tuple(sorted({reason for layer in layers for reason in layer.skipped}))
+    areas = {slug: area for layer in layers for slug, area in layer.areas.items()}
+    digest = hashlib.sha256(msgspec.json.encode((__version__, ordered, skipped))).hexdigest()
+    return Catalog(ordered, digest[:16], skipped, areas)
 
 
 def _decode(slug: str, text: str) -> Rule:

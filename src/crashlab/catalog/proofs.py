@@ -9,7 +9,7 @@ from crashlab.model import InputError
 from crashlab.storage.text import read_text
 
 from .diffs import patched
-from .loading import BUILT_IN
+from .loading import BUILT_IN, files_in
 
 BUILT_IN_PROOFS = BUILT_IN.parents[3] / "tests" / "proofs"
 """Exists only in a clone of the repository."""
@@ -22,6 +22,8 @@ class Proof:
     """A folder SLUG/CASE."""
 
     folder: Path
+    root: Path
+    """The folder of all the proofs, and of their stand-ins."""
 
     @property
     def name(self) -> str:
@@ -44,7 +46,7 @@ class Proof:
 
     @property
     def crash(self) -> str:
-        return read_text(self.folder / "crash.txt")
+        return self._read("crash.txt")
 
     @property
     def repro(self) -> str:
@@ -70,8 +72,7 @@ class Proof:
     def files(self, *, fixed: bool = False) -> dict[str, str]:
         """All that a run needs: the program as main.py, and the stand-ins if it imports any."""
         program = self.fixed if fixed else self.repro
-        shared = self.folder.parents[1] / _STAND_INS
-        modules = sorted(shared.glob("*.py")) if _STAND_INS in program else []
+        modules = sorted((self.root / _STAND_INS).glob("*.py")) if _STAND_INS in program else []
         return {"main.py": program} | {f"{_STAND_INS}/{path.name}": _text(path) for path in modules}
 
     def write(self, project: Path, *, fixed: bool = False) -> Path:
@@ -86,13 +87,11 @@ class Proof:
 
 
 def proofs_in(folder: Path) -> list[Proof]:
-    return sorted(Proof(script.parent) for script in folder.glob("*/*/repro.py"))
+    return sorted(Proof(script.parent, folder) for script in files_in(folder, "*/*/repro.py"))
 
 
 def _text(path: Path) -> str:
     try:
-        return read_text(path)
+        return read_text(path).replace("\r\n", "\n")
     except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error}.", "Check that it exists, and its permissions."
-        ) from error
+        raise InputError(f"Cannot read {path}: {error.strerror}.", "See docs/writing-rules.md.") from error

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from crashlab.api import active_catalog
+from crashlab.api import AREAS, active_catalog, search_rules
 from crashlab.model import InputError
 from crashlab.report import render_rule, render_rule_list
 
@@ -25,13 +25,30 @@ def command() -> None:
 
 
 @command.command("list")
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option(
+    "--area",
+    type=click.Choice(list(AREAS), case_sensitive=False),
+    metavar="AREA",
+    help=f"Only this area: {', '.join(AREAS)}.",
+)
+@click.option("--package", metavar="NAME", help="Only rules about this package.")
 @rules_option
 @_format_option
 @_output_option
-def list_rules(rules: tuple[Path, ...], format: str, output: Path | None) -> None:
-    """List the rules in force. As Markdown, this is the whole rule reference."""
-    catalog = active_catalog(*rules)
-    write(render_rule_list(catalog.rules, catalog.skipped, format), output)
+def list_rules(
+    words: tuple[str, ...],
+    area: str | None,
+    package: str | None,
+    rules: tuple[Path, ...],
+    format: str,
+    output: Path | None,
+) -> None:
+    """List the rules in force, by area.
+
+    With words, list those that hold them all, or whose symptom is that error message.
+    """
+    write(render_rule_list(search_rules(active_catalog(*rules), words, area, package), format), output)
 
 
 @command.command("show")
@@ -47,6 +64,6 @@ def show_rule(slug: str, rules: tuple[Path, ...], format: str, output: Path | No
         from difflib import get_close_matches
 
         close = get_close_matches(slug, [rule.slug for rule in catalog.rules])
-        hint = f"Did you mean {' or '.join(close)}?" if close else "`crashlab rules list` names them all."
+        hint = f"Did you mean {' or '.join(close)}?" if close else "`crashlab rules list WORD` searches them."
         raise InputError(f"There is no rule {slug}.", hint)
-    write(render_rule(rule, format), output)
+    write(render_rule(rule, catalog, format), output)

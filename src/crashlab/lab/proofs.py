@@ -1,6 +1,5 @@
 """Running the programs that prove a rule of the catalog."""
 
-import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,12 +19,11 @@ _HOME = "/srv/app"
 class ProofProgram:
     """A proof's files, run in /srv/app on the releases that the header of main.py pins."""
 
-    def __init__(self, files: Mapping[str, str], variables: Mapping[str, str]) -> None:
+    def __init__(self, script: Path, files: Mapping[str, str], variables: Mapping[str, str]) -> None:
+        """Without a header, the releases are those of the project around `script`."""
+        self._installation = script_installation(script, files["main.py"])
         copied = {f"app/{name}": text.encode() for name, text in files.items()}
         self._program = Program("app/main.py", copied, {"app": _HOME})
-        with tempfile.TemporaryDirectory() as folder:
-            self._program.write(Path(folder))
-            self._installation = script_installation(Path(folder, self._program.script))
         # Live, since a proof may need the PostgreSQL server that --env names.
         self._runner = Runner(_LIMIT_SECONDS, variables=variables, live=True)
 

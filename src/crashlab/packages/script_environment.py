@@ -30,8 +30,8 @@ def script_python(script: Path) -> Path:
     return script_installation(script).python
 
 
-def script_installation(script: Path) -> Installation:
-    recipe = read_recipe(script)
+def script_installation(script: Path, content: str | None = None) -> Installation:
+    recipe = read_recipe(script, content=content)
     python = recipe.interpreter()
     try:
         installer = Installer(Uv(recipe.root, recipe.settings, Budget()))
@@ -40,12 +40,13 @@ def script_installation(script: Path) -> Installation:
         raise recipe.unbuildable(error) from error
 
 
-def read_recipe(script: Path, python: str | None = None) -> Recipe:
+def read_recipe(script: Path, python: str | None = None, content: str | None = None) -> Recipe:
     """The header; else a virtual environment; else the project's requirements; else the active environment.
 
     `python` is the interpreter that the user named, which may be that of a virtual environment.
+    `content` takes the place of the script's text.
     """
-    folder, content = script.resolve().parent, read_text(script)
+    folder, content = script.resolve().parent, content or read_text(script)
     if script.suffix.lower() not in (".py", ".pyw", "") and not content.startswith("#!"):
         raise InputError(
             f"{script} is not a Python script.",

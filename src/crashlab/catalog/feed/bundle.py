@@ -10,7 +10,9 @@ from crashlab.model import InputError, Rule
 from crashlab.storage.text import read_text
 from crashlab.version import __version__
 
+from ..areas import AREAS
 from ..loading import BUILT_IN, NewerRuleError, load_catalog, parse_rule, rule_files
+from ..merged import MERGED
 from ..validation import UndeclaredFactError
 
 FORMAT_VERSION = 1
@@ -26,6 +28,7 @@ class Bundle(Struct, frozen=True):
     built_in: dict[str, str]
     """That release's own rules."""
     added: dict[str, str]
+    areas: dict[str, str] = {}
 
 
 class Selection(Struct, frozen=True):
@@ -33,6 +36,7 @@ class Selection(Struct, frozen=True):
 
     rules: tuple[Rule, ...] = ()
     skipped: tuple[str, ...] = ()
+    areas: dict[str, str] = {}
 
 
 class _Versioned(Struct):
@@ -50,21 +54,23 @@ def decode(content: bytes, kind: type[_Document], name: str) -> _Document:
 
 def bundle_of(folders: tuple[Path, ...], *, built_in: bool) -> Bundle:
     """The rules of these folders, checked as a subscriber will check them."""
-    load_catalog(*folders)
+    areas = load_catalog(BUILT_IN, *folders).areas
     for folder in folders:
         if not _texts(folder):
             raise InputError(f"There is no rule in {folder}.", "Name a folder of <slug>/rule.toml files.")
     added = {slug: text for folder in folders for slug, text in _texts(folder).items()}
     if not (added or built_in):
         raise InputError("There are no rules to publish.", "Name a folder of them with --rules.")
-    return Bundle(FORMAT_VERSION, __version__, _texts(BUILT_IN) if built_in else {}, added)
+    return Bundle(FORMAT_VERSION, __version__, _texts(BUILT_IN) if built_in else {}, added, areas)
 
 
 def select(bundle: Bundle) -> Selection:
     """Raises InputError if a rule is invalid."""
     age = _compare_releases(bundle.crashlab, __version__)
     # After an upgrade, an older release's rules would undo corrections and bring back retired rules.
-    offered = bundle.added if age < 0 else bundle.built_in | bundle.added
+    # Rules that still include one that we have merged are older than ours, whatever their release.
+    is_outdated = age < 0 or (age == 0 and not MERGED.keys().isdisjoint(bundle.built_in))
+    offered = bundle.added if is_outdated else bundle.built_in | bundle.added
     built_in = _texts(BUILT_IN)
     rules, skipped = [], []
     for slug, text in sorted(offered.items()):
@@ -87,7 +93,8 @@ def select(bundle: Bundle) -> Selection:
                 skipped.append(f"The feed's rule {slug} was skipped: {error.__cause__}.")
             else:
                 raise
-    return Selection(tuple(rules), tuple(skipped))
+    areas = {rule.slug: area for rule in rules if (area := bundle.areas.get(rule.slug, "")) in AREAS}
+    return Selection(tuple(rules), tuple(skipped), areas)
 
 
 def _texts(folder: Path) -> dict[str, str]:

@@ -1,0 +1,25 @@
+"""The areas that rules are sorted into. Each is a folder of `rules/`."""
+
+AREAS = {
+    "graph": "Building a graph: nodes, edges, routers and run context",
+    "state": "State keys, reducers and parallel writes",
+    "interrupts": "Pausing for a human, and resuming",
+    "loops": "Runs that reach a limit of steps, turns or time",
+    "checkpoints": "Savers, stores, threads and serialization",
+    "databases": "PostgreSQL and SQLite under a saver or a tool",
+    "agents": "Setting up agents, teams, middleware and workflows",
+    "tools": "Declaring and calling tools",
+    "mcp": "MCP clients, servers and transports",
+    "history": "Message histories that a provider or a framework refuses",
+    "prompts": "Prompt templates and their inputs",
+    "tokens": "Context windows and token limits",
+    "model-calls": "What a model or its client accepts, and what it answers",
+    "structured-output": "JSON output and schemas",
+    "streaming": "Streamed replies and graph streams",
+    "retrieval": "Embeddings and indexes",
+    "provider-access": "API keys, endpoints, model names, quotas and outages",
+    "network": "Connections, proxies, TLS and timeouts",
+    "async": "Event loops, threads, processes and context variables",
+    "dependencies": "Missing packages, removed APIs and releases that do not fit",
+    "other": "Rules that are in no area's folder",
+}
