@@ -8,6 +8,7 @@ from tests.support import case
 TIMEOUT = ("mcp-own-http-client-keeps-five-second-timeout", "mcp-http-client-without-timeout")
 STDIN = ("mcp-tool-child-process-inherits-protocol-stdin", "mcp-tool-child-inherits-stdin")
 CONTEXT = ("mcp-tool-sees-context-of-first-request", "mcp-tool-reads-middleware-contextvar")
+BASKET = ("own-server-forgets-basket-between-calls", "mcp-tool-needs-earlier-call")
 GENERATOR = ("stream-generator-advanced-in-a-new-task-per-item", "generator-advanced-in-new-task")
 
 
@@ -22,6 +23,9 @@ def test_the_fixed_program_lacks_the_fact(name, fact, tmp_path):
         (*STDIN, "server.run()", 'server.run("streamable-http")', False),
         (*STDIN, "capture_output=True", 'input=""', False),
         (*CONTEXT, 'FastMCP("billing"', 'FastMCP("billing", stateless_http=True', False),
+        (*BASKET, "baskets[customer] = item", "global baskets; baskets = {customer: item}", True),
+        (*BASKET, "baskets[customer] = item", "baskets = {customer: item}", False),
+        (*BASKET, "server.run()", 'server.run("streamable-http")', False),
         (*GENERATOR, "ensure_future(anext(events, None))", "wait_for(events.__anext__(), 5)", True),
     ],
 )

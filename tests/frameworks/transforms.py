@@ -51,6 +51,8 @@ def renamed(source, crash):
             line = line[: frame.start(2)] + swap(frame[2])
         elif is_own_code or re.search(r"KeyError|At key|During task|<ContextVar|__main__", line):
             line = re.sub(r"'\w+'", lambda quoted: swap(quoted[0]), line) if not is_own_code else swap(line)
+        elif "Error executing tool" in line:
+            line = re.sub(r"(?<=Error executing tool )\w+", lambda name: swap(name[0]), line)
         elif error := re.match(r"[\s|]*(\w+): ", line):
             line = line.replace(error[1], swap(error[1]), 1)
         is_own_code = bool(frame)

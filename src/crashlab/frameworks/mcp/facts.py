@@ -42,6 +42,12 @@ MCP_TOOL_READS_MIDDLEWARE_CONTEXTVAR = FactType(
     "A tool reads a ContextVar that HTTP middleware sets, and its server is not stateless. Crash only.",
     tool=str,
 )
+MCP_TOOL_NEEDS_EARLIER_CALL = FactType(
+    "source.mcp-tool-needs-earlier-call",
+    "source",
+    "A tool of a server that is not seen to use HTTP reads a variable that another tool sets. Crash only.",
+    tool=str,
+)
 MCP_APP_MOUNTED_WITHOUT_LIFESPAN = FactType(
     "source.mcp-app-mounted-without-lifespan",
     "source",

@@ -1,15 +1,24 @@
-"""What an MCP transport does to the code around it: its timeout, its pipe and its session's context."""
+"""What an MCP transport does to the code around it: its timeout, pipe, process and session context."""
 
 import ast
 import re
 from collections.abc import Iterator
 
-from crashlab.code.call_trace import Activation, Call, ingredients, makers, path_of, routes_to, steps_under
+from crashlab.code.call_trace import (
+    Activation,
+    Call,
+    Entered,
+    ingredients,
+    makers,
+    path_of,
+    routes_to,
+    steps_under,
+)
 from crashlab.code.modules import Module
 from crashlab.code.program import Program
 from crashlab.code.scene import Scene
 from crashlab.code.values import MISSING, options
-from crashlab.frameworks.finding import Sighting, finder, in_use
+from crashlab.frameworks.finding import At, Sighting, finder, in_use
 
 from .. import facts
 
@@ -18,8 +27,11 @@ _CHILDREN = (
     *(f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output", "Popen")),
     *("asyncio.create_subprocess_exec", "asyncio.create_subprocess_shell", "os.system"),
 )
+_ADDS = ("append", "extend", "insert", "add", "update", "setdefault")
 _STARTS_SESSIONS = re.compile(r"session_manager\.run\b|\.lifespan(?:_context)?\b")
 _URL_PATH = re.compile(r"for url 'https?://[^/']+([^']*)'")
+
+_Variable = tuple[Module, str]
 
 
 @finder(facts.MCP_HTTP_CLIENT_WITHOUT_TIMEOUT, in_use)
@@ -38,6 +50,16 @@ def _tools(program: Program) -> Iterator[tuple[Activation, Call]]:
         for owner in owners:
             if isinstance(owner, Call) and owner.name in ("FastMCP", "MCPServer"):
                 yield body, owner
+
+
+def _listed_name(tool: Activation) -> str:
+    """The name by which clients and errors know a tool."""
+    for decorator in tool.definition.decorators if tool.definition else ():
+        if isinstance(decorator, Call) and decorator.name == "tool":
+            name = decorator.argument(0, "name")
+            if isinstance(name, str):
+                return name
+    return tool.name
 
 
 def _http_starts(program: Program, server: Call) -> list[Call]:
@@ -69,7 +91,60 @@ def mcp_tool_child_inherits_stdin(program: Program) -> Iterator[Sighting]:
         for step in steps_under(tool.steps):
             if step in children and not _http_starts(program, server):
                 text = f"The MCP tool {tool.name}() starts a process here, and leaves it the server's stdin"
-                yield Sighting(step, text, {"tool": tool.name}, sure=False, subjects=[server])
+                yield Sighting(step, text, {"tool": _listed_name(tool)}, sure=False, subjects=[server])
+
+
+def _root_name(node: ast.expr) -> str | None:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def _local_names(function: ast.AST) -> set[str]:
+    nodes = list(ast.walk(function))
+    given = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    outer = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+    return (given | assigned) - outer
+
+
+def _lasting_variables(tool: Activation) -> tuple[set[_Variable], dict[ast.AST, _Variable]]:
+    """Of the variables that outlast a call of a tool: those that it reads, and the places that set one."""
+    read: set[_Variable] = set()
+    settings: dict[ast.AST, _Variable] = {}
+    helpers = [step.callee for step in steps_under(tool.steps) if isinstance(step, Entered)]
+    for body in (tool, *helpers):
+        local = _local_names(body.code)
+        for node in ast.walk(body.code):
+            if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+                continue
+            name = _root_name(node)
+            if name is None or name in local:
+                continue
+            if isinstance(node.ctx, ast.Store) or (isinstance(node, ast.Attribute) and node.attr in _ADDS):
+                settings[node] = (body.module, name)
+            else:
+                read.add((body.module, name))
+    return read, settings
+
+
+@finder(facts.MCP_TOOL_NEEDS_EARLIER_CALL, _serves_crash)
+def mcp_tool_needs_earlier_call(program: Program) -> Iterator[Sighting]:
+    servers = {tool: server for tool, server in _tools(program) if not _http_starts(program, server)}
+    uses = {tool: _lasting_variables(tool) for tool in servers}
+    for tool, (read, own_settings) in uses.items():
+        # What a helper of both tools sets, such as a cache, needs no earlier call.
+        needs = [
+            (other, variable[1])
+            for other, (_, settings) in uses.items()
+            for place, variable in settings.items()
+            if variable in read and place not in own_settings
+        ]
+        if needs and tool.definition:
+            other, name = needs[0]
+            text = f"The MCP tool {tool.name}() reads `{name}`, which {other.name}() sets in memory"
+            place = At(tool.module, tool.definition.node.lineno)
+            yield Sighting(place, text, {"tool": _listed_name(tool)}, sure=False, subjects=[servers[tool]])
 
 
 def _is_http_middleware(body: Activation) -> bool:
@@ -108,7 +183,7 @@ def mcp_tool_reads_middleware_contextvar(program: Program) -> Iterator[Sighting]
                     f"The MCP tool {tool.name}() reads a ContextVar "
                     f"that HTTP middleware sets at {setters[variable].place}"
                 )
-                yield Sighting(read, text, {"tool": tool.name}, sure=False, subjects=[server])
+                yield Sighting(read, text, {"tool": _listed_name(tool)}, sure=False, subjects=[server])
 
 
 def _mount_was_asked(sighting: Sighting, scene: Scene) -> bool:
