@@ -72,7 +72,7 @@ def test_runs_get_only_what_is_named_and_a_copy_of_their_own(shop, monkeypatch):
     diagnosis = report(shop.script(body), "--env=OUR_TOKEN", "--", "--size", "2")
     assert (
         diagnosis["crash"]["exceptions"][0]["message"]
-        == "['fresh', False, [], ['--size', '2'], None, '<OUR_TOKEN>']"
+        == "['fresh', False, [], ['--size', '2'], None, '[redacted]']"
     )
     assert {row["outcome"] for row in diagnosis["experiments"]} == {"same-crash"}
     assert data.read_text() == "fresh"

@@ -8,12 +8,14 @@ from crashlab.analysis import judge_faults
 from crashlab.catalog import Catalog
 from crashlab.engines import Means, examine
 from crashlab.model import Case, Diagnosis, cleaned, counted
+from crashlab.runtime.redaction import remember
 
 from .diagnosing import diagnose_after_run
 
 
 def prove(plan: lab.Plan, catalog: Catalog, say: Callable[[str], None] = lambda _: None) -> Diagnosis:
     """Run the script many times, and diagnose its crash in the light of the runs. `say` gets the progress."""
+    remember(plan.variables)
     return weigh(lab.study(dataclasses.replace(plan, record=bool(catalog.rules)), say), catalog)
 
 

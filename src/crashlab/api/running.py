@@ -17,6 +17,7 @@ from crashlab.packages.project_root import find_project_root
 from crashlab.packages.script_header import read_header
 from crashlab.packages.virtual_environment import active_environments, find_virtual_environment, python_in
 from crashlab.runtime import launch_command
+from crashlab.runtime.redaction import MARK, remember_dotenv
 
 from .attached_process import run_attached
 
@@ -45,6 +46,9 @@ def run(
     folder = Path.cwd() if script is None else script if script.is_dir() else script.parent
     # A script that declares its own dependencies is no part of whatever project lies above it.
     project = folder if standalone else find_project_root(folder)
+    # The recorder knows what the program loads from these, but we read its standard error too.
+    for place in {folder, project, Path.cwd()}:
+        remember_dotenv(place / ".env")
     interpreter = _named(python) if python else _interpreter(project, script if standalone else None)
     with tempfile.TemporaryDirectory(prefix="crashlab-run-", ignore_cleanup_errors=True) as scratch:
         events = Path(scratch, "events.jsonl")
@@ -140,7 +144,10 @@ def _crashes(recorded: "RecordedProgram", printed: str) -> list[Crash]:
 def _completed(crash: Crash, shown: list[Crash]) -> Crash:
     for other in shown:
         if any(raised.headline == crash.exception.headline for raised in other.exceptions):
-            warnings = tuple(dict.fromkeys((*crash.warnings, *other.warnings)))
+            # The printed copy of a warning still has the secret that only the recorder knew.
+            redacted = tuple(each.partition(MARK)[0] for each in crash.warnings if MARK in each)
+            late = [each for each in other.warnings if not each.startswith(redacted)]
+            warnings = tuple(dict.fromkeys((*crash.warnings, *late)))
             if any(raised.link == "earlier" for raised in other.exceptions):
                 return replace(crash, exceptions=other.exceptions, warnings=warnings)
             return replace(crash, warnings=warnings)

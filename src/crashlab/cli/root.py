@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from crashlab.model import InputError
+from crashlab.model import InputError, cleaned
 from crashlab.version import __version__
 
 from .lazy_group import LazyGroup
@@ -35,7 +35,7 @@ class _Root(LazyGroup):
         except InputError as error:
             from crashlab.report import printable
 
-            raise _UnusableInput(printable(f"{error.reason}\n{error.next_step}")) from error
+            raise _UnusableInput(printable(f"{cleaned(error.reason)}\n{error.next_step}")) from error
 
 
 @click.group(

@@ -57,7 +57,6 @@ _UNCAUGHT_ELSEWHERE = re.compile(r"^Exception in thread |Task exception was neve
 _VARIES_WITH_PYTHON = re.compile(r"\. Did you (mean|forget).*|^[\w.<>]+\.(?=\w+\(\) )")
 # These have frames of their own only before Python 3.12.
 _INLINED = ("<listcomp>", "<dictcomp>", "<setcomp>")
-_SHORTEST_SECRET = 8
 
 
 class Signature(NamedTuple):
@@ -197,13 +196,10 @@ class Runner:
         }
 
     def _presentable(self, output: str, program: Program, folder: Path) -> str:
-        """Output that names the user's own files, and holds no value that may be a key."""
+        """Output that names the user's own files."""
         output = without_hook_frames(output)
         for top, home in program.homes.items():
             output = output.replace(str(folder / top), home)
-        for name, value in self.variables.items():
-            if len(value) >= _SHORTEST_SECRET and re.search("KEY|TOKEN|SECRET|PASS", name.upper()):
-                output = output.replace(value, f"<{name}>")
         return output.replace(str(folder), "/tmp/crashlab")
 
 

@@ -1,7 +1,6 @@
 """Making every text in a model value safe to store and show."""
 
 import re
-from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct, structs
@@ -10,7 +9,6 @@ from crashlab.runtime.redaction import redact
 
 _Value = TypeVar("_Value")
 _SURROGATE = re.compile("[\ud800-\udfff\x00]")
-_SHORT = 300
 
 
 def cleaned(value: _Value) -> _Value:
@@ -20,7 +18,7 @@ def cleaned(value: _Value) -> _Value:
 
 def _clean(value: Any) -> Any:
     if isinstance(value, str):
-        return _clean_short(value) if len(value) < _SHORT else _clean_text(value)
+        return redact(_SURROGATE.sub("\ufffd", value))
     if isinstance(value, Struct):
         return type(value)(**{name: _clean(item) for name, item in structs.asdict(value).items()})
     if isinstance(value, tuple | list):
@@ -28,11 +26,3 @@ def _clean(value: Any) -> Any:
     if isinstance(value, dict):
         return {_clean(key): _clean(item) for key, item in value.items()}
     return value
-
-
-def _clean_text(text: str) -> str:
-    return redact(_SURROGATE.sub("\ufffd", text))
-
-
-# Paths and source lines repeat from frame to frame and from crash to crash.
-_clean_short = lru_cache(maxsize=8192)(_clean_text)

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from crashlab.model import InputError
+from crashlab.model import InputError, cleaned
 
 from .admin import first_start
 from .jobs import Jobs, Runner, parse_destinations
@@ -81,10 +81,19 @@ def work(alerts: Sequence[str], say: Callable[[str], None]) -> None:
         threading.Event().wait()
 
 
+class _WithoutSecrets(logging.Formatter):
+    """A library's error can quote an event before it was cleaned, or the database's address."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return cleaned(super().format(record))
+
+
 @contextmanager
 def _as_service() -> Iterator[None]:
     """Log to standard error, and treat SIGTERM and Ctrl-C alike: as a request to stop in good order."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", stream=sys.stderr)
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_WithoutSecrets("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("crashlab").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

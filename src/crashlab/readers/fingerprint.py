@@ -7,6 +7,7 @@ from collections import Counter
 from functools import lru_cache
 
 from crashlab.model import Crash, Frame, Raised
+from crashlab.runtime.redaction import MARK
 
 # Stored groups are keyed on this. Raise it with any change to what goes into the digest.
 _VERSION = 1
@@ -33,6 +34,25 @@ _VARYING = [
         (r"(?<=<n> )((?:validation |sub-)?[a-z]+)s\b", r"\1"),
     )
 ]
+# The first release took all of these for secrets. Reports now keep those that are evidence, such as the
+# second of two state keys, but stored groups were keyed without them.
+_SECRET_NAME = (
+    r"(?i:(?:api|access|secret|private|account|subscription|sentry)[_-]?key|secret|passw(?:or)?d|pwd"
+    r"|(?<!stop_)(?<!eos_)(?<!pad_)(?<!next_)token|cookie)"
+)
+_AFTER_SECRET_NAME = [
+    re.compile(pattern)
+    for pattern in (
+        rf"({_SECRET_NAME}\\?['\"]?\]?\s{{0,3}}(?:[=:]|,(?<=['\"],))\s{{0,3}}(?:SecretStr\()?b?\\?(['\"]))"
+        r"(?![{$<])(?:(?!\2)[^\\\n]){3,}",
+        rf"({_SECRET_NAME}(?:=|: ))(?![{{$<\[]|None\b)"
+        r"(?=[^\s'\",;&()\[\\]{0,200}\d)[^\s'\",;&()\[\\]{6,}(?![^\s'\",;&)\\])",
+        r"(\b[A-Z_]{0,40}(?:API_KEY|SECRET|SECRET_KEY|PASSWORD|TOKEN)=|(?<=\s)password=(?![\w.]+[,)(\[]))"
+        r"(?![{$<\['\"]|None\b)[^\s'\",;&()\\]{3,}",
+    )
+]
+# Stands for the mark while those patterns run, since they read it as they would the value that it replaced.
+_SOME_SECRET = "\x00-1-1-\x00"
 _TASK = re.compile(r"task with name '([^']*)'")
 _NOTEBOOK_CELL = re.compile(r"ipykernel_\d|ipython-input-|^(?:Cell|Input) In|<(?:python-input|stdin)-\d")
 _RUNAWAY = re.compile(r"GraphRecursionError|MaxTurnsExceeded|UsageLimitExceeded|\w*LimitExceededError")
@@ -61,7 +81,10 @@ def normalise_message(text: str) -> str:
 
 @lru_cache(maxsize=2048)
 def _normalised(line: str) -> str:
-    line = unicodedata.normalize("NFC", line)
+    line = unicodedata.normalize("NFC", line).replace(MARK, _SOME_SECRET)
+    for pattern in _AFTER_SECRET_NAME:
+        line = pattern.sub(lambda found: found[1] + _SOME_SECRET, line)
+    line = line.replace(_SOME_SECRET, MARK)
     for pattern, mark in _VARYING:
         line = pattern.sub(mark, line)
     return " ".join(line.split())[:_COMPARED_CHARACTERS]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from crashlab.model import Diagnosis, Finding, Location, Severity, counted
+from crashlab.model import Diagnosis, Finding, Location, Severity, cleaned, counted
 from crashlab.version import __version__
 
 from .line_hashes import line_hash
@@ -24,7 +24,7 @@ _LONGEST_DESCRIPTION = 1024
 
 def render_sarif(diagnosis: Diagnosis, checked: Path) -> str:
     """`checked` is the folder or file that was checked. The result's paths are relative to its repository."""
-    checked = checked.resolve()
+    diagnosis, checked = cleaned(diagnosis), checked.resolve()
     folder = checked if checked.is_dir() else checked.parent
     findings = diagnosis.findings[:_MOST_RESULTS]
     notes = list(diagnosis.not_checked)

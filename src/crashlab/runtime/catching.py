@@ -171,7 +171,10 @@ def _hook_warnings(warnings: Any) -> None:
     def _showwarnmsg(message: Any) -> Any:
         with shield:
             text = f"{message.category.__name__}: {message.message}"
-            _warnings.append((time.monotonic(), text[:_LONGEST_WARNING]))
+            if len(text) > _LONGEST_WARNING:
+                # Redaction knows a part of a secret by the dots. To import it here could warn again.
+                text = f"{text[:_LONGEST_WARNING]}..."
+            _warnings.append((time.monotonic(), text))
         return original(message)
 
     replace(warnings, "_showwarnmsg", _showwarnmsg)

@@ -17,6 +17,8 @@ Event = dict[str, Any]
 
 # Readers refuse a longer one.
 _LONGEST_LIST = 1000
+# Some apps take a secret out of the environment once they have read it.
+_VARIABLES_AT_START = dict(os.environ)
 
 witnesses: list[Callable[[Failure], Event]] = []
 """Each adds what it recorded about a failure to the event."""
@@ -32,7 +34,9 @@ def new_event(kind: str, **fields: Any) -> Event:
 
 def crash_event(failure: Failure, mechanism: str, warnings: list[str]) -> Event:
     from .exceptions import describe
+    from .redaction import remember
 
+    remember(_VARIABLES_AT_START)
     event = new_event("crash", mechanism=mechanism, exception=describe(failure.error), warnings=warnings)
     event.update(installation(), guards=Protection().acted)
     for witness in witnesses:
@@ -64,13 +68,11 @@ _listed: tuple[list[str], dict[str, str]] | None = None
 
 
 def encode(event: Event) -> bytes:
-    """One line of JSON, without secrets."""
+    """One line of JSON, without secrets. Its keys name nodes and packages, so they say nothing of secrets."""
     import json
-    from functools import cache
 
     from .redaction import redact
 
-    @cache
     def clean_text(text: str) -> str:
         return redact(text.encode(errors="replace").decode())
 

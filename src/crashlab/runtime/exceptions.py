@@ -7,7 +7,7 @@ import reprlib
 from itertools import groupby, islice
 from typing import Any
 
-from .redaction import redact
+from .redaction import MARK, is_secret_name, redact
 from .stacks import entries, is_a, is_users, members, place_of, visible_entries
 
 _MOST_EXCEPTIONS = 30
@@ -16,6 +16,7 @@ _MOST_FRAMES = 200
 _REPEATS_SHOWN = 3
 _MESSAGE = 16_000
 _EXCERPT = 300
+_LONGEST_SECRET = 4000
 CONTROL_FLOW = (
     "GraphBubbleUp",
     "GraphInterrupt",
@@ -45,13 +46,15 @@ def describe(error: BaseException, seen: set[int] | None = None, depth: int = 0)
 
     places = (place_of(entry.tb_frame, entry.tb_lineno) for entry in visible_entries(error))
     frames = [
-        (file, line, function, linecache.getline(file, line).strip()[:_EXCERPT])
+        (file, line, function, beginning(linecache.getline(file, line).strip(), _EXCERPT))
         for _, repeats in groupby(places)
         for file, line, function in islice(repeats, _REPEATS_SHOWN)
     ]
     message = _text(error, _MESSAGE)
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        frames.append((str(error.filename), error.lineno, "", (error.text or "").strip()[:_EXCERPT]))
+        frames.append(
+            (str(error.filename), error.lineno, "", beginning((error.text or "").strip(), _EXCERPT))
+        )
         message = str(error.msg)
     notes = getattr(error, "__notes__", ())
     shows_context = error.__cause__ is None and not error.__suppress_context__
@@ -78,8 +81,15 @@ def summarise(error: BaseException) -> dict[str, Any]:
     }
 
 
-def excerpt(value: object) -> str:
-    """The start of a prompt or a state value, for apps that opted in."""
+def beginning(text: str, limit: int) -> str:
+    """Secrets go before the cut: half of one would no longer be recognised."""
+    return text if len(text) <= limit else redact(text[: limit + _LONGEST_SECRET])[:limit]
+
+
+def excerpt(value: object, name: str = "") -> str:
+    """The start of a prompt, or of the state's value under a name, for apps that opted in."""
+    if is_secret_name(name) and isinstance(value, str | bytes | list | tuple | dict) and value:
+        return MARK
     if isinstance(value, str):
         return _text(value, _EXCERPT)
     brief = reprlib.Repr()
@@ -100,5 +110,5 @@ def _text(value: object, limit: int) -> str:
         return "<exception str() failed>"
     if len(text) <= limit:
         return text
-    # Secrets go first: half of one would no longer be recognised.
-    return f"{redact(text[: limit * 4])[: limit * 3 // 4]} [...] {redact(text[-limit * 4 :])[-limit // 4 :]}"
+    end = redact(text[-limit - _LONGEST_SECRET :])[-limit // 4 :]
+    return f"{beginning(text, limit * 3 // 4)} [...] {end}"

@@ -77,7 +77,7 @@ class Bucket:
         try:
             yield
         except (BaseError, OSError, ValueError) as error:
-            detail = cleaned(str(error).partition("\n")[0][:300])
+            detail = cleaned(str(error).partition("\n")[0])[:300]
             raise InputError(
                 f"Cannot use the bucket {self._address}: {detail}",
                 "Check that it exists, and the AWS_* settings for its endpoint, region and credentials.",

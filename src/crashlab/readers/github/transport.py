@@ -194,7 +194,7 @@ def _message(response: httpx.Response) -> str:
             parts.append(error.get("message", error.get("code")) if isinstance(error, dict) else error)
     except (ValueError, KeyError, TypeError):
         return response.reason_phrase
-    return cleaned(": ".join(map(str, parts))[:200])
+    return cleaned(": ".join(map(str, parts)))[:200]
 
 
 def _refusal(response: httpx.Response) -> GitHubError:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib import request
 
 from ..events import Event, encode
+from ..redaction import redact
 from .dsn import Dsn
 
 _TIMEOUT_SECONDS = 10
@@ -56,7 +57,8 @@ class Poster:
                     reply.status, f"status {reply.status}", guards, int(delay) if delay.isdecimal() else 0
                 )
         except (OSError, HTTPException, ValueError) as error:
-            return Reply(None, str(error))
+            # It may quote the address of a proxy, with its password.
+            return Reply(None, redact(str(error)))
 
 
 def _guards_in(body: bytes) -> Any:

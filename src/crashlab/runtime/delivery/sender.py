@@ -104,7 +104,7 @@ class Sender:
     def _work(self) -> None:
         with Shield("starting to send"):
             with _importing:
-                for module in ("encodings.idna", "hashlib", "crashlab.runtime.redaction"):
+                for module in ("encodings.idna", "hashlib"):
                     import_module(module)
                 from .posting import Poster
             poster = Poster(self._dsn)

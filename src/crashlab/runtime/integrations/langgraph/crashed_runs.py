@@ -111,5 +111,5 @@ def _state(loop: Any, failure: Failure) -> Event:
     return {
         "keys": list(values),
         "empty_keys": [key for key in values if key not in present],
-        "values": {key: excerpt(value) for key, value in present.items()} if failure.values else None,
+        "values": {key: excerpt(value, key) for key, value in present.items()} if failure.values else None,
     }
