@@ -5,63 +5,12 @@
 # exclude-newer = "2025-11-02T00:00:00Z"
 # ///
 import asyncio
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_core.memory import ListMemory, MemoryContent
 from autogen_ext.models.openai import OpenAIChatCompletionClient
-
-
-def serve(answer):
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            out = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            if isinstance(out, list):
-                kind = "text/event-stream"
-                body = "".join(
-                    (f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n"
-                    for e in out
-                )
-            else:
-                kind, body = "application/json", json.dumps(out)
-            self.send_response(400 if "error" in out else 200)
-            self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
-def completion(req, text=None, tool=None, arguments="{}"):
-    message = {"role": "assistant", "content": text}
-    if tool:
-        message["tool_calls"] = [
-            {
-                "id": f"call_{len(req['messages'])}",
-                "type": "function",
-                "function": {"name": tool, "arguments": arguments},
-            }
-        ]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if tool else "stop"}
-    usage = {"prompt_tokens": 20, "completion_tokens": 8, "total_tokens": 28}
-    return {
-        "id": "chatcmpl-1",
-        "object": "chat.completion",
-        "created": 1760000000,
-        "model": req["model"],
-        "choices": [choice],
-        "usage": usage,
-    }
+from stand_ins.openai_api import completion
+from stand_ins.server import serve
 
 
 async def main():

@@ -14,52 +14,14 @@
 # [tool.uv]
 # exclude-newer = "2026-01-20T00:00:00Z"
 # ///
-import json
-import threading
-import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelFallbackMiddleware
 from langchain_anthropic import ChatAnthropic
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_openai import ChatOpenAI
-
-
-def serve(answer):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            status, body = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            data = json.dumps(body).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-        def log_message(self, *args):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
-def completion(text=None, call=None):
-    message = {"role": "assistant", "content": text}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        message["tool_calls"] = [
-            {"id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
-        ]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
-    return 200, {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion",
-        "created": 0,
-        "model": "chat",
-        "choices": [choice],
-    }
+from stand_ins.openai_api import completion
+from stand_ins.server import serve
 
 
 def claude(request):
@@ -70,7 +32,9 @@ primary = ChatAnthropic(
     model="claude-sonnet-4-5", base_url=serve(claude), api_key="local", max_retries=0, max_tokens=500
 )
 backup = ChatOpenAI(
-    model="gpt-4o-mini", base_url=serve(lambda request: completion("We open at nine.")), api_key="local"
+    model="gpt-4o-mini",
+    base_url=serve(lambda request: completion(request, "We open at nine.")),
+    api_key="local",
 )
 agent = create_agent(
     primary, [], middleware=[AnthropicPromptCachingMiddleware(), ModelFallbackMiddleware(backup)]

@@ -14,48 +14,10 @@
 # [tool.uv]
 # exclude-newer = "2026-01-20T00:00:00Z"
 # ///
-import json
-import threading
-import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from langchain_openai import ChatOpenAI
-
-
-def serve(answer):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            status, body = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            data = json.dumps(body).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-        def log_message(self, *args):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
-def completion(text=None, call=None):
-    message = {"role": "assistant", "content": text}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        message["tool_calls"] = [
-            {"id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
-        ]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
-    return 200, {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion",
-        "created": 0,
-        "model": "chat",
-        "choices": [choice],
-    }
+from stand_ins.openai_api import completion
+from stand_ins.server import serve
 
 
 def mistral(request):
@@ -77,7 +39,7 @@ def mistral(request):
             "param": None,
             "code": None,
         }
-    return completion("We open at nine.")
+    return completion(request, "We open at nine.")
 
 
 model = ChatOpenAI(model="mistral-small-latest", base_url=serve(mistral), api_key="local", max_tokens=800)

@@ -17,62 +17,25 @@
 import asyncio
 import json
 import sys
-import threading
-import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from langchain.agents import create_agent
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from langchain_openai import ChatOpenAI
-
-
-def serve(answer):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            status, body = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            data = json.dumps(body).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-        def log_message(self, *args):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
-def completion(text=None, call=None):
-    message = {"role": "assistant", "content": text}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        message["tool_calls"] = [
-            {"id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
-        ]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
-    return 200, {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion",
-        "created": 0,
-        "model": "chat",
-        "choices": [choice],
-    }
+from stand_ins.openai_api import completion
+from stand_ins.server import serve
 
 
 def gateway(request):
     last = request["messages"][-1]
     if last["role"] != "tool":
-        return completion(call=("stock", {"item": "kettle"}))
+        return completion(request, call=("stock", {"item": "kettle"}))
     for n, block in enumerate(last["content"] if isinstance(last["content"], list) else []):
         for key in block.keys() - {"type", "text", "cache_control", "citations"}:
             detail = {
                 "message": f"messages.2.content.0.tool_result.content.{n}.text.{key}: Extra inputs are not permitted"
             }
             return 400, {"error_code": "BAD_REQUEST", "message": json.dumps(detail)}
-    return completion("We have four.")
+    return completion(request, "We have four.")
 
 
 SERVER = """

@@ -4,57 +4,15 @@
 # [tool.uv]
 # exclude-newer = "2025-11-12T00:00:00Z"
 # ///
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pydantic_ai import Agent, RunContext, UsageLimits
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
+from stand_ins.openai_api import completion
+from stand_ins.server import serve
 
 
-def start_backend(answer):
-    """Local stand-in for the provider. Returns its address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = answer(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            text = isinstance(body, str)
-            data = (body if text else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/event-stream" if text else "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
-def completion(req, text=None, call=None, **extra):
-    message = {"role": "assistant", "content": text}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        message["tool_calls"] = [
-            {"id": f"call_{len(req['messages'])}", "type": "function", "function": function, **extra}
-        ]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
-    usage = {"prompt_tokens": 40, "completion_tokens": 10, "total_tokens": 50}
-    return 200, {
-        "id": "chatcmpl-1",
-        "object": "chat.completion",
-        "created": 1750000000,
-        "model": req["model"],
-        "choices": [choice],
-        "usage": usage,
-    }
-
-
-def provider(path, req):
+def provider(req):
     if not req.get("tools"):
         return completion(req, "No risks found.")
     done = sum(m["role"] == "tool" for m in req["messages"])
@@ -66,7 +24,7 @@ def provider(path, req):
 
 
 model = OpenAIChatModel(
-    "gpt-4o", provider=OpenAIProvider(base_url=start_backend(provider) + "/v1", api_key="sk-local")
+    "gpt-4o", provider=OpenAIProvider(base_url=serve(provider) + "/v1", api_key="sk-local")
 )
 lead, reviewer = Agent(model), Agent(model)
 LIMITS = UsageLimits(request_limit=200)

@@ -44,100 +44,12 @@
 #     "zstandard==0.25.0",
 # ]
 # ///
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
-
-
-def check(request):
-    if request.get("response_format", {}).get("type") == "json_schema" and request["model"] in (
-        "gpt-4",
-        "gpt-3.5-turbo",
-    ):
-        return (
-            "response_format",
-            "Invalid parameter: 'response_format' of type 'json_schema' is not supported with this model.",
-        )
-    waiting = []
-    for n, message in enumerate(request["messages"]):
-        if message["role"] == "tool":
-            if message["tool_call_id"] not in waiting:
-                return (
-                    f"messages.[{n}].role",
-                    "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'.",
-                )
-            waiting.remove(message["tool_call_id"])
-        elif waiting:
-            break
-        else:
-            waiting = [call["id"] for call in message.get("tool_calls") or []]
-    if waiting:
-        return "messages", (
-            "An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'. "
-            f"The following tool_call_ids did not have response messages: {', '.join(waiting)}"
-        )
-
-
-def serve(*replies):
-    queue = list(replies)
-
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if problem := check(request):
-                status = 400
-                body = {
-                    "error": {
-                        "message": problem[1],
-                        "type": "invalid_request_error",
-                        "param": problem[0],
-                        "code": None,
-                    }
-                }
-            else:
-                status, reply = 200, queue.pop(0)
-                message = {"role": "assistant", "content": reply}
-                if isinstance(reply, tuple):
-                    call = {
-                        "id": f"call_{len(replies) - len(queue)}",
-                        "type": "function",
-                        "function": {"name": reply[0], "arguments": reply[1]},
-                    }
-                    message = {"role": "assistant", "content": None, "tool_calls": [call]}
-                choice = {
-                    "index": 0,
-                    "message": message,
-                    "finish_reason": "stop" if message["content"] else "tool_calls",
-                }
-                usage = {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 12}
-                body = {
-                    "id": f"chatcmpl-{len(queue)}",
-                    "object": "chat.completion",
-                    "created": 0,
-                    "model": request["model"],
-                    "choices": [choice],
-                    "usage": usage,
-                }
-            data = json.dumps(body).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-        def log_message(self, *args):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}/v1"
+from stand_ins.openai_api import serve_replies
 
 
 @tool
@@ -146,7 +58,7 @@ def stock_level(item: str) -> int:
     return {"kettle": 4, "toaster": 0}[item]
 
 
-url = serve(
+url = serve_replies(
     ("stock_level", "{item: kettle}"), ("stock_level", '{"item": "kettle"}'), "We have 4.", "We open at nine."
 )
 model = ChatOpenAI(model="gpt-4o-mini", base_url=url, api_key="local")
