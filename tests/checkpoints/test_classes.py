@@ -28,6 +28,17 @@ def project(folder, files):
         ("shop.models", {"shop/models.py": "try:\n    Order = make()\nexcept OSError: ..."}, "defined"),
         ("shop.models", {**VENV, INSTALLED: DEFINITION}, "defined"),
         ("__main__", {"scripts/run.py": DEFINITION}, "defined"),
+        ("shop.models", {".gitignore": "models.py", "shop/models.py": DEFINITION}, "defined"),
+        (
+            "__main__",
+            {"run.ipynb": '{"cells": [{"cell_type": "code", "source": "class Order: ..."}]}'},
+            "defined",
+        ),
+        (
+            "__main__",
+            {"run.ipynb": '{"cells": [{"cell_type": "code", "source": "class Order("}]}'},
+            "unknown",
+        ),
         ("decimal", {}, "defined"),
         ("shop.models", {"shop/models.py": "from .order import *"}, "unknown"),
         ("shop.models", {"shop/models.py": "class ("}, "unknown"),

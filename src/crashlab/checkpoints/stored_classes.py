@@ -1,21 +1,21 @@
 """Whether a project still defines a stored class. Source is parsed, never imported."""
 
 import ast
-import os
 import sys
-import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from crashlab.code.modules import Modules
+from crashlab.code.python_files import SUFFIXES, python_files
 from crashlab.model import InputError, Standing, distribution_of, owner_of
 from crashlab.packages import find_virtual_environment, read_environment
 from crashlab.packages.virtual_environment import site_packages
 
 from .decoding import ClassName
 
-_NOT_SOURCE = {"node_modules", "site-packages", "__pycache__", "build", "dist"}
+_NOT_SOURCE = ("build/", "dist/", ".*/")
 _MAIN = ("__main__", "__mp_main__")
 # A module with one of these can supply names that its source does not spell out.
 _OPEN_ENDED = {"*", "__getattr__", "globals"}
@@ -55,7 +55,7 @@ class ProjectClasses:
     def _look_up(self, module: str, stored_name: str) -> Loss | None:
         parts = module.split(".")
         name = stored_name.partition("[")[0]
-        own = self._sources if module in _MAIN else self._own_files(parts)
+        own = self._sources if module in _MAIN else self._modules.candidates(module)
         if not own and parts[0] in sys.stdlib_module_names:
             return None
         if files := own or self._installed_files(parts):
@@ -83,80 +83,53 @@ class ProjectClasses:
         if not installed and (is_library or distribution_of(module) in self._environment.packages):
             return None
         moved_to = self._defining(name)
-        certain = moved_to or installed or self._environment.exhaustive or self._own_files([parts[0]])
+        certain = moved_to or installed or self._environment.exhaustive or self._modules.candidates(parts[0])
         places = "the project or its virtual environment" if self._site_packages else "the project"
         return Loss("met" if certain else "open", f"There is no module {module} in {places}.", moved_to)
 
     @cached_property
     def _sources(self) -> list[Path]:
-        found = []
-        for folder, subfolders, files in os.walk(self._project):
-            subfolders[:] = sorted(
-                name
-                for name in subfolders
-                if name not in _NOT_SOURCE
-                and name[0] != "."
-                and not Path(folder, name, "pyvenv.cfg").exists()
-            )
-            found += [Path(folder, name) for name in sorted(files) if name.endswith((".py", ".ipynb"))]
-        return found
+        # Generated code is often kept out of git, and defines stored classes all the same.
+        return sorted(python_files(self._project, _NOT_SOURCE, self._project, [], obey_git=False))
 
-    def _own_files(self, parts: list[str]) -> list[Path]:
-        """Any folder that is not itself a package may be on the app's import path."""
-        found = []
-        for file in self._sources:
-            path = file.parent if file.name == "__init__.py" else file.with_suffix("")
-            if path.parts[-len(parts) :] == tuple(parts) and len(path.parents) >= len(parts):
-                root = path.parents[len(parts) - 1]
-                if root == self._project or len(parts) == 1 or not (root / "__init__.py").exists():
-                    found.append(file)
-        return found
+    @cached_property
+    def _modules(self) -> Modules:
+        return Modules(self._project, self._sources)
 
     def _installed_files(self, parts: list[str]) -> list[Path]:
         if not all(part.isidentifier() for part in parts):
             return []
-        stem = "/".join(parts)
-        patterns = (f"{stem}.py", f"{stem}/__init__.py", f"{stem}.*so", f"{stem}.*pyd")
-        return [
-            file for folder in self._site_packages for pattern in patterns for file in folder.glob(pattern)
-        ]
+        files = []
+        for folder in self._site_packages:
+            files += Modules(folder, None).candidates(".".join(parts))
+            files += [
+                file for ending in ("so", "pyd") for file in folder.glob(f"{'/'.join(parts)}.*{ending}")
+            ]
+        return files
 
     def _defining(self, name: str) -> tuple[str, ...]:
+        modules = filter(None, map(self._modules.parse, self._sources))
         return tuple(
-            self._shown(file)
-            for file in self._sources
-            if any(
-                isinstance(node, ast.ClassDef) and node.name == name
-                for node in _top_level(_parsed(file, name))
-            )
+            module.name
+            for module in modules
+            if name in module.text
+            and any(isinstance(node, ast.ClassDef) and node.name == name for node in _top_level(module.tree))
         )
 
     def _names_in(self, file: Path) -> set[str] | None:
-        """The names that a module binds. None if it cannot be parsed."""
+        """The names that a module binds. None if not all of it can be parsed."""
         if file not in self._bound:
-            tree = _parsed(file)
-            self._bound[file] = _bound_names(tree) if tree else None
+            module = self._modules.parse(file) if file.suffix in SUFFIXES else None
+            self._bound[file] = _bound_names(module.tree) if module and module.is_whole else None
         return self._bound[file]
 
     def _shown(self, file: Path) -> str:
         return file.relative_to(self._project).as_posix()
 
 
-def _parsed(file: Path, mentioning: str = "") -> ast.Module | None:
-    try:
-        source = file.read_bytes() if file.suffix == ".py" else None
-        if source is None or mentioning.encode() not in source:
-            return None
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(source)
-    except (OSError, SyntaxError, ValueError, RecursionError):
-        return None
-
-
-def _top_level(tree: ast.AST | None) -> Iterator[ast.AST]:
+def _top_level(tree: ast.AST) -> Iterator[ast.AST]:
     """The nodes that run on import, also under `if` and `try`."""
-    waiting = [tree] if tree else []
+    waiting = [tree]
     while waiting:
         yield (node := waiting.pop())
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda):

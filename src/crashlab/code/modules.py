@@ -13,7 +13,7 @@ from pathlib import Path
 from crashlab.model import Location
 from crashlab.storage.text import source_text
 
-from .notebooks import read_notebook
+from .notebooks import Notebook, read_notebook
 
 _LARGEST_MODULE = 20_000_000
 
@@ -21,14 +21,15 @@ _LARGEST_MODULE = 20_000_000
 class Module:
     """One file. `name` is its path from the project's root, with forward slashes."""
 
-    def __init__(self, path: Path, name: str, text: str, file_lines: list[int] | None = None) -> None:
+    def __init__(self, path: Path, name: str, text: str, notebook: Notebook | None = None) -> None:
         self.path = path
         self.folder = path.parent
         self.name = name
         self.text = text
         self.tree = ast.parse(text)
         self.imports: set[Module] = set()
-        self._file_lines = file_lines
+        self.is_whole = not (notebook and notebook.broken_cells)
+        self._file_lines = notebook.file_lines if notebook else None
 
     @cached_property
     def lines(self) -> list[str]:
@@ -97,7 +98,7 @@ class Modules:
                     return Module(path, name, text)
                 notebook = read_notebook(text)
                 self.problems += [f"{name}: cell {cell} does not parse." for cell in notebook.broken_cells]
-                return Module(path, name, notebook.text, notebook.file_lines)
+                return Module(path, name, notebook.text, notebook)
         except SyntaxError as error:
             python = "{}.{}".format(*sys.version_info)
             place = f"{name}:{error.lineno}" if error.lineno else name
@@ -119,7 +120,9 @@ class Modules:
         is_folder = stem.is_dir() if self._files is None else stem in self._folders
         if is_folder and self._is_file(file := stem / "__init__.py"):
             return file
-        return file if self._is_file(file := Path(f"{stem}.py")) else stem if is_folder else None
+        if self._is_file(file := Path(f"{stem}.py")):
+            return file
+        return stem if is_folder else None
 
     def find(self, dotted: str, importer: Module) -> Path | None:
         """What an absolute import means, or None if it is a library's."""

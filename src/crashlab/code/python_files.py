@@ -27,11 +27,11 @@ def is_test(name: str) -> bool:
 
 
 def python_files(
-    root: Path, exclude: Sequence[str], exclude_from: Path, unreadable: list[str]
+    root: Path, exclude: Sequence[str], exclude_from: Path, unreadable: list[str], *, obey_git: bool = True
 ) -> Iterator[Path]:
     """Every module and notebook under an absolute folder. Folders that fail to open go to `unreadable`."""
     excluded = ((_prefix(exclude_from), _patterns(exclude)),)
-    pending = [(root, _inherited_ignores(root))]
+    pending = [(root, _inherited_ignores(root) if obey_git else ())]
     while pending:
         folder, ignores = pending.pop()
         try:
@@ -42,7 +42,7 @@ def python_files(
         names = {entry.name for entry in entries}
         if folder != root and names & {"pyvenv.cfg", "conda-meta"}:
             continue
-        if ".gitignore" in names:
+        if obey_git and ".gitignore" in names:
             ignores += _read_ignores(folder, folder / ".gitignore")
         prefix = _prefix(folder)
         for entry in entries:
