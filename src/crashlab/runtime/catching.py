@@ -10,6 +10,7 @@ from functools import partial
 from types import ModuleType, TracebackType
 from typing import Any
 
+from .integrations import run_modules
 from .log import Shield
 from .patching import replace, when_imported
 from .stacks import entries, hide_own_frames, module_of
@@ -35,7 +36,6 @@ _SERVERS = frozenset(
         *("arq", "celery", "dramatiq", "rq"),
     }
 )
-_AGENT_RUNS = ("langgraph.pregel", "agents.run", "pydantic_ai.agent")
 _LONGEST_WARNING = 500
 _WARNING_SECONDS = 60
 
@@ -158,8 +158,9 @@ def _why_logged(error: BaseException) -> str | None:
     modules = [module_of(entry.tb_frame) for entry in entries(error)]
     if modules and modules[0].partition(".")[0] in _SERVERS:
         return "request"
+    runs = run_modules()
     # Caught inside the run, the error is the framework's to retry or to pass on.
-    if any(module.startswith(_AGENT_RUNS) for module in modules) and not modules[0].startswith(_AGENT_RUNS):
+    if any(module.startswith(runs) for module in modules) and not modules[0].startswith(runs):
         return "logged"
     return None
 

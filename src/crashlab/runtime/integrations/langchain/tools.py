@@ -6,12 +6,13 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-from ..guards import THREAD_CONTEXT
-from ..log import Shield
-from ..patching import Function, expect, part, replace
-from ..run_config import config_variable, current_config, setting, task_id_in
-from ..tool_calls import ToolCall
-from .langgraph.runs import notes_for
+from crashlab.runtime.guards import THREAD_CONTEXT
+from crashlab.runtime.log import Shield
+from crashlab.runtime.patching import Function, expect, part, replace
+from crashlab.runtime.run_config import config_variable, current_config, setting, task_id_in
+from crashlab.runtime.tool_calls import ToolCall
+
+from ..langgraph.runs import notes_for
 
 _shield = Shield("recording a tool call")
 _running: ContextVar[ToolCall | None] = ContextVar("crashlab.tool_call", default=None)

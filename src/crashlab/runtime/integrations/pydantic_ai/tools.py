@@ -6,11 +6,11 @@ import weakref
 from types import ModuleType
 from typing import Any
 
-from .. import tool_calls
-from ..events import Event
-from ..log import Shield
-from ..patching import expect, part, replace
-from ..stacks import Failure, is_a
+from crashlab.runtime import tool_calls
+from crashlab.runtime.events import Event
+from crashlab.runtime.log import Shield
+from crashlab.runtime.patching import expect, part, replace
+from crashlab.runtime.stacks import Failure, is_a
 
 _shield = Shield("recording a tool call")
 

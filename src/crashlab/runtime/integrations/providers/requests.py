@@ -5,9 +5,9 @@ from __future__ import annotations
 from types import ModuleType
 from typing import Any
 
-from .. import model_requests
-from ..log import Shield
-from ..patching import expect, part, replace
+from crashlab.runtime import model_requests
+from crashlab.runtime.log import Shield
+from crashlab.runtime.patching import expect, part, replace
 
 _LAST_MESSAGES = 8
 _shield = Shield("recording a model request")

@@ -7,11 +7,11 @@ import weakref
 from types import ModuleType
 from typing import Any
 
-from .. import tool_calls
-from ..events import Event
-from ..log import Shield
-from ..patching import UnfamiliarError, expect, replace
-from ..stacks import Failure, module_of
+from crashlab.runtime import tool_calls
+from crashlab.runtime.events import Event
+from crashlab.runtime.log import Shield
+from crashlab.runtime.patching import UnfamiliarError, expect, replace
+from crashlab.runtime.stacks import Failure, module_of
 
 _shield = Shield("recording a swallowed tool error")
 
