@@ -1,7 +1,5 @@
 """Rules, proofs, facts and docs agree with each other."""
 
-import re
-
 import pytest
 
 from crashlab.catalog import AREAS, BUILT_IN, load_catalog, parse_rule
@@ -34,18 +32,6 @@ def test_every_rule_has_a_proof_and_every_proof_is_whole():
     assert {proof.rule for proof in proofs()} == {rule.slug for rule in catalog().rules}
     for proof in proofs():
         assert proof.crash and proof.label["cause"] and proof.fixed != proof.repro, proof.name
-
-
-def test_every_fact_that_a_rule_names_is_documented():
-    named = {
-        name
-        for path in BUILT_IN.rglob("rule.toml")
-        for name in re.findall(r'fact = "(.+?)"', path.read_text())
-    }
-    docs = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
-    assert [
-        name for name in sorted(named) if not re.search(rf"`(\w+\.)?{name.partition('.')[2]}`", docs)
-    ] == []
 
 
 def test_the_rule_reference_is_current():

@@ -8,6 +8,7 @@ FINITE, STUCK = "recursion-limit-below-finite-loop", "router-exit-condition-neve
 CAUSES = {
     "pool_in_node": "thread-pool-drops-run-config",
     "node_called_directly": "node-called-outside-graph",
+    "closure_of_a_node_called_later": None,
     "two_writers": "parallel-writes-without-reducer",
     "one_writer_sent_twice": "parallel-writes-without-reducer",
     "goto_beside_edge": "command-goto-plus-static-edge",

@@ -96,7 +96,8 @@ def rounds(iterable: Value, scope: Scope) -> list[Value]:
         if isinstance(iterable, Items) and iterable.exact and iterable.items:
             total, block = len(iterable.items), scope.block
             while block is not None:
-                total *= max(block.arm, 1) if block.kind == "loop" else 1
+                if block.kind == "loop":
+                    total *= max(block.arm, 1)
                 block = block.parent
             if total <= _MOST_ROUNDS:
                 return list(iterable.items)
@@ -147,8 +148,10 @@ def _call(node: ast.Call, scope: Scope) -> Value:
     for argument in node.args:
         if type(argument) is ast.Starred:
             spread = evaluate(argument.value, scope)
-            is_known = isinstance(spread, Items) and spread.exact
-            args += spread.items if isinstance(spread, Items) and is_known else [each(spread)]
+            if isinstance(spread, Items) and spread.exact:
+                args += spread.items
+            else:
+                args.append(each(spread))
         else:
             args.append(evaluate(argument, scope))
     kwargs: dict[str, Value] = {}

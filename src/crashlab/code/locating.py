@@ -58,10 +58,13 @@ def _candidates(frame: Frame, by_name: dict[str, list[tuple[Module, ast.AST]]]) 
     )
     # Before Python 3.12 a comprehension has a frame of its own.
     is_anonymous = not is_top and frame.function in ("", "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
-    named = by_name.get("<module>" if is_top else frame.function, [])
+    if is_anonymous:
+        functions = [each for group in by_name.values() for each in group]
+    else:
+        functions = by_name.get("<module>" if is_top else frame.function, [])
     code = _squeezed(frame.code)
     parts = frame.owner.path.split("/")
-    for module, function in [each for group in by_name.values() for each in group] if is_anonymous else named:
+    for module, function in functions:
         shared = _shared_suffix(parts, module.path.parts)
         first, last = getattr(function, "lineno", 1), getattr(function, "end_lineno", len(module.lines))
         inside = frame.line is not None and first <= frame.line <= last
@@ -69,7 +72,8 @@ def _candidates(frame: Frame, by_name: dict[str, list[tuple[Module, ast.AST]]]) 
             lines = [n for n in range(first, last + 1) if _squeezed(module.lines[n - 1]) == code]
             if lines:
                 line = min(lines, key=lambda n: abs(n - (frame.line or 0)))
-                yield Spot(module, function, line, _CODE + _LINE * (line == frame.line) + _FOLDER * shared)
+                score = _CODE + _LINE if line == frame.line else _CODE
+                yield Spot(module, function, line, score + _FOLDER * shared)
                 continue
         if shared and inside and not code:
             yield Spot(module, function, frame.line, _FOLDER * shared)

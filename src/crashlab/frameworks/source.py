@@ -85,12 +85,10 @@ class Source:
         if self.project.add_tests_of(crash):
             self._forget("_interpreter", "program", "_sightings")
         crashed = {frame.function for frame in user_frames(crash)}
-        for definition in self._interpreter.definitions:
-            if definition.name in crashed and not definition.reached:
-                self._interpreter.runs_of(definition)
-                self._forget("program", "_sightings")
-        # Finders run functions too, such as reducers, and a frame may be in one of those.
-        _ = self._sightings
+        # Recovery and finders run functions too, such as tools, and a frame may be in a closure of those.
+        for _ in range(2):
+            self._run(crashed)
+            self._sightings  # noqa: B018
         return Scene(self.program, crash, [each.running for each in _SUPPORTS if each.running])
 
     @cached_property
@@ -121,6 +119,13 @@ class Source:
     @cached_property
     def _sightings(self) -> list[tuple[Finder, Sighting]]:
         return [(finder, each) for finder in _FINDERS for each in finder.find(self.program)]
+
+    def _run(self, names: set[str]) -> None:
+        """Run the functions of these names that seemed irrelevant."""
+        for definition in self._interpreter.definitions:
+            if definition.name in names and not definition.reached:
+                self._interpreter.runs_of(definition)
+                self._forget("program", "_sightings")
 
     def _forget(self, *properties: str) -> None:
         for name in properties:

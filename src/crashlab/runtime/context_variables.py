@@ -17,6 +17,8 @@ from .stacks import Failure, Place, entries, is_users, module_of, path_to, place
 
 _MOST_NAMES = 30
 _MOST_HANDOFFS = 12
+# The flags of a code object, as `inspect` has them.
+_VARARGS, _NESTED = 0x04, 0x10
 
 
 def testify(failure: Failure) -> Event:
@@ -51,7 +53,7 @@ def _story(variable: ContextVar[Any], frames: list[FrameType], *, raised: bool) 
     crossed = crossed_by(frames)[-_MOST_HANDOFFS:]
     story: Event = {"name": variable.name, "raised": raised, "run_config": variable is config_variable()}
     if story["run_config"]:
-        story.update(_node_on(frames, crossed))
+        story.update(_node_on(frames, crossed), in_closure=_in_closure(frames))
     else:
         story["set_at"] = _setters(variable, frames)
     return {"variable": story, "handoffs": [_describe(handoff, variable) for _, handoff in crossed]}
@@ -71,6 +73,13 @@ def _node_on(frames: list[FrameType], crossed: list[tuple[int, Handoff]]) -> Eve
                     "handoffs_in_node": sum(start > index for start, _ in crossed),
                 }
     return {}
+
+
+def _in_closure(frames: list[FrameType]) -> bool:
+    """Whether the path goes through a function of the user's whose maker has returned. Not a wrapper."""
+    codes = [frame.f_code for frame in frames if is_users(frame.f_code.co_filename)]
+    closures = [code for code in codes if code.co_flags & (_NESTED | _VARARGS) == _NESTED]
+    return any(all(closure not in code.co_consts for code in codes) for closure in closures)
 
 
 def _describe(handoff: Handoff, variable: ContextVar[Any] | None) -> Event:

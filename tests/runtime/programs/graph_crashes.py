@@ -91,6 +91,21 @@ def node_called_directly():
 
 
 @scenario
+def closure_of_a_node_called_later():
+    kept = []
+
+    def keep(state):
+        def notify():
+            get_config()
+
+        kept.append(notify)
+
+    chain(keep).invoke({"count": 0})
+    [notify] = kept
+    notify()
+
+
+@scenario
 async def two_writers():
     builder = StateGraph(State).add_node("left", count_up).add_node("right", count_up)
     await builder.add_edge(START, "left").add_edge(START, "right").compile().ainvoke({"count": 0})

@@ -15,7 +15,10 @@ def scenario(function):
 
 def _play(function):
     try:
-        asyncio.run(function()) if inspect.iscoroutinefunction(function) else function()
+        if inspect.iscoroutinefunction(function):
+            asyncio.run(function())
+        else:
+            function()
     except Exception as error:
         error.__notes__ = [*getattr(error, "__notes__", ()), function.__name__]
         raise

@@ -189,7 +189,10 @@ def _shape(request: Request) -> Iterator[Fact]:
 
 def _told(message: Message) -> str:
     parts = [f"{message.size:,}"]
-    parts += [f"calls {listed(call.id for call in message.calls)}"] if message.calls else []
-    parts += [f"answers {listed(message.answers)}"] if message.answers else []
-    parts += [repr(message.text)] if message.text else []
+    if message.calls:
+        parts.append(f"calls {listed(call.id for call in message.calls)}")
+    if message.answers:
+        parts.append(f"answers {listed(message.answers)}")
+    if message.text:
+        parts.append(repr(message.text))
     return f"{message.role} ({'; '.join(parts)})"

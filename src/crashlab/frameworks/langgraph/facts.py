@@ -22,6 +22,15 @@ NODE_CALLED_OUTSIDE_GRAPH = FactType(
     "A node that reads the run config is called as a plain function.",
     function=str,
 )
+RUN_CONFIG_READ_AFTER_RUN = FactType(
+    "source.run-config-read-after-run",
+    "source",
+    "A generator, coroutine or callback that reads the run config is made in a node or tool, and the stack "
+    "shows it run from elsewhere. `function` is the one that was put off. Crash only.",
+    function=str,
+    maker=str,
+    what=("generator", "async generator", "coroutine", "callback"),
+)
 BLOCKING_CALL_IN_ASYNC_NODE = FactType(
     "source.blocking-call-in-async-node",
     "source",
@@ -362,7 +371,8 @@ RECORDED_RUN_CONFIG_NEVER_SET_IN_ASYNC_NODE = FactType(
 RECORDED_NO_GRAPH_RUN_ACTIVE = FactType(
     "recording.no-graph-run-active",
     "recording",
-    "No graph run led to the call that needed the config.",
+    "No graph run led to the call that needed the config, and it is in no generator, coroutine or closure "
+    "that an earlier run may have made.",
 )
 RECORDED_PARALLEL_WRITES = FactType(
     "recording.parallel-writes",

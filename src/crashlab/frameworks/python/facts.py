@@ -7,6 +7,13 @@ ROOTED = FactType(
     "traceback",
     "The traceback starts at a program's, request's or test's entry, so no caller is hidden.",
 )
+FUNCTION_RUN_AS_VALUE = FactType(
+    "stack.function-run-as-value",
+    "traceback",
+    "A function of the user's runs although no line above calls it by name, as a generator, a coroutine or a "
+    "callback does that was made elsewhere. `how` is what the line above does with it.",
+    how=("iterated", "awaited", "called"),
+)
 CONTEXTVAR_READ_IN_THREAD = FactType(
     "source.contextvar-read-in-thread",
     "source",

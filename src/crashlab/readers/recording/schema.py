@@ -50,6 +50,7 @@ class Variable(Struct, frozen=True):
     node: str | None = None
     withheld: bool = False
     handoffs_in_node: int = 0
+    in_closure: bool = False
 
 
 class Handoff(Struct, frozen=True):

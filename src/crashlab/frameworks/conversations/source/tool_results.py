@@ -138,9 +138,9 @@ def _has_no_tools(scene: Scene) -> bool:
 
 @finder(facts.TOOL_RETURNS_BASE64_TEXT, feeds_crash, _has_no_tools)
 def tool_returns_base64_text(program: Program) -> Iterator[Sighting]:
-    for body, owners in (
-        program.tools.items() if program.trace.calls("b64encode", "standard_b64encode") else ()
-    ):
+    if not program.trace.calls("b64encode", "standard_b64encode"):
+        return
+    for body, owners in program.tools.items():
         for leaving in body.returns:
             parts = list(ingredients(leaving.value, lambda call: call.name in _TEXT_STEPS))
             encoded = [each for each in parts if isinstance(each, Call) and each.name.endswith("b64encode")]

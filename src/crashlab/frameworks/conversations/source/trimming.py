@@ -41,12 +41,12 @@ def _cuts(value: Value) -> list[Call]:
     found: list[Call] = []
     for part in ingredients(value, lambda call: call.name in ("convert_to_messages", "format_messages")):
         if isinstance(part, Call) and part.name == "__getslice__" and part.args[0] not in (None, -1):
-            found += [part] if _holds_messages(value, part) and part.args[1] is None else []
+            if _holds_messages(value, part) and part.args[1] is None:
+                found.append(part)
         elif isinstance(part, Call) and part.name == "trim_messages" and part.path.startswith("langchain"):
             is_from_end = part.kwargs.get("strategy", "last") == "last"
-            found += (
-                [part] if is_from_end and not {"start_on", "**"} & part.kwargs.keys() and part.args else []
-            )
+            if is_from_end and not {"start_on", "**"} & part.kwargs.keys() and part.args:
+                found.append(part)
     return found
 
 
@@ -80,7 +80,8 @@ def _is_mended(*bodies: Activation) -> bool:
 def _hooks(program: Program) -> Iterator[tuple[Call, Activation]]:
     for agent in program.trace.calls("Agent", "create_react_agent", "ProcessHistory", "HistoryProcessor"):
         given = [agent.kwargs.get(key) for key in ("history_processors", "pre_model_hook", "prompt")]
-        given += agent.args if "History" in agent.name else []
+        if "History" in agent.name:
+            given += agent.args
         for hook in (hook for value in given for hook in members(value)):
             if isinstance(hook, Function):
                 yield from ((agent, body) for body in program.interpreter.runs_of(hook.definition))
@@ -90,11 +91,10 @@ def _windows(program: Program) -> Iterator[tuple[Call, Call]]:
     """Each cut, with the call that sends what is left to a model."""
     for agent, body in _hooks(program):
         yield from ((cut, agent) for cut in _cuts(body.result))
-    for call in (
-        program.trace.calls(*_SENDS, "override")
-        if program.trace.calls("__getslice__", "trim_messages")
-        else ()
-    ):
+    # Not before the hooks, whose cuts are seen only once they have been run.
+    if not program.trace.calls("__getslice__", "trim_messages"):
+        return
+    for call in program.trace.calls(*_SENDS, "override"):
         if call.name == "override" or call.path.startswith(".") or program.is_model_call(call):
             sent = [call.argument(None if call.name == "override" else 0, "messages", "input")]
             sent += [call.argument(None, "message_history")]

@@ -67,9 +67,11 @@ def default_http_client_across_loops(program: Program) -> Iterator[Sighting]:
     awaited = [
         call for call in program.trace.calls("ainvoke", "astream", "abatch") if program.is_model_call(call)
     ]
+    if not awaited:
+        return
     first_model: Call | None = None
     starts = []
-    for start, steps in loop_runs(program).items() if awaited else ():
+    for start, steps in loop_runs(program).items():
         models = [
             chat_model(call.receiver) for call in set(steps).intersection(awaited) if isinstance(call, Call)
         ]

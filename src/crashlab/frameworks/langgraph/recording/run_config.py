@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from crashlab.frameworks.python.recording import all_seen, losing_handoff, story, told, was_never_set
-from crashlab.model import Crash, Fact
+from crashlab.model import Crash, Fact, Stack
 from crashlab.readers.recording.places import location, where
 from crashlab.readers.recording.schema import Event, Variable
 
+from ...python.tracebacks import run_as_value
 from .. import facts
 
 _CAUSES = (
@@ -44,6 +45,9 @@ def _never_set(variable: Variable, event: Event, crash: Crash) -> Fact | None:
             text += f". The plain thread from {where(bare[-1].at)} would lose it on any Python"
         return facts.RECORDED_RUN_CONFIG_NEVER_SET_IN_ASYNC_NODE.seen(text, node=variable.node or "")
     if variable.node is not None or event.run is not None or not all_seen(event):
+        return None
+    # What a run has left behind looks the same from here: the recorder does not see where it was made.
+    if variable.in_closure or any(each.details["how"] != "called" for each in run_as_value(Stack(crash, 0))):
         return None
     # On Python 3.10 an async node has no config to hand over, so its tasks look like anyone's.
     from_the_top = bool(crash.stack()) and crash.stack()[0].function == "<module>"

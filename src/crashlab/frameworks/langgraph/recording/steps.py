@@ -25,7 +25,8 @@ def drawing(event: Event) -> GraphRun | None:
     path = tuple(tuple(dict.fromkeys(task.node for task in step.tasks)) for step in steps)
     failed = [task.node for step in steps[-1:] for task in step.tasks if task.outcome == "failed"]
     # With no node at fault, the loop itself or the step's merge failed.
-    culprits = failed or (run.loop.cycle if run.loop else path[-1] if path else ())
+    last_step = path[-1] if path else ()
+    culprits = failed or (run.loop.cycle if run.loop else last_step)
     ends = [end for edge in (*run.edges, *run.conditional_edges) for end in edge if end == "__end__"]
     nodes = tuple(dict.fromkeys((*run.nodes, *ends)))
     return GraphRun(nodes, run.edges, run.conditional_edges, path, tuple(dict.fromkeys(culprits)))
@@ -103,7 +104,8 @@ def _dropped(runs: list[Run], failed: Run | None, missing: str | None) -> Iterat
     for node, key in dict.fromkeys(drop for run in runs for drop in run.dropped):
         if key not in declared and not (node == _INPUT and key in _MANAGED):
             text = f"{_name(node)} returned '{key}', and LangGraph dropped it"
-            text += f": the state declares {quoted(declared)}" if declared else ""
+            if declared:
+                text += f": the state declares {quoted(declared)}"
             yield facts.RECORDED_WRITE_DROPPED.seen(
                 text, location(places.get(node)), key=key, writer=_name(node)
             )

@@ -79,12 +79,9 @@ def _no_handler_fits(scene: Scene) -> bool:
 
 @finder(facts.EXCEPT_MISSES_GROUP, _wraps_this_error, _no_handler_fits)
 def except_misses_group(program: Program) -> Iterator[Sighting]:
-    for calls in list(program.trace.by_name.values()):
-        for group in [
-            call for call in calls if call.managed and isinstance(call.managed.node, ast.AsyncWith)
-        ]:
-            if _holds_task_group(group):
-                yield from _missed_handlers(group)
+    for call in program.trace.all_calls():
+        if call.managed and isinstance(call.managed.node, ast.AsyncWith) and _holds_task_group(call):
+            yield from _missed_handlers(call)
 
 
 def _missed_handlers(group: Call) -> Iterator[Sighting]:
@@ -93,7 +90,9 @@ def _missed_handlers(group: Call) -> Iterator[Sighting]:
         step for step in steps_under(body) if isinstance(step, Call) and step.name == "raise" and step.args
     ]
     for route in routes_to(group):
-        for block in route[0].blocks("try") if route[0] is group or route[0].runner is None else ():
+        if route[0] is not group and route[0].runner is not None:
+            continue
+        for block in route[0].blocks("try"):
             handlers = handlers_of(block) if isinstance(block.node, ast.Try) else []
             if any(
                 catches(caught, {"ExceptionGroup", "BaseExceptionGroup"}) and caught for _, caught in handlers
@@ -131,7 +130,9 @@ def mcp_tools_escape_with_block(program: Program) -> Iterator[Sighting]:
         for call in managed
         if call.managed and call.managed.ended and _is_connection(call)
     }
-    for use in program.trace.calls(*_USES) if closed else ():
+    if not closed:
+        return
+    for use in program.trace.calls(*_USES):
         target = use.argument(0) if use.is_from("agents") else use.receiver
         for part in ingredients(target, lambda call: call.name not in _RESULTS):
             if isinstance(part, Call) and use.order > closed.get(part, use.order) and use.managed is None:
@@ -163,7 +164,9 @@ def _launches(program: Program) -> Iterator[tuple[Call, dict[Value, Value]]]:
         described = [
             each.entries for each in parts if isinstance(each, Mapping) and "command" in each.entries
         ]
-        for entries in described or [dict(call.kwargs.items())] * (call.name != "MultiServerMCPClient"):
+        if not described and call.name != "MultiServerMCPClient":
+            described.append(dict(call.kwargs.items()))
+        for entries in described:
             yield call, entries
 
 

@@ -87,7 +87,9 @@ def mcp_tool_child_inherits_stdin(program: Program) -> Iterator[Sighting]:
         for call in program.trace.calls_to(*_CHILDREN)
         if all(call.kwargs.get(name) is None for name in ("stdin", "input")) and "**" not in call.kwargs
     }
-    for tool, server in _tools(program) if children else ():
+    if not children:
+        return
+    for tool, server in _tools(program):
         for step in steps_under(tool.steps):
             if step in children and not _http_starts(program, server):
                 text = f"The MCP tool {tool.name}() starts a process here, and leaves it the server's stdin"
@@ -172,7 +174,9 @@ def mcp_tool_reads_middleware_contextvar(program: Program) -> Iterator[Sighting]
         and call.receiver in variables
         and any(_is_http_middleware(route[0].activation) for route in routes_to(call))
     }
-    for tool, server in _tools(program) if setters else ():
+    if not setters:
+        return
+    for tool, server in _tools(program):
         settings = [server, *_http_starts(program, server)]
         if any(call.kwargs.get("stateless_http", False) is not False for call in settings):
             continue

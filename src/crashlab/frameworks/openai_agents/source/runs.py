@@ -57,11 +57,13 @@ def _handoffs(program: Program) -> dict[Call, list[Call]]:
         for agent in program.trace.calls_to("agents.Agent")
     }
     changes = ("append", "extend", "insert", "__iadd__", "__setattr__")
-    for call in program.trace.calls(*changes) if targets else ():
+    for call in program.trace.calls(*changes):
         owner, key = call.receiver, call.argument(0)
         if isinstance(owner, Part):
             key, owner = owner.key, owner.base
-        for agent in _agents_in(owner) if key == "handoffs" and call.args else ():
+        if key != "handoffs" or not call.args:
+            continue
+        for agent in _agents_in(owner):
             targets.setdefault(agent, []).extend(_agents_in(call.args[-1]))
     return targets
 

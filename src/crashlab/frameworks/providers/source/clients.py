@@ -60,14 +60,13 @@ def base_url_without_path(program: Program) -> Iterator[Sighting]:
 
 def _settings(program: Program, *names: str) -> Iterator[tuple[Call, str, Value]]:
     """Each call that is given one of these settings, as a keyword or in a dict of settings."""
-    for calls in list(program.trace.by_name.values()):
-        for call in calls:
-            if call.kwargs and call.receiver is not None:
-                nested = call.kwargs.get("model_settings") or call.kwargs.get("model_kwargs")
-                entries = nested.entries if isinstance(nested, Mapping) else {}
-                for name in names:
-                    if name in call.kwargs or name in entries:
-                        yield call, name, call.kwargs.get(name, entries.get(name))
+    for call in program.trace.all_calls():
+        if call.kwargs and call.receiver is not None:
+            nested = call.kwargs.get("model_settings") or call.kwargs.get("model_kwargs")
+            entries = nested.entries if isinstance(nested, Mapping) else {}
+            for name in names:
+                if name in call.kwargs or name in entries:
+                    yield call, name, call.kwargs.get(name, entries.get(name))
 
 
 @finder(facts.OUTPUT_TOKEN_LIMIT_SET, involved)

@@ -60,7 +60,8 @@ def _is_slice_member(value: Value) -> bool:
 
 def _is_throttled(step: Step) -> bool:
     held = [block.subject for block in step.blocks("with")]
-    held += [step.receiver] if isinstance(step, Call) and step.name == "acquire" else []
+    if isinstance(step, Call) and step.name == "acquire":
+        held.append(step.receiver)
     names = (str(getattr(each, "name", getattr(each, "key", ""))) for each in held)
     return any(re.search("(?i)sem|limit|lock|slot|throttl", name) for name in names)
 

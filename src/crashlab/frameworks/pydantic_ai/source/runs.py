@@ -25,8 +25,10 @@ def _runs(program: Program, *names: str) -> list[Call]:
 @finder(facts.NEW_PYDANTIC_AI_AGENT_PER_LOOP, on_stack)
 def new_pydantic_ai_agent_per_loop(program: Program) -> Iterator[Sighting]:
     runs = set(_runs(program))
+    if not runs:
+        return
     agents: dict[Call, Call] = {}
-    for start, steps in loop_runs(program).items() if runs else ():
+    for start, steps in loop_runs(program).items():
         inside = set(steps)
         for run in (step for step in steps if isinstance(step, Call) and step in runs):
             made = ingredients(run.receiver, lambda call: call.is_from("pydantic_ai"))
@@ -71,7 +73,9 @@ def _under_wider_limit(sighting: Sighting, scene: Scene) -> bool:
 def delegate_shares_usage_without_limits(program: Program) -> Iterator[Sighting]:
     runs = _runs(program)
     wider = [run for run in runs if _allows_more_requests(run)]
-    for run in runs if wider else ():
+    if not wider:
+        return
+    for run in runs:
         usage = run.argument(None, "usage")
         is_shared = isinstance(usage, Part) and usage.key == "usage"
         if is_shared and run.argument(None, "usage_limits", "**") in (MISSING, None):

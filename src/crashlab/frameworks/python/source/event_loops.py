@@ -105,8 +105,10 @@ def client_shared_across_loops(program: Program) -> Iterator[Sighting]:
     # An engine whose pool is disposed of between loops opens new connections on the next.
     if any("dispose(" in each.text for each in program.modules):
         clients = [call for call in clients if call.name != "create_async_engine"]
+    if not clients:
+        return
     uses: dict[Call, list[Call]] = {}
-    for start, steps in loop_runs(program).items() if clients else ():
+    for start, steps in loop_runs(program).items():
         used, inside = _used_by(program, steps), {step.node for step in steps}
         for client in clients:
             if client in used and (client.node not in inside or _is_made_once(client)):
@@ -141,5 +143,6 @@ def closed_loop_left_current(program: Program) -> Iterator[Sighting]:
             entry = close.activation.entry
             later = [call for call in users if call.order > close.order and call.activation.entry == entry]
             text = f"{close.activation.name} closes the thread's current event loop, and sets no other"
-            text += f"; {later[0].name}() at {later[0].place} then picks it up" if later else ""
+            if later:
+                text += f"; {later[0].name}() at {later[0].place} then picks it up"
             yield Sighting(close, text, {"function": close.activation.name}, bool(later), step=close)

@@ -157,7 +157,9 @@ def _has_own_thread(run: Call) -> bool:
 def transcript_resent_to_thread(program: Program) -> Iterator[Sighting]:
     appends = program.trace.calls("append")
     transcripts = [root_of(call.receiver) for call in appends if _is_rebuilt_reply(call.argument(0))]
-    for graph, run in _saved_runs(program) if transcripts else ():
+    if not transcripts:
+        return
+    for graph, run in _saved_runs(program):
         given = run.argument(0, "input")
         if not isinstance(given, Mapping) or graph.plain_field("messages") or _has_own_thread(run):
             continue

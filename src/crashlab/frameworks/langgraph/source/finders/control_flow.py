@@ -89,7 +89,9 @@ def cycle_without_exit(program: Program) -> Iterator[Sighting]:
     for graph in graphs_of(program).all:
         # A conversation that pauses for a human in each round is meant to go on.
         is_paused = any(key.startswith("interrupt_") for call in graph.compiles for key in call.kwargs)
-        for cycle, reason in () if is_paused else _endless(graph):
+        if is_paused:
+            continue
+        for cycle, reason in _endless(graph):
             nodes = [node for name, node in graph.nodes.items() if name in cycle]
             steps = steps_under(step for node in nodes for body in node.bodies for step in body.steps)
             escapes = any(

@@ -61,7 +61,9 @@ def _removals(graph: Graph) -> Iterator[tuple[str, Call]]:
         if isinstance(middleware, Call) and middleware.name == "SummarizationMiddleware":
             yield "messages", middleware
     for node in graph.nodes.values():
-        for removal in () if _commands_parent(node.bodies) else _calls_under(node.bodies, "RemoveMessage"):
+        if _commands_parent(node.bodies):
+            continue
+        for removal in _calls_under(node.bodies, "RemoveMessage"):
             keys = [key for key, write in node.writes.items() if removal in ingredients(write.value)]
             yield keys[0] if keys else "messages", removal
 

@@ -210,7 +210,9 @@ def interrupt_without_checkpointer(program: Program) -> Iterator[Sighting]:
         checkpointers(call) != (None,) for graph in graphs_of(program).all for call in graph.compiles
     )
     for graph in graphs_of(program).all:
-        for compiled in () if graph.parents else graph.compiles:
+        if graph.parents:
+            continue
+        for compiled in graph.compiles:
             pause = pausing.get(graph, compiled if _lists_nodes(compiled) else None)
             if pause is None or checkpointers(compiled) != (None,) or may_get_checkpointer(program, compiled):
                 continue

@@ -47,7 +47,9 @@ def empty_list_sent_to_adding_reducer(program: Program) -> Iterator[Sighting]:
             cycle = [node for name, node in graph.nodes.items() if name in reach[source]]
             cycle = [node for node in cycle if source in reach[node.name]]
             updates = [(node, *update) for node in cycle for update in _list_updates(node, key)]
-            for node, value, place in updates if any(value.items for _, value, _ in updates) else ():
+            if not any(value.items for _, value, _ in updates):
+                continue
+            for node, value, place in updates:
                 if not value.items:
                     text = f"'{node.name}' returns [] for '{key}', which adds nothing and clears nothing"
                     yield Sighting(place, text, {"key": key, "writer": node.name}, False, graph)
@@ -70,7 +72,9 @@ def recursion_limit_misplaced(program: Program) -> Iterator[Sighting]:
             }
             if _LIMIT not in graph.schema.fields:
                 places["in the input"] = _entry(run.argument(0, "input"), _LIMIT)
-            for place, limit in places.items() if _entry(config, _LIMIT) is MISSING else ():
+            if _entry(config, _LIMIT) is not MISSING:
+                continue
+            for place, limit in places.items():
                 if limit is not MISSING:
                     details = {"place": place} | ({"wanted": str(limit)} if type(limit) is int else {})
                     text = f"{_LIMIT} is given {place}, and not at the top level of the config"

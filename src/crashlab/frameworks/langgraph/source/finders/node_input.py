@@ -52,9 +52,13 @@ def _input_schemas(graph: Graph) -> Iterator[tuple[Activation, Value]]:
 @finder(facts.KEY_OUTSIDE_INPUT_SCHEMA, _read_failed)
 def key_outside_input_schema(program: Program) -> Iterator[Sighting]:
     for graph in graphs_of(program).all:
-        for body, declared in _input_schemas(graph) if graph.state else ():
+        if not graph.state:
+            continue
+        for body, declared in _input_schemas(graph):
             schema = read_schema(declared)
-            for key, read in _reads(graph, [body]) if schema.complete and schema.fields else ():
+            if not (schema.complete and schema.fields):
+                continue
+            for key, read in _reads(graph, [body]):
                 if key in graph.schema.fields and key not in schema.fields:
                     text = f"{body.name}() takes {schema.name}, which lacks '{key}' of {graph.schema.name}"
                     details = {"key": key, "reader": body.name, "schema": schema.name}
@@ -95,7 +99,9 @@ def _injected_states(tool: Activation) -> Iterator[Class]:
 def _required_keys(state: Class) -> Iterator[tuple[str, At]]:
     for cls in state.lineage():
         is_total = all(keyword.arg != "total" for keyword in cls.node.keywords)
-        for statement in cls.node.body if is_total else ():
+        if not is_total:
+            continue
+        for statement in cls.node.body:
             match statement:
                 case ast.AnnAssign(target=ast.Name(key), value=None):
                     if "NotRequired" not in ast.unparse(statement.annotation):

@@ -114,7 +114,8 @@ def reducer_not_last(program: Program) -> Iterator[Sighting]:
             if declared.has_misplaced_reducer:
                 sure = (graph, key) in contested
                 text = f"The reducer of '{key}' is not the last item of its Annotated"
-                text += ", and the key is written more than once in a step" if sure else ""
+                if sure:
+                    text += ", and the key is written more than once in a step"
                 yield Sighting(declared, text, {"key": key}, sure, graph, [key])
 
 
@@ -175,8 +176,12 @@ def subgraphs_write_back(program: Program) -> Iterator[Sighting]:
     for graph in graphs_of(program).all:
         nested = {name for name, node in graph.nodes.items() if node.subgraphs and not node.bodies}
         given = {key for key, _ in inputs_of(graph)} if nested else set()
-        for pair in _pairs(graph) if nested else ():
-            for key in _contested(graph, pair) if nested.issuperset(pair[:2]) else ():
+        if not nested:
+            continue
+        for pair in _pairs(graph):
+            if not nested.issuperset(pair[:2]):
+                continue
+            for key in _contested(graph, pair):
                 writes = [graph.nodes[name].writes[key] for name in pair[:2]]
                 if not any(write.explicit for write in writes):
                     text = (

@@ -1,10 +1,10 @@
 """The run config: where it is read, and whether it can get there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, KeysView
 
-from crashlab.code.call_trace import Call, Entered, routes_to
+from crashlab.code.call_trace import Activation, Call, Entered, routes_to
 from crashlab.code.excepts import is_caught
-from crashlab.code.program import Program
+from crashlab.code.program import Program, asked_once
 from crashlab.frameworks.finding import Sighting, finder, in_running, on_stack
 from crashlab.frameworks.python.source.context_variables import bare_routes
 
@@ -16,6 +16,12 @@ _CONFIG_READERS = tuple(
     f"langgraph.{name}"
     for name in ("interrupt", "get_config", "get_stream_writer", "get_store", "get_runtime")
 )
+
+
+@asked_once
+def called_by_runs(program: Program) -> KeysView[Activation]:
+    """The nodes, hooks and tools, for which the run config is set."""
+    return dict.fromkeys((*graphs_of(program).bodies, *program.tools)).keys()
 
 
 def config_reads(program: Program) -> list[Call]:
@@ -65,7 +71,7 @@ def async_run_needs_config(program: Program) -> Iterator[Sighting]:
 def node_called_outside_graph(program: Program) -> Iterator[Sighting]:
     bodies = graphs_of(program).bodies
     nodes = {body.definition for body, owners in bodies.items() if not owners[0].node.runs_tools}
-    in_runs = {*bodies, *program.tools}
+    in_runs = called_by_runs(program)
     for read in config_reads(program):
         for call, *_ in routes_to(read, lambda step: step.activation in in_runs):
             if not isinstance(call, Entered) or call.callee.definition not in nodes:

@@ -63,7 +63,9 @@ def _saved(program: Program) -> list[_Saved]:
     for graph in graphs_of(program).all:
         for compiled in graph.compiles:
             savers = [saver for saver in checkpointers(compiled) if saver is not None]
-            for saver in () if may_get_checkpointer(program, compiled) else savers:
+            if may_get_checkpointer(program, compiled):
+                continue
+            for saver in savers:
                 if isinstance(saver, Call) and (kind := _kind(saver)):
                     found.append(_Saved(graph, compiled, saver, kind, len(savers) == 1))
     return found
@@ -92,7 +94,9 @@ def _is_spare(program: Program, use: Call) -> bool:
 def sync_saver_in_async_run(program: Program) -> Iterator[Sighting]:
     for saved in _saved(program):
         uses = sorted(saved.uses(*ASYNC_RUNS, *ASYNC_READS), key=lambda use: _is_spare(program, use))
-        for use in uses[:1] if saved.kind in _SYNC_ONLY else ():
+        if saved.kind not in _SYNC_ONLY:
+            continue
+        for use in uses[:1]:
             text = (
                 f"{use.name}() is called on a graph whose {saved.kind} "
                 f"({saved.saver.place}) has no async methods"
@@ -105,7 +109,9 @@ def sync_saver_in_async_run(program: Program) -> Iterator[Sighting]:
 @finder(facts.ASYNC_SAVER_IN_SYNC_CALL, on_stack)
 def async_saver_in_sync_call(program: Program) -> Iterator[Sighting]:
     for saved in _saved(program):
-        for use in saved.uses(*SYNC_RUNS, *SYNC_READS) if saved.kind.startswith("Async") else ():
+        if not saved.kind.startswith("Async"):
+            continue
+        for use in saved.uses(*SYNC_RUNS, *SYNC_READS):
             # From another thread the saver hands the work to its loop, and that is allowed.
             routes = routes_to(use, lambda step: step.blocks("thread", "bare-thread"))
             above = (route[0] for route in routes if not route[0].blocks("thread", "bare-thread"))
@@ -300,7 +306,9 @@ def _lacks_thread(config: Value) -> bool:
 @finder(facts.THREAD_ID_MISSING, on_stack)
 def thread_id_missing(program: Program) -> Iterator[Sighting]:
     for saved in _saved(program):
-        for run in saved.uses(*SYNC_RUNS, *ASYNC_RUNS) if None not in checkpointers(saved.compiled) else ():
+        if None in checkpointers(saved.compiled):
+            continue
+        for run in saved.uses(*SYNC_RUNS, *ASYNC_RUNS):
             # Inside a node or a tool, the config of the outer run is inherited.
             above = (route[0].activation for route in routes_to(run))
             is_nested = any(each in graphs_of(program).bodies or each in program.tools for each in above)

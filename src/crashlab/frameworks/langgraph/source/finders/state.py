@@ -141,8 +141,10 @@ def _stored(value: Value) -> Iterator[Value]:
             if id(option) not in seen:
                 seen.add(id(option))
                 yield option
-                pending += option.items if isinstance(option, Items) else ()
-                pending += option.entries.values() if isinstance(option, Mapping) else ()
+                if isinstance(option, Items):
+                    pending += option.items
+                if isinstance(option, Mapping):
+                    pending += option.entries.values()
 
 
 def _unserializable_artifacts(graph: Graph) -> Iterator[Sighting]:
@@ -215,7 +217,7 @@ def _runs_on_stack(scene: Scene) -> bool:
 def run_context_not_passed(program: Program) -> Iterator[Sighting]:
     for graph in graphs_of(program).all:
         is_declared = graph.builder.argument(1 if graph.state else None, "context_schema") is not MISSING
-        bodies = [body for node in graph.nodes.values() for body in node.bodies] if is_declared else []
+        bodies = graph.bodies if is_declared else []
         code = "".join(body.module.segment(body.definition.node) for body in bodies if body.definition)
         # `if runtime.context` and the like show that the nodes can do without it.
         is_needed = bool(re.search(r"\.context[.\[]", code)) and not re.search(r"\.context(?![.\[\w])", code)

@@ -135,7 +135,9 @@ def inputs_of(graph: Graph) -> Iterator[tuple[str, Write]]:
         for given in options(run.argument(0, "input")):
             if isinstance(given, Call) and given.name == "Command":
                 given = given.kwargs.get("update")
-            for key, value in given.entries.items() if isinstance(given, Mapping) else ():
+            if not isinstance(given, Mapping):
+                continue
+            for key, value in given.entries.items():
                 if isinstance(key, str):
                     yield key, Write(value, run.module, run.line)
 

@@ -150,11 +150,11 @@ class Graphs(Assembly):
             _widen(graph, given)
         for call in calls:
             if call.name == "add_node":
-                action = call.argument(1, "action")
-                first = call.argument(0, "node")
-                self._add_node(
-                    graph, call, *((MISSING, first) if action in (MISSING, None) else (first, action))
-                )
+                first, action = call.argument(0, "node"), call.argument(1, "action")
+                if action in (MISSING, None):
+                    self._add_node(graph, call, MISSING, first)
+                else:
+                    self._add_node(graph, call, first, action)
             elif call.name == "add_sequence":
                 self._add_sequence(graph, call)
             elif call.name == "add_edge":
@@ -186,9 +186,10 @@ class Graphs(Assembly):
         return self.interpreter.run_callback(function, graph.state)
 
     def _add_node(self, graph: Graph, call: Call, name: Value, action: Value) -> Value:
-        if name is MISSING:
-            is_tools = isinstance(action, Call) and action.name == "ToolNode"
-            name = action.name if isinstance(action, Function) else "tools" if is_tools else UNKNOWN
+        if name is MISSING and isinstance(action, Function):
+            name = action.name
+        elif name is MISSING:
+            name = "tools" if isinstance(action, Call) and action.name == "ToolNode" else UNKNOWN
         if not isinstance(name, str):
             graph.gaps.append(f"the name of the node added at {call.place}")
             return name
@@ -225,9 +226,11 @@ class Graphs(Assembly):
             add_edge(graph, call, source, target)
 
     def _add_router(self, graph: Graph, call: Call) -> None:
-        shift = int(call.name == "add_conditional_edges")
-        source = call.argument(0, "source") if shift else START
-        path, path_map = call.argument(shift, "path"), call.argument(shift + 1, "path_map")
+        if call.name == "add_conditional_edges":
+            source = call.argument(0, "source")
+            path, path_map = call.argument(1, "path"), call.argument(2, "path_map")
+        else:
+            source, path, path_map = START, call.argument(0, "path"), call.argument(1, "path_map")
         if not isinstance(source, str):
             graph.gaps.append(f"the edges added at {call.place}")
             return

@@ -61,8 +61,10 @@ def read_schema(value: Value) -> Schema:
             schema.fields |= {key: Field(UNKNOWN, reducer) for key, reducer in _LIBRARY_STATES[name].items()}
         elif name not in _PLAIN_BASES:
             schema.complete = False
-    is_model = isinstance(value, Class) and any(path_of(base) in _MODELS for base in value.foreign_bases())
-    for key, statement, cls in value.annotated() if isinstance(value, Class) else ():
+    if not isinstance(value, Class):
+        return schema
+    is_model = any(path_of(base) in _MODELS for base in value.foreign_bases())
+    for key, statement, cls in value.annotated():
         found = _field(annotation(statement.annotation, cls.scope), cls.scope.module, statement.lineno)
         found.validated = is_model and type_name(found.reducer) not in _NOT_VALIDATED
         schema.fields[key] = found
