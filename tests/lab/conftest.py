@@ -3,7 +3,6 @@
 import os
 import shutil
 import textwrap
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -11,34 +10,8 @@ import pytest
 from crashlab.api.proving import prove
 from crashlab.catalog import load_catalog
 from crashlab.lab import Plan
+from tests.packages.indexes import Index
 from tests.support import interpreter
-
-
-class Index:
-    """A PEP 503 index in a folder."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.url = folder.as_uri()
-        folder.mkdir()
-
-    def publish(self, name, version, source="", requires=(), tag="py3-none-any"):
-        """A release that holds one module, named after it."""
-        project = self.folder / name
-        project.mkdir(exist_ok=True)
-        info = f"{name}-{version}.dist-info"
-        metadata = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {text}" for text in requires)]
-        files = {
-            f"{name}/__init__.py": textwrap.dedent(source),
-            f"{info}/METADATA": "\n".join(["Metadata-Version: 2.1", *metadata, ""]),
-            f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
-        }
-        files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
-        with zipfile.ZipFile(project / f"{name}-{version}-{tag}.whl", "w") as wheel:
-            for path, text in files.items():
-                wheel.writestr(path, text)
-        links = (f'<a href="{file.name}">{file.name}</a>' for file in project.glob("*.whl"))
-        (project / "index.html").write_text("\n".join(links))
 
 
 class Workshop:

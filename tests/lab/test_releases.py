@@ -9,10 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from crashlab.model import Boundary
-from crashlab.packages.budget import Budget
-from crashlab.packages.indexes import list_releases
-from crashlab.packages.script_environment import read_recipe, script_python
-from crashlab.packages.uv import Uv
+from tests.packages.indexes import Index
 
 BAD = """
 def work(size=0):
@@ -82,6 +79,77 @@ def test_a_package_that_only_drags_the_fix_along_gets_no_boundary(shop, index):
     assert [finding.title for finding in diagnosis.findings] == ["The crash stops with dep 2.0"]
 
 
+THROUGH = "import dep\ndef work():\n    dep.{}()"
+
+
+@pytest.mark.parametrize("old_requirement", ["dep", "dep<2"])
+def test_the_holder_is_named_though_it_cannot_run_without_its_carrier(shop, index, old_requirement):
+    index.publish("lib", "1.0", THROUGH.format("old"), requires=[old_requirement, "idle"])
+    either = "import dep\ndef work():\n    (getattr(dep, 'new', None) or dep.old)()"
+    index.publish("lib", "2.0", either, requires=["dep>=2.3", "idle>=2"])
+    index.publish("dep", "1.0", BAD + "old = work")
+    for minor in range(4):
+        index.publish("dep", f"2.{minor}", (BAD if minor < 1 else GOOD) + "new = work")
+    for version in ("1.0", "2.0"):
+        index.publish("idle", version)
+
+    diagnosis = shop.prove(shop.script(CALL, "lib==1.0", "dep==1.0", "idle==1.0"))
+
+    [boundary] = diagnosis.boundaries
+    assert boundary == Boundary("dep", None, "2.1" if old_requirement == "dep" else "2.3")
+    assert [finding.title for finding in diagnosis.findings] == [
+        f"The crash stops with dep {boundary.first_fixed}"
+    ]
+    assert "lib" in diagnosis.next_step
+
+
+def test_a_package_that_passes_without_what_it_brings_keeps_its_boundary(shop, index):
+    index.publish("lib", "1.0", "from dep import old" + BAD, requires=["dep<2"])
+    index.publish("lib", "2.0", "import dep" + GOOD, requires=["dep>=2"])
+    index.publish("dep", "1.0", "old = 1")
+    index.publish("dep", "2.0", "new = 1")
+    assert shop.prove(shop.script(CALL, "lib==1.0")).boundaries == (Boundary("lib", None, "2.0"),)
+
+
+def test_packages_that_run_only_together_get_no_boundary(shop, index):
+    for version, name, source in (("1.0", "old", BAD), ("2.0", "new", GOOD)):
+        index.publish("lib", version, THROUGH.format(name), requires=[f"dep=={version}"])
+        index.publish("dep", version, f"{source}{name} = work")
+
+    diagnosis = shop.prove(shop.script(CALL, "lib==1.0"))
+
+    assert diagnosis.boundaries == ()
+    [finding] = diagnosis.findings
+    assert finding.title == "The crash stops when several packages move together (dep to 2.0, lib to 2.0)"
+
+
+def test_a_search_never_moves_a_private_package_to_a_public_one(shop, index, tmp_path, monkeypatch):
+    private = Index(tmp_path / "private")
+    private.publish("lib", "1.0", THROUGH.format("work"), requires=["dep"])
+    private.publish("lib", "2.0", THROUGH.format("work"), requires=["dep>=2"])
+    private.publish("dep", "1.0", BAD)
+    for name in ("lib", "dep"):
+        index.publish(name, "99.0", GOOD)
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    shop.write("requirements.txt", f"-i {index.url}\n--extra-index-url {private.url}\nlib==1.0\ndep==1.0")
+
+    diagnosis = shop.prove(shop.write("main.py", CALL))
+
+    assert diagnosis.boundaries == ()
+    assert rows(diagnosis, "lib").keys() == {"2.0"}
+    assert "dep 99.0 is not on the index" in rows(diagnosis, "lib")["2.0"].note
+
+
+def test_a_fix_may_tie_a_package_to_an_index_of_its_own(shop, index, tmp_path):
+    private = Index(tmp_path / "private")
+    private.publish("lib", "1.0", GOOD)
+    index.publish("lib", "1.0", BAD)
+    tie = f'[tool.uv.sources]\nlib.index = "ours"\n[[tool.uv.index]]\nname = "ours"\nurl = "{private.url}"'
+    fix = shop.script(CALL, "lib==1.0", name="fix.py", settings=tie + "\nexplicit = true")
+    diagnosis = shop.prove(shop.script(CALL, "lib==1.0"), fixes=(fix,))
+    assert [row.outcome for row in diagnosis.experiments if row.kind == "fix"] == ["passes"]
+
+
 def test_an_override_stays_in_force_while_other_packages_change(shop, index):
     for version in ("1.0", "2.0"):
         index.publish("lib", version, "import dep\ndef work():\n    dep.work()", requires=["dep>=2"])
@@ -100,26 +168,6 @@ def two_releases(index):
     index.publish("lib", "1.0", BAD)
     index.publish("lib", "2.0", GOOD)
     return (Boundary("lib", None, "2.0"),)
-
-
-@pytest.mark.parametrize("place", ["pip.conf", "uv.toml", "header", "flat"])
-def test_the_index_is_the_one_that_the_user_configured(shop, index, two_releases, monkeypatch, place):
-    monkeypatch.delenv("UV_DEFAULT_INDEX")
-    table, settings = f'index]]\nurl = "{index.url}"\ndefault = true', ""
-    if place == "pip.conf":
-        monkeypatch.setenv(
-            "PIP_CONFIG_FILE", str(shop.write(place, f"[global]\nindex-url = {index.url}\nextra-index-url ="))
-        )
-    elif place == "uv.toml":
-        shop.write(place, f"[[{table}")
-    elif place == "header":
-        settings = f"[[tool.uv.{table}"
-    else:
-        settings = f'[tool.uv]\nno-index = true\nfind-links = ["{index.folder / "lib"}"]'
-    recipe = read_recipe(shop.script(CALL, "lib==1.0", settings=settings))
-    releases = list_releases("lib", recipe.interpreter(), Uv(recipe.root, recipe.settings, Budget()))
-    assert [str(release.version) for release in releases] == ["1.0", "2.0"]
-    assert script_python(shop.folder / "main.py").exists()
 
 
 class PrivateIndex(SimpleHTTPRequestHandler):

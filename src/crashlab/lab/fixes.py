@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from crashlab.model import InputError
-from crashlab.packages.declared_recipes import declared_recipe, header_recipe
 from crashlab.packages.installer import Installation, Installer
-from crashlab.packages.recipe import Recipe
-from crashlab.packages.uv import NotInstallable
+from crashlab.packages.recipe import Recipe, header_recipe, project_recipe
+from crashlab.packages.uv import NotInstallable, public_index_url
 from crashlab.storage.text import source_text
 
 from .bench import Setup
@@ -19,7 +18,9 @@ from .program import Program
 from .user_files import read_file
 from .variations import describe_moves
 
-_DECLARATIONS = re.compile(r"app/(pyproject\.toml|requirements.*|.*\.lock|pylock\.toml|\.python-version)")
+_DECLARATIONS = re.compile(
+    r"app/((.*/)?(pyproject\.toml|.*(requirements|constraints).*)|.*\.lock|(uv|pylock.*)\.toml|\.python-version)"
+)
 
 
 @dataclass(frozen=True)
@@ -115,11 +116,11 @@ def _applied(patch: FilePatch, content: bytes) -> bytes:
 
 
 def _changed_recipe(before: Program, after: Program) -> Recipe | None:
-    home, name = Path(before.homes["app"]), PurePosixPath(before.script).name
+    script = Path(before.homes["app"], PurePosixPath(before.script).relative_to("app"))
     if after.script not in after.files:
         raise DoesNotApply("it deletes the script")
     old, new = (
-        header_recipe(source_text(program.files[program.script]), home, name) for program in (before, after)
+        header_recipe(source_text(program.files[program.script]), script) for program in (before, after)
     )
     if old or new:
         return new if new != old else None
@@ -128,18 +129,19 @@ def _changed_recipe(before: Program, after: Program) -> Recipe | None:
         return None
     with tempfile.TemporaryDirectory() as scratch:
         after.write(Path(scratch))
-        return declared_recipe(Path(scratch, "app"))
+        return project_recipe(Path(scratch, "app").resolve())
 
 
 def _rebuilt(setup: Setup, recipe: Recipe, installer: Installer) -> Setup:
-    recipe = replace(
-        recipe, python=recipe.python or str(setup.python.path), pins={**setup.pins, **recipe.pins}
-    )
-    python = recipe.interpreter()
+    # A copy of the files lacks the settings around them, so the control's indexes and ties stay in force.
+    indexes = installer.uv.settings.extended(recipe.indexes, public_index_url())
+    recipe = replace(recipe, python=recipe.python or str(setup.python.path), pins=setup.pins, indexes=indexes)
+    python, installer = recipe.interpreter(), recipe.installer(installer.uv.budget)
     pins = recipe.resolve(installer, python)
     changes = [
         f"Python to {python.series}" if python != setup.python else "",
         describe_moves(setup.pins, pins),
     ]
     notes = [f"moves {', '.join(filter(None, changes))}"] if any(changes) else []
-    return replace(setup, python=python, pins=pins, notes=notes)
+    installation = installer.install(python, pins, setup.patched)
+    return replace(setup, python=python, pins=pins, notes=notes, installation=installation)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from crashlab.packages.urls import without_secrets
+
 from .bench import Bench, Setup
 from .variations import describe_moves, moves
 
@@ -22,7 +24,12 @@ class Flip:
     by_proxy: bool = False
     """Whether the pins that had to move along make it pass by themselves."""
     separable: bool = True
-    """False if other pins had to move, and no run could tell their effect from that of the change."""
+    """False if other pins had to move, and no run showed that the change has an effect without them."""
+
+    @property
+    def pinpointed(self) -> bool:
+        """Whether runs have shown the change itself to be at work, and not just what moved along."""
+        return self.separable and not self.by_proxy
 
     def label(self, side: Setup) -> str:
         """A side's name. The crashing one may be the control, which is not named after what changed."""
@@ -41,7 +48,7 @@ class Flip:
 
 
 def attributed(flip: Flip, bench: Bench) -> Flip:
-    """If other pins moved too, run the crashing side with only those moved, to see which is at work."""
+    """If other pins moved too, run the change and those pins apart, to see which is at work."""
     good, bad = flip.good, flip.bad
     others = {name: pin for name, pin in good.pins.items() if name != good.name and bad.pins.get(name) != pin}
     # Another Python adds and drops backports as a matter of course.
@@ -50,7 +57,7 @@ def attributed(flip: Flip, bench: Bench) -> Flip:
     mixed = Setup(
         "package",
         " + ".join(others) if len(others) <= 2 else f"{len(others)} packages",
-        " + ".join(others.values()) if len(others) <= 2 else "moved",
+        " + ".join(map(without_secrets, others.values())) if len(others) <= 2 else "moved",
         bad.python,
         {**bad.pins, **others},
         bad.program,
@@ -59,4 +66,19 @@ def attributed(flip: Flip, bench: Bench) -> Flip:
     outcome = bench.screen(mixed)
     if outcome == "passes" and bench.confirm(mixed, bad):
         return replace(flip, by_proxy=True)
-    return replace(flip, separable=bench.outcome(mixed) == "same-crash")
+    if bench.outcome(mixed) == "same-crash":
+        return flip
+    if good.kind != "package":
+        return replace(flip, separable=False)
+    # The other pins do not run without the change. It may still run without them.
+    alone = replace(good.varied("package", good.name, good.value), notes=["without what it brings along"])
+    alone.pins = {**good.pins, **bad.pins, good.name: good.value}
+    return replace(flip, separable=bench.screen(alone) == "passes" and bench.confirm(alone, bad))
+
+
+def with_companion_at(flip: Flip, package: str, version: str) -> Setup:
+    """The passing side with another release of a package that it brought, even against its requirements."""
+    setup = flip.good.varied("package", package, version)
+    setup.pins = {**flip.bad.pins, **flip.good.pins, package: version}
+    setup.notes.append(f"with {flip.good.label}, which brings {package} {flip.good.pins[package]}")
+    return setup

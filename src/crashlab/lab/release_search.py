@@ -1,5 +1,7 @@
 """Searching the releases of one package for the boundaries of a crash."""
 
+from collections.abc import Callable
+
 from packaging.version import Version
 
 from crashlab.model import Outcome
@@ -8,7 +10,6 @@ from crashlab.packages.indexes import Release
 from .bench import Bench, Setup
 from .bisection import nearest_flip, next_distance
 from .flip import Direction, Flip, attributed
-from .variations import Variations
 
 
 class History:
@@ -20,17 +21,20 @@ class History:
         direction: Direction,
         releases: list[Release],
         bench: Bench,
-        variations: Variations,
+        vary: Callable[[str], Setup],
+        origin: Setup | None = None,
     ) -> None:
+        """`vary` makes the set-up for a release. `origin` stands in for the control, and crashes like it."""
         self.package = package
         self.direction = direction
         self.flip: Flip | None = None
-        self._current = Version(bench.control.pins[package])
+        self._current = Version((origin or bench.control).pins[package])
         older = [release for release in reversed(releases) if release.version < self._current]
         newer = [release for release in releases if release.version > self._current]
         self._releases = older if direction == "older" else newer
         self._bench = bench
-        self._variations = variations
+        self._vary = vary
+        self._origin = origin
         self._setups: dict[int, Setup] = {}
 
     @property
@@ -66,7 +70,7 @@ class History:
             if good is None:
                 return
             passing = self._setups[good]
-            crashing = self._setups[bad] if bad else self._control_side()
+            crashing = self._setups[bad] if bad else self._origin or self._control_side()
             if self._bench.confirm(passing, crashing):
                 self.flip = attributed(Flip(passing, crashing, self.direction, good - bad - 1), self._bench)
             elif self._bench.outcome(passing) == "passes":
@@ -85,7 +89,7 @@ class History:
     def _try(self, distance: int) -> Outcome:
         if distance not in self._setups:
             release = self._releases[distance - 1]
-            self._setups[distance] = setup = self._variations.with_release(self.package, str(release.version))
+            self._setups[distance] = setup = self._vary(str(release.version))
             if release.yanked:
                 setup.notes.append("yanked")
         return self._bench.screen(self._setups[distance])

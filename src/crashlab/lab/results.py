@@ -55,12 +55,12 @@ def gather(
     if crash and (rate := describe_rate(bench)):
         control.notes.insert(0, rate)
     standing = [flip for flip in flips if bench.differ(flip.good, flip.bad)]
-    standing = sorted([flip for flip in standing if not flip.by_proxy] or standing, key=_size)
+    standing = sorted(_without_carriers(standing), key=lambda flip: _size(flip, control))
     experiments = tuple(_row(setup, bench, standing) for setup in sorted(bench.setups, key=_place))
     if crash is None or control.installation is None:
         hang = next((trial.stderr for trial in control.trials if trial.status is None), None)
         return replace(bare, experiments=experiments, hang=hang)
-    releases = [flip for flip in standing if flip.good.kind == "package" and not flip.by_proxy]
+    releases = [flip for flip in standing if flip.good.kind == "package" and flip.pinpointed]
     # Not older Pythons or releases: a rule's lower bound often says only how far back it was checked.
     advice = [setup for setup in bench.setups if setup.kind in ("python", "guard") or setup in newest]
     advice = [setup for setup in advice if setup.python.release >= control.python.release]
@@ -75,6 +75,21 @@ def gather(
         boundaries=tuple(_boundaries(releases)),
         listings=tuple(_listings(releases, bench)),
     )
+
+
+def _without_carriers(flips: Sequence[Flip]) -> list[Flip]:
+    """Drop a change of several packages if one of them is known to be at work, or it is told twice."""
+    holders = {(flip.good.name, flip.direction) for flip in flips if flip.pinpointed}
+    kept: list[Flip] = []
+    for flip in [flip for flip in flips if not flip.by_proxy] or flips:
+        if flip.good.kind == "package" and not flip.pinpointed:
+            explained = any(
+                (name, flip.direction) in holders for name in moves(flip.bad.pins, flip.good.pins)
+            )
+            if explained or any(other.good.pins == flip.good.pins for other in kept):
+                continue
+        kept.append(flip)
+    return kept
 
 
 def _row(setup: Setup, bench: Bench, flips: Sequence[Flip]) -> Experiment:
@@ -104,15 +119,15 @@ def _place(setup: Setup) -> tuple[int, str, list[int]]:
     return _KINDS.index(setup.kind), setup.name, [int(number) for number in re.findall(r"\d+", setup.value)]
 
 
-def _size(flip: Flip) -> tuple[int, int, bool, str]:
+def _size(flip: Flip, control: Setup) -> tuple[int, int, bool, str]:
     """A change of the user's own, then of one package, of one line, of the interpreter, of many packages."""
-    moved = len(moves(flip.bad.pins, flip.good.pins, besides=flip.good.name))
+    moved = len(moves(control.pins, flip.good.pins, besides=flip.good.name))
     rank = {"fix": 0, "package": 4 if moved else 1, "guard": 2, "python": 3}[flip.good.kind]
     return rank, moved, flip.direction == "older", flip.good.label
 
 
 def _boundaries(flips: Sequence[Flip]) -> Iterator[Boundary]:
-    sides = {(flip.good.name, flip.direction): flip for flip in flips}
+    sides = {(flip.good.name, flip.direction): flip for flip in reversed(flips)}
     for package in dict.fromkeys(flip.good.name for flip in flips):
         older, newer = sides.get((package, "older")), sides.get((package, "newer"))
         yield Boundary(

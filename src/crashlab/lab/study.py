@@ -9,10 +9,11 @@ from pathlib import Path
 from crashlab.model import Crash, Divergence, InputError, listed
 from crashlab.packages.budget import Budget, OutOfTime
 from crashlab.packages.cache import drop_unused_environments
-from crashlab.packages.installer import Installation, Installer
+from crashlab.packages.indexes import Indexes
+from crashlab.packages.installer import Installation
 from crashlab.packages.pythons import Python, find_python, other_pythons
 from crashlab.packages.script_environment import read_recipe
-from crashlab.packages.uv import NotInstallable, Uv
+from crashlab.packages.uv import NotInstallable
 from crashlab.runtime import GUARDS, launch_command
 
 from .bench import Bench, Setup
@@ -119,10 +120,11 @@ class _Study:
         if self._fixes:
             self._try_fixes(bench, installation)
             self._pending.pop(0)
-        variations = Variations(self._recipe, bench.control, installation, bench.installer)
+        indexes = Indexes(bench.installer.uv)
+        variations = Variations(self._recipe, bench.control, installation, bench.installer, indexes)
         suspects = find_suspects(crash, installation, self._program)
         self._involved = tuple(suspects.involved)
-        search = self._search = PackageSearch(bench, variations, self._not_checked)
+        search = self._search = PackageSearch(bench, variations, indexes, self._not_checked)
         self._try_pythons(bench, variations, suspects)
         self._pending.pop(0)
         self._try_guards(bench)
@@ -154,7 +156,7 @@ class _Study:
         self._say(f"Building an environment on Python {python.version} from {recipe.source}")
         drop_unused_environments()
         try:
-            installer = Installer(Uv(recipe.root, recipe.settings, budget))
+            installer = recipe.installer(budget)
             pins = recipe.resolve(installer, python, fresh=True)
             control = Setup("control", "python", python.series, python, pins, self._program)
             control.installation = installer.install(python, pins)

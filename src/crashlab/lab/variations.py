@@ -3,20 +3,23 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from packaging.markers import UndefinedComparison
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from crashlab.model import canonical_name
+from crashlab.packages.indexes import Indexes, Unavailable
 from crashlab.packages.installer import Installation, Installer, Pins, pinned
 from crashlab.packages.pythons import Python
 from crashlab.packages.recipe import Recipe
+from crashlab.packages.urls import without_secrets
 from crashlab.packages.uv import NotInstallable
 
 from .bench import Setup
 
-_WHEELS_ONLY = ("--only-binary=:all:",)
 _MOST_NAMED = 6
 
 
@@ -24,20 +27,27 @@ class Variations:
     """Every pin of the control becomes a preference, so the resolver moves only those that it must."""
 
     def __init__(
-        self, recipe: Recipe, control: Setup, installation: Installation, installer: Installer
+        self,
+        recipe: Recipe,
+        control: Setup,
+        installation: Installation,
+        installer: Installer,
+        indexes: Indexes,
     ) -> None:
         self._control = control
         self._installer = installer
+        self._indexes = indexes
         self._loose = [_loosened(text) for text in recipe.requirements]
         # An installation that breaks its own requirements must stay broken, or every change would "fix" it.
         self._overrides = {name: pinned(name, control.pins[name]) for name in _in_conflict(installation)}
         self._overrides |= {canonical_name(Requirement(text).name): text for text in recipe.overrides}
         # Building an old release from source takes minutes, if it works at all.
-        self._flags: tuple[str, ...] = _WHEELS_ONLY
+        self._options: dict[str, Any] = {"no-build": True}
         try:
             self._resolve(control.python, control.pins)
         except NotInstallable:
-            self._flags = tuple(f"--only-binary={name}" for name in _compiled(installation))
+            unbuilt = installer.uv.settings.options.get("no-build-package", ())
+            self._options = {"no-build-package": [*unbuilt, *_compiled(installation)]}
 
     def on_python(self, python: Python, held: Iterable[str]) -> Setup:
         """Another interpreter. The `held` packages keep their releases, or the experiment is not run."""
@@ -54,8 +64,28 @@ class Variations:
             return replace(setup, obstacle=f"does not install: {error.gist}")
         if any(pins.get(name) != pin for name, pin in exact.items()):
             return replace(setup, obstacle="does not install: uv's settings override it")
+        if stranger := self._stranger_in(pins):
+            return replace(
+                setup, obstacle=f"not installed: {stranger} is not on the index of the release in use"
+            )
         moved = describe_moves(self._control.pins, pins, besides=setup.name)
         return replace(setup, pins=pins, notes=[f"also moves {moved}"] if moved else [])
+
+    def _stranger_in(self, pins: Pins) -> str | None:
+        """Where indexes compete, the resolver can move a private package to a public one of its name."""
+        settings = self._installer.uv.settings
+        if settings.first_index_only and not settings.links:
+            return None
+        for name, pin in moves(self._control.pins, pins).items():
+            in_use = self._control.pins[name]
+            if len(self._indexes.serving(name)) > 1 and "://" not in pin + in_use:
+                try:
+                    known = [release.version for release in self._indexes.releases(name, in_use=in_use)]
+                except Unavailable:
+                    known = []
+                if Version(pin) not in known:
+                    return f"{name} {pin}"
+        return None
 
     def _resolve(self, python: Python, exact: Pins) -> Pins:
         wanted = {name: pinned(name, pin) for name, pin in exact.items()}
@@ -63,8 +93,9 @@ class Variations:
             python,
             [*wanted.values(), *self._loose],
             overrides=[wanted.get(name, override) for name, override in self._overrides.items()],
+            constraints=[pinned(name, pin) for name, pin in self._control.pins.items() if "://" in pin],
             preferred=self._control.pins,
-            flags=self._flags,
+            options=self._options,
         )
 
 
@@ -74,7 +105,7 @@ def moves(before: Pins, after: Pins, besides: str = "") -> Pins:
 
 
 def describe_moves(before: Pins, after: Pins, besides: str = "") -> str:
-    named = [f"{name} to {pin}" for name, pin in moves(before, after, besides).items()]
+    named = [f"{name} to {without_secrets(pin)}" for name, pin in moves(before, after, besides).items()]
     rest = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
     return ", ".join(named[:_MOST_NAMED]) + rest
 

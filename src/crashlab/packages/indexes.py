@@ -1,170 +1,189 @@
-"""The releases of a package, from the user's index (PEP 503, 691 and 700)."""
+"""The releases of a package and their files, from the indexes that serve it to a project.
 
-import json
-import netrc
-import os
+indexes = Indexes.of(project)
+for release in indexes.releases("langgraph", in_use="1.0.7"):
+    wheel = indexes.download(release.files[0], limit=50 << 20)
+"""
+
+import hashlib
 import re
-import ssl
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from html.parser import HTMLParser
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from pathlib import Path
 
 import httpx
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from crashlab.model import cleaned
+from crashlab.model import canonical_name, cleaned
 
-from .pythons import Python
-from .uv import Uv
+from .budget import Budget
+from .index_client import IndexClient
+from .index_pages import ReleaseFile, files_in_html, files_in_json, files_on_disk
+from .index_settings import Index
+from .script_environment import read_indexes
+from .urls import is_remote, local_path
+from .uv import NotInstallable, Uv
 
-_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
-_TIMEOUT_SECONDS = 20
-_File = Mapping[str, Any]
+_ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+_NOT_THERE = (404,)
+# When every index is searched, uv and pip pass over those that refuse them.
+_NOT_FOR_US = (401, 403, 404, 407, 511)
 
 
-class NoReleaseList(Exception):
-    """The index did not say which releases there are. The message is the reason."""
+class Unavailable(Exception):
+    """An index did not give what was asked for. The message is the reason, and holds no credentials."""
 
 
 @dataclass(frozen=True)
 class Release:
     version: Version
-    uploaded: str = ""
-    """In ISO 8601, if the index says."""
-    yanked: bool = False
+    files: tuple[ReleaseFile, ...]
+
+    @property
+    def uploaded(self) -> str:
+        """When its first file came out, in ISO 8601, if the index says."""
+        return min(filter(None, (file.uploaded for file in self.files)), default="")
+
+    @property
+    def yanked(self) -> bool:
+        return all(file.yanked for file in self.files)
 
 
-def list_releases(package: str, python: Python, uv: Uv) -> list[Release]:
-    """The final releases that support this Python, oldest first."""
-    files: list[_File] = []
-    indexed = False
-    for kind, where in uv.locations:
-        if kind == "links":
-            files += _files_at(where, uv)
-        # uv stops at the first index that has a package, lest a public one shadow a private one.
-        elif not indexed or uv.variables.get("UV_INDEX_STRATEGY", "").startswith("unsafe"):
-            listed = _files_at(f"{where.rstrip('/')}/{package}/", uv) or _flat_files(where, package, uv)
-            files += listed
-            indexed |= bool(listed)
-    releases: dict[Version, Release] = {}
-    for file in files:
-        version = _version_of(file, package)
-        if version and not version.is_prerelease and _supports(file, python):
-            uploaded = str(file.get("upload-time") or "")
-            if version not in releases or (uploaded and not releases[version].uploaded):
-                releases[version] = Release(version, uploaded, bool(file.get("yanked")))
-    if not releases:
-        raise NoReleaseList("the package index lists none")
-    return [releases[version] for version in sorted(releases)]
+class Indexes:
+    """Asks each index once for a package. Threads may share it."""
 
+    def __init__(self, uv: Uv) -> None:
+        self._uv = uv
+        self._settings = uv.settings
+        self._client = IndexClient(uv.settings)
+        self._pages: dict[str, list[ReleaseFile]] = {}
 
-def _flat_files(where: str, package: str, uv: Uv) -> list[_File]:
-    """uv does not tell us whether a local index is a plain folder of wheels."""
-    return [] if _is_remote(where) else [file for file in _files_at(where, uv) if _version_of(file, package)]
+    @classmethod
+    def of(cls, project: Path, budget: Budget | None = None) -> "Indexes":
+        """For a script or a folder. Outside any project, the user's own settings hold."""
+        return cls(Uv(read_indexes(project), budget or Budget()))
 
+    def serving(self, package: str, python: str | None = None) -> list[Index]:
+        """All that may be asked for a package, in order. None, if it does not come from an index."""
+        return self._settings.serving(canonical_name(package), python)
 
-def _is_remote(where: str) -> bool:
-    return where.startswith(("http://", "https://"))
+    def releases(
+        self, package: str, *, python: str | None = None, in_use: str | None = None
+    ) -> list[Release]:
+        """Oldest first, with pre-releases and yanked ones. Given a Python, only the files that support it.
 
+        `in_use` is the version that the project has. If the general index lacks it and there are others, the
+        package there may be a stranger's of the same name, and its releases are left out.
+        """
+        package = canonical_name(package)
+        serving = self.serving(package, python)
+        if not serving:
+            raise Unavailable("it does not come from an index")
+        pages = self._search(package, serving)
+        general = self._settings.general
+        if in_use and len(serving) > 1 and general in pages:
+            held = {file.version for file in pages[general]}
+            if Version(in_use) not in held:
+                del pages[general]
+        found: dict[Version, list[ReleaseFile]] = {}
+        for file in (file for files in pages.values() for file in files):
+            if python is None or file.supports(python):
+                found.setdefault(file.version, []).append(file)
+        if not found:
+            raise Unavailable("the package index lists none")
+        return [Release(version, tuple(found[version])) for version in sorted(found)]
 
-def _files_at(where: str, uv: Uv) -> list[_File]:
-    uv.budget.check()
-    try:
-        if _is_remote(where):
-            return _download(where, uv)
-        path = uv.folder / (unquote(urlsplit(where).path) if where.startswith("file:") else where)
-        page = path / "index.html" if path.is_dir() else path
-        if page.is_file():
-            return _Links(page.read_text(encoding="utf-8", errors="replace")).files
-        return [{"filename": file.name} for file in path.glob("*")]
-    except httpx.HTTPStatusError as error:
-        raise NoReleaseList(f"the package index answered {error.response.status_code}") from error
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, KeyError, TypeError) as error:
-        raise NoReleaseList(cleaned(f"the package index cannot be read: {error}")) from error
+    def download(self, file: ReleaseFile, *, limit: int) -> bytes:
+        """A file of at most `limit` bytes, checked against the hashes that the index gave."""
+        content = bytearray()
+        with self._asking(file.index):
+            for chunk in self._chunks(file):
+                self._uv.budget.check()
+                content += chunk
+                if max(len(content), file.size or 0) > limit:
+                    raise Unavailable(f"{file.filename} is larger than {limit:,} bytes")
+        for algorithm in file.hashes.keys() & {"md5", "sha256", "sha384", "sha512"}:
+            if hashlib.new(algorithm, content).hexdigest() != str(file.hashes[algorithm]).lower():
+                raise Unavailable(f"{file.filename} does not match the hash that {file.index.label} gives")
+        return bytes(content)
 
+    def _chunks(self, file: ReleaseFile) -> Iterator[bytes]:
+        if is_remote(file.url):
+            with self._get(file.url, file.index) as response:
+                response.raise_for_status()
+                yield from response.iter_bytes()
+        elif is_remote(file.index.url):
+            raise Unavailable(f"{file.index.label} points at a file on this machine")
+        else:
+            with local_path(file.url).open("rb") as stream:
+                yield from iter(lambda: stream.read(1 << 20), b"")
 
-def _download(url: str, uv: Uv) -> list[_File]:
-    if uv.offline:
-        raise NoReleaseList("uv is set to work offline")
-    parts = urlsplit(url)
-    insecure = {parts.hostname, f"{parts.hostname}:{parts.port}"} & {
-        *uv.variables.get("UV_INSECURE_HOST", "").split()
-    }
-    response = httpx.get(
-        url,
-        headers={"Accept": _ACCEPT},
-        auth=None if parts.username else next(_credentials(url, uv), None),
-        verify=False if insecure else _trusted_certificates(uv),
-        follow_redirects=True,
-        timeout=_TIMEOUT_SECONDS,
-    )
-    if response.status_code == httpx.codes.NOT_FOUND:
-        return []
-    response.raise_for_status()
-    if "json" in response.headers.get("content-type", ""):
-        return [dict(file) for file in json.loads(response.content)["files"]]
-    return _Links(response.text).files
+    def _search(self, package: str, serving: list[Index]) -> dict[Index, list[ReleaseFile]]:
+        links = [index for index in serving if index in self._settings.links and len(serving) > 1]
+        indexes = [index for index in serving if index not in links]
+        pages = {index: self._files(package, index, _NOT_THERE) for index in links}
+        if len(indexes) > 1 and not self._settings.first_index_only:
+            return {index: self._files(package, index, _NOT_FOR_US) for index in indexes} | pages
+        try:
+            first = [self._first_with(package, indexes)] if len(indexes) > 1 else indexes
+            return {index: self._files(package, index, _NOT_THERE) for index in first} | pages
+        except Unavailable:
+            if not any(pages.values()):
+                raise
+            return pages
 
+    def _first_with(self, package: str, indexes: list[Index]) -> Index:
+        """uv knows which errors of which index end a search, and may hold credentials that we cannot get."""
+        command = ("pip", "compile", "--no-deps", "--emit-index-annotation", "--python", sys.executable)
+        anything = {"find-links": None, "exclude-newer": None, "no-build": None, "prerelease": "allow"}
+        with tempfile.TemporaryDirectory() as scratch:
+            project, output = self._uv.write_project(Path(scratch), [package], {}), Path(scratch, "found.txt")
+            try:
+                self._uv.run(*command, project, "--no-header", "--output-file", output, options=anything)
+            except NotInstallable as error:
+                raise Unavailable(error.gist) from error
+            named = [Index(url) for url in re.findall(r"# from (.+)", output.read_text(encoding="utf-8"))]
+        found = next((index for index in indexes if index.is_among(named)), None)
+        if found is None:
+            raise Unavailable("uv takes it from an index that its settings do not list")
+        return found
 
-def _trusted_certificates(uv: Uv) -> ssl.SSLContext:
-    """The usual roots, the system's, and the bundle that uv or pip was told to use."""
-    context = httpx.create_ssl_context()
-    context.load_default_certs()
-    if bundle := uv.variables.get("SSL_CERT_FILE"):
-        context.load_verify_locations(bundle)
-    return context
+    def _files(self, package: str, index: Index, absent: tuple[int, ...]) -> list[ReleaseFile]:
+        place = index.url if index.flat else f"{index.url.rstrip('/')}/{package}/"
+        if place not in self._pages:
+            with self._asking(index):
+                self._pages[place] = self._read(place, index, absent)
+        return [file for file in self._pages[place] if file.package == package]
 
+    def _read(self, place: str, index: Index, absent: tuple[int, ...]) -> list[ReleaseFile]:
+        if not is_remote(place):
+            return files_on_disk(local_path(place), index)
+        with self._get(place, index, _ACCEPT) as response:
+            if response.status_code in (*absent, *index.options.get("ignore-error-codes", ())):
+                return []
+            response.raise_for_status()
+            response.read()
+        if "json" in response.headers.get("content-type", ""):
+            return files_in_json(response.content, str(response.url), index)
+        return files_in_html(response.text, str(response.url), index)
 
-def _credentials(url: str, uv: Uv) -> Iterator[tuple[str, str]]:
-    for name, index in uv.named_indexes().items():
-        prefix = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', name.upper())}"
-        login = uv.variables.get(f"{prefix}_USERNAME", ""), uv.variables.get(f"{prefix}_PASSWORD", "")
-        if any(login) and url.startswith(index.rstrip("/") + "/"):
-            yield login
-    with suppress(OSError, netrc.NetrcParseError):
-        if entry := netrc.netrc(os.environ.get("NETRC")).authenticators(urlsplit(url).hostname or ""):
-            yield entry[0], entry[2] or ""
+    @contextmanager
+    def _get(self, url: str, index: Index, accept: str = "*/*") -> Iterator[httpx.Response]:
+        if self._settings.options.get("offline"):
+            raise Unavailable("uv is set to work offline")
+        with self._client.get(url, index, accept) as response:
+            yield response
 
-
-def _version_of(file: _File, package: str) -> Version | None:
-    filename = str(file.get("filename"))
-    try:
-        name, version, *_ = (parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename)(
-            filename
-        )
-    except ValueError:
-        return None
-    return version if name == package else None
-
-
-def _supports(file: _File, python: Python) -> bool:
-    try:
-        return python.version in SpecifierSet(str(file.get("requires-python") or ""))
-    except InvalidSpecifier:
-        return True
-
-
-class _Links(HTMLParser):
-    """The files on an HTML index page, under the keys of the JSON form."""
-
-    def __init__(self, page: str) -> None:
-        super().__init__()
-        self.files: list[_File] = []
-        self.feed(page)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        link = dict(attrs)
-        if tag == "a":
-            self.files.append(
-                {
-                    "filename": unquote(urlsplit(link.get("href") or "").path.rpartition("/")[2]),
-                    "requires-python": link.get("data-requires-python"),
-                    "upload-time": link.get("data-upload-time"),
-                    "yanked": "data-yanked" in link,
-                }
-            )
+    @contextmanager
+    def _asking(self, index: Index) -> Iterator[None]:
+        self._uv.budget.check()
+        try:
+            yield
+        except httpx.HTTPStatusError as error:
+            raise Unavailable(f"the index at {index.label} answered {error.response.status_code}") from error
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, KeyError, TypeError) as error:
+            reason = cleaned(self._settings.without_secrets(str(error)))
+            raise Unavailable(f"the index at {index.label} cannot be read: {reason}") from error

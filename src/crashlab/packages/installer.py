@@ -2,29 +2,38 @@
 
 import csv
 import os
+import re
 import shutil
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import Requirement
 
 from crashlab.model import Environment, Version, canonical_name
 
 from .cache import cache_folder, digest
+from .index_settings import Index
+from .pins import holds_here
+from .placeholders import Placeholder
 from .pythons import Python
+from .requirements_file import read_requirements
 from .uv import Uv
+from .virtual_environment import site_packages
 
 Pins = Mapping[str, str]
 """Canonical names of packages, each with its version or, if it comes from no index, its URL."""
 
 _RESOLUTION_SECONDS = 24 * 3600
+# These choose among releases, and pins have been chosen already.
+_CHOOSING = ("exclude-newer", "exclude-newer-package", "exclude-dependencies", "override-dependencies")
 _PLAIN_OUTPUT = ("--no-header", "--no-annotate", "--no-universal", "--no-generate-hashes", "--strip-extras")
 
 
@@ -46,7 +55,7 @@ class Installation:
 
     @cached_property
     def site_packages(self) -> Path:
-        return next(self.folder.glob("lib/*/site-packages"))
+        return site_packages(self.folder)[0]
 
     @cached_property
     def packages(self) -> dict[str, Distribution]:
@@ -64,6 +73,21 @@ class Installation:
         return Environment(Version(self.base.version, "observed", source), versions, exhaustive=True)
 
 
+@dataclass(frozen=True)
+class _Request:
+    python: Python
+    requirements: list[str]
+    overrides: list[str]
+    constraints: list[str]
+    preferred: Pins
+    options: Mapping[str, Any]
+    fresh: bool
+
+    def applies(self, requirement: str) -> bool:
+        marker = Requirement(requirement).marker
+        return marker is None or holds_here((str(marker),), self.python.version)
+
+
 class Installer:
     """Resolves and installs. Safe across threads and processes: an entry appears whole or not at all."""
 
@@ -78,41 +102,103 @@ class Installer:
         overrides: Iterable[str] = (),
         constraints: Iterable[str] = (),
         preferred: Pins | None = None,
-        flags: Sequence[str] = (),
+        options: Mapping[str, Any] | None = None,
         fresh: bool = False,
     ) -> Pins:
-        """Exact releases that meet the requirements, keeping those in `preferred` wherever possible."""
-        inputs = {
-            "requirements": "\n".join(requirements),
-            "overrides": "\n".join(overrides),
-            "constraints": "\n".join(constraints),
-            # uv keeps the releases that it finds in its output file.
-            "output": "\n".join(pinned(*pin) for pin in (preferred or {}).items()),
-        }
-        if not inputs["requirements"]:
+        """Exact releases that meet the requirements, keeping those in `preferred` wherever possible.
+
+        uv obeys a tie only for a direct requirement that is not overridden, and knows nothing of the user's
+        own packages. So that no other index is asked for those names, each is overridden with a placeholder.
+        A tied package whose placeholder turns out to be needed becomes a direct requirement, in a new round.
+        """
+        settings, required = self.uv.settings, list(requirements)
+        if not required:
             return {}
-        cached = cache_folder("resolutions") / digest(python, inputs, flags, self.uv.locations)
-        if fresh or not cached.exists() or time.time() - cached.stat().st_mtime > _RESOLUTION_SECONDS:
+        request = _Request(
+            python, required, [*overrides], [*constraints], preferred or {}, options or {}, fresh
+        )
+        ties = self._ties(python, settings.ties)
+        direct = set(map(_name_in, filter(request.applies, required)))
+        overridden = set(map(_name_in, filter(request.applies, request.overrides)))
+        held = {name: Placeholder(name) for name in (*settings.own, *(ties.keys() - (direct - overridden)))}
+        while True:
+            pins = self._compile(request, ties, held)
+            needed = [name for name in pins if name in ties and name in held and held[name].pin is None]
+            if not needed:
+                break
+            for name in needed:
+                if name in overridden:
+                    held[name] = self._overridden(name, request, ties)
+                else:
+                    del held[name]
+                    required.append(name)
+        found = {name: held[name].pin if name in held else pin for name, pin in pins.items()}
+        return {name: pin for name, pin in found.items() if pin}
+
+    def _ties(self, python: Python, packages: Iterable[str]) -> dict[str, Index]:
+        """Those that make a difference."""
+        settings = self.uv.settings
+        ties = {
+            name: settings.tie(name, python.version) for name in {*packages} - settings.own - settings.located
+        }
+        untied = [*settings.searched, *settings.links]
+        return {name: index for name, index in sorted(ties.items()) if index and [index] != untied}
+
+    def _overridden(self, name: str, request: "_Request", ties: Mapping[str, Index]) -> Placeholder:
+        """A placeholder with the version and the requirements of the release that an override selects."""
+        wanted = [text for text in request.overrides if _name_in(text) == name]
+        pin = self._compile(replace(request, requirements=wanted, overrides=[]), ties, {}, "--no-deps")[name]
+        release = self.install(request.python, {name: pin}).packages[name]
+        return Placeholder(name, pin, release.read_text("METADATA"))
+
+    def _compile(
+        self, request: "_Request", ties: Mapping[str, Index], held: Mapping[str, Placeholder], *flags: str
+    ) -> Pins:
+        def free(lines: Iterable[str]) -> list[str]:
+            return [line for line in lines if _name_in(line) not in held]
+
+        inputs = {
+            "overrides": [*free(request.overrides), *(held[name].requirement() for name in sorted(held))],
+            "constraints": free(request.constraints),
+            # uv keeps the releases that it finds in its output file.
+            "output": free(pinned(*pin) for pin in request.preferred.items() if "://" not in pin[1]),
+        }
+        asked = (request.python, request.requirements, inputs, request.options, flags)
+        cached = cache_folder("resolutions") / digest(*asked, self.uv.settings.options, *self._places(ties))
+        if request.fresh or not cached.exists() or time.time() - cached.stat().st_mtime > _RESOLUTION_SECONDS:
             with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
                 files = {name: Path(scratch, f"{name}.txt") for name in inputs}
-                for name, text in inputs.items():
-                    files[name].write_text(text, encoding="utf-8")
+                for name, lines in inputs.items():
+                    files[name].write_text("\n".join(lines), encoding="utf-8")
+                project = self.uv.write_project(Path(scratch), request.requirements, ties)
                 limits = [f"--{name}={files[name]}" for name in ("overrides", "constraints") if inputs[name]]
-                options = [f"--output-file={files['output']}", f"--python={python.path}", *limits, *flags]
-                self.uv.run("pip", "compile", files["requirements"], *options, *_PLAIN_OUTPUT)
+                output = [
+                    f"--output-file={files['output']}",
+                    f"--python={request.python.path}",
+                    *_PLAIN_OUTPUT,
+                ]
+                self.uv.run("pip", "compile", project, *limits, *output, *flags, options=request.options)
+                files["output"].chmod(0o600)  # The URL of a repository can hold a token.
                 files["output"].replace(cached)
-        lines = cached.read_text(encoding="utf-8").splitlines()
-        resolved = [Requirement(line) for line in lines if line[:1].isalnum()]
+        resolved = [Requirement(line.text) for line in read_requirements(cached).requirements]
         return {canonical_name(each.name): each.url or str(each.specifier).lstrip("=") for each in resolved}
+
+    def _places(self, ties: Mapping[str, Index]) -> list[object]:
+        """For the keys of the cache: two indexes can hold different files under one name and version."""
+        settings = self.uv.settings
+        places = [("index", each.url) for each in settings.searched]
+        places += [("links", each.url) for each in settings.links]
+        return [places, *((name, index.url) for name, index in ties.items())]
 
     def install(self, python: Python, pins: Pins, patched: Mapping[str, bytes] | None = None) -> Installation:
         """An environment with exactly these releases. `patched` replaces files under site-packages."""
-        key = digest(python, sorted(pins.items()), sorted((patched or {}).items()), self.uv.locations)
+        ties = self._ties(python, (name for name, pin in pins.items() if "://" not in pin))
+        key = digest(python, sorted(pins.items()), sorted((patched or {}).items()), *self._places(ties))
         ready = Installation(cache_folder("environments") / key, python)
         if not ready.python.exists():
             with tempfile.TemporaryDirectory(dir=ready.folder.parent) as scratch:
                 draft = Installation(Path(scratch, "environment"), python)
-                self._fill(draft, pins, patched or {})
+                self._fill(draft, pins, ties, patched or {})
                 try:
                     draft.folder.rename(ready.folder)
                 except OSError:
@@ -122,20 +208,22 @@ class Installer:
         os.utime(ready.folder)
         return ready
 
-    def _fill(self, draft: Installation, pins: Pins, patched: Mapping[str, bytes]) -> None:
+    def _fill(
+        self, draft: Installation, pins: Pins, ties: Mapping[str, Index], patched: Mapping[str, bytes]
+    ) -> None:
         self.uv.run("venv", "--no-project", "--relocatable", "--python", draft.base.path, draft.folder)
         if pins:
-            listed = draft.folder.with_name("pins.txt")
-            listed.write_text("\n".join(pinned(*pin) for pin in pins.items()), encoding="utf-8")
-            self.uv.run("pip", "install", "--no-deps", "--python", draft.python, "--requirements", listed)
-        self._share_bytecode(draft, unshared={os.path.dirname(path) for path in patched})  # noqa: PTH120
+            project = self.uv.write_project(draft.folder.parent, (pinned(*pin) for pin in pins.items()), ties)
+            command = ("pip", "install", "--no-deps", "--python", draft.python, "--requirements", project)
+            self.uv.run(*command, options=dict.fromkeys(_CHOOSING))
+        self._share_bytecode(draft, ties, unshared={os.path.dirname(path) for path in patched})  # noqa: PTH120
         for path, content in patched.items():
             file = draft.site_packages / path
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)  # It is a hard link into the cache.
             file.write_bytes(content)
 
-    def _share_bytecode(self, draft: Installation, unshared: set[str]) -> None:
+    def _share_bytecode(self, draft: Installation, ties: Mapping[str, Index], unshared: set[str]) -> None:
         """Link each `__pycache__` to one that all environments with the same releases use.
 
         Compiling takes several times as long as a run, and two experiments differ in a package or two.
@@ -144,13 +232,17 @@ class Installer:
         versions = {name: found.version for name, found in draft.packages.items()}
         for path, name in draft.owners.items():
             providers[path.rpartition("/")[0]].add(pinned(name, versions[name]))
-        store = cache_folder("bytecode") / digest(draft.base, self.uv.locations)
+        store = cache_folder("bytecode") / digest(draft.base, *self._places(ties))
         for folder, releases in providers.items():
             if folder not in unshared:
                 shared = store / digest(folder, sorted(releases))
                 with suppress(OSError):  # Slower without the link, and no less right.
                     shared.mkdir(parents=True, exist_ok=True)
                     (draft.site_packages / folder / "__pycache__").symlink_to(shared)
+
+
+def _name_in(line: str) -> str:
+    return canonical_name(re.split(r"[^\w.-]", line, maxsplit=1)[0])
 
 
 def _python_files(package: Distribution) -> list[str]:

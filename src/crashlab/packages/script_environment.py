@@ -1,28 +1,33 @@
 """Which environment a script runs in."""
 
 import json
-import os
 import re
 import sys
 from dataclasses import replace
 from importlib.metadata import Distribution, distributions
-from itertools import takewhile
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from crashlab.model import InputError, canonical_name
 
 from .budget import Budget
 from .config_files import read_text
-from .declared_recipes import LOCK_FILES, declared_recipe, header_recipe
-from .installer import Installation, Installer, pinned
-from .project_root import is_common_ground
+from .declarations import Declarations, header_declarations, project_declarations
+from .index_choice import choose_indexes
+from .index_settings import IndexSettings
+from .installer import Installation, pinned
+from .project_root import PACKAGE_MARKS, find_project_root, workspace_root
 from .pythons import probe
-from .recipe import Recipe
-from .uv import NotInstallable, Uv
-from .virtual_environment import find_virtual_environment
-
-_PROJECT_FILES = ("pyproject.toml", "requirements.txt", ".venv", "venv", ".git", *LOCK_FILES)
+from .recipe import Recipe, header_recipe, project_recipe
+from .script_header import read_header
+from .urls import is_remote, local_path, repository_url, within
+from .uv import NotInstallable
+from .virtual_environment import (
+    active_environments,
+    find_virtual_environment,
+    is_in_use,
+    python_in,
+    site_packages,
+)
 
 
 def script_python(script: Path) -> Path:
@@ -34,7 +39,7 @@ def script_installation(script: Path, content: str | None = None) -> Installatio
     recipe = read_recipe(script, content=content)
     python = recipe.interpreter()
     try:
-        installer = Installer(Uv(recipe.root, recipe.settings, Budget()))
+        installer = recipe.installer(Budget())
         return installer.install(python, recipe.resolve(installer, python))
     except NotInstallable as error:
         raise recipe.unbuildable(error) from error
@@ -52,24 +57,27 @@ def read_recipe(script: Path, python: str | None = None, content: str | None = N
             f"{script} is not a Python script.",
             "Give the program that crashes. For a traceback or a log, use `crashlab diagnose`.",
         )
-    if recipe := header_recipe(content, folder, script.name):
+    if recipe := header_recipe(content, script.resolve()):
         return recipe
-    root, *above = _project_folders(folder)
+    root = find_project_root(folder, PACKAGE_MARKS)
     named = Path(python or "").absolute().parent.parent
     environments = [named] if python and "/" in python and (named / "pyvenv.cfg").exists() else []
-    # A member of a uv workspace has its environment at the workspace's root.
-    environments += filter(
-        None, map(find_virtual_environment, [root, *(p for p in above if (p / "uv.lock").exists())])
-    )
-    try:
-        declared = declared_recipe(root)
-    except InputError:
-        if installed := _first_installed(Recipe(root, ""), environments):
-            return installed
-        raise
-    if not declared.requirements and _needs_packages(content, folder):
-        environments += map(Path, filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX"))))
-    return _first_installed(declared, environments) or declared
+    environments += _environments_of(root)
+    declared = project_declarations(root, next(iter(environments), None))
+    if not declared.requirements and not declared.problems and _needs_packages(content, folder):
+        environments += active_environments()
+    return _first_installed(root, declared, environments) or project_recipe(root, declared)
+
+
+def read_indexes(path: Path) -> IndexSettings:
+    """Where the packages of a script or of a project's folder come from. Nothing of the project is run."""
+    path = path.resolve()
+    if path.is_file() and (header := read_header(path)) is not None:
+        return choose_indexes(header_declarations(header, path))
+    root = find_project_root(path if path.is_dir() else path.parent, PACKAGE_MARKS)
+    environment = next(iter(_environments_of(root)), None)
+    origins = _origins(environment) if environment else {}
+    return _indexes(project_declarations(root, environment), origins)
 
 
 def imported_modules(content: str) -> list[str]:
@@ -85,53 +93,58 @@ def _needs_packages(content: str, folder: Path) -> bool:
     )
 
 
-def _project_folders(folder: Path) -> list[Path]:
-    """The project around a folder, and those around that. The folder itself if there is none."""
-    above = [folder, *takewhile(lambda parent: not is_common_ground(parent), folder.parents)]
-    return [path for path in above if any((path / name).exists() for name in _PROJECT_FILES)] or [folder]
+def _environments_of(root: Path) -> list[Path]:
+    """A member of a uv workspace has its environment at the workspace's root."""
+    return list(filter(None, map(find_virtual_environment, dict.fromkeys((root, workspace_root(root))))))
 
 
-def _first_installed(declared: Recipe, environments: list[Path]) -> Recipe | None:
-    return next(filter(None, (_installed_recipe(declared, path) for path in environments)), None)
+def _first_installed(root: Path, declared: Declarations, environments: list[Path]) -> Recipe | None:
+    for environment in environments:
+        executable, origins = python_in(environment), _origins(environment)
+        pins = {name: origin for name, origin in origins.items() if isinstance(origin, str)}
+        if executable and is_in_use(pins) and (python := probe(executable)):
+            folders = [origin for origin in origins.values() if isinstance(origin, Path)]
+            # One of the user's own that was installed from a wheel is imported from its folder.
+            for name in pins.keys() & declared.own:
+                del pins[name]
+                folders += declared.local
+            return Recipe(
+                root,
+                f"the packages in {environment}",
+                _indexes(declared, origins),
+                requirements=tuple(pinned(*pin) for pin in pins.items()),
+                overrides=tuple(map(str, declared.overrides)),
+                python=str(python.path),
+                pins=pins,
+                installed=True,
+                local=tuple(dict.fromkeys([root, *folders])),
+            )
+    return None
 
 
-def _installed_recipe(declared: Recipe, environment: Path) -> Recipe | None:
-    python = probe(environment / "bin" / "python")
-    if python is None:
-        return None
-    pins, local = {}, [declared.root]
-    for package in distributions(path=[str(path) for path in environment.glob("lib/*/site-packages")]):
-        if "Name" in package.metadata:
-            origin = _origin(package)
-            if isinstance(origin, Path):
-                local.append(origin)
-            else:
-                pins[canonical_name(package.name)] = origin
-    if not pins.keys() - {"pip", "setuptools", "wheel"}:
-        return None  # Nothing has been installed into it yet.
-    return replace(
-        declared,
-        source=f"the packages in {environment}",
-        requirements=tuple(pinned(*pin) for pin in pins.items()),
-        requires_python="",
-        python=str(python.path),
-        pins=pins,
-        installed=True,
-        local=tuple(dict.fromkeys(local)),
-    )
+def _indexes(declared: Declarations, origins: dict[str, str | Path]) -> IndexSettings:
+    settings = choose_indexes(declared, {name: str(origin) for name, origin in origins.items()})
+    own = {name for name, origin in origins.items() if isinstance(origin, Path)}
+    located = {name for name, origin in origins.items() if "://" in str(origin)}
+    return replace(settings, own=settings.own | own, located=settings.located | located)
+
+
+def _origins(environment: Path) -> dict[str, str | Path]:
+    packages = distributions(path=[str(path) for path in site_packages(environment)])
+    return {
+        canonical_name(package.name): _origin(package) for package in packages if "Name" in package.metadata
+    }
 
 
 def _origin(package: Distribution) -> str | Path:
     """Where to get an installed package again (PEP 610): a version, a URL, or the user's own folder."""
     record = json.loads(package.read_text("direct_url.json") or "{}")
+    url, subdirectory = record.get("url"), record.get("subdirectory")
     if "dir_info" in record:
-        return Path(unquote(urlsplit(record["url"]).path)).resolve()
-    inner = f"#subdirectory={record['subdirectory']}" if "subdirectory" in record else ""
+        return local_path(url).resolve()
     if vcs := record.get("vcs_info"):
-        return f"{vcs['vcs']}+{record['url']}@{vcs['commit_id']}{inner}"
+        return repository_url(url, vcs["commit_id"], subdirectory, vcs["vcs"])
     # conda and some build tools record a file that existed only on their own machine.
-    return f"{record['url']}{inner}" if record.get("url") and _reachable(record["url"]) else package.version
-
-
-def _reachable(url: str) -> bool:
-    return not url.startswith("file:") or Path(unquote(urlsplit(url).path)).is_file()
+    if url and (is_remote(url) or local_path(url).is_file()):
+        return within(url, subdirectory)
+    return package.version

@@ -1,6 +1,5 @@
-"""uv, pointed at our cache and at the user's package index."""
+"""uv, pointed at our cache and at the indexes that were chosen for a project."""
 
-import configparser
 import os
 import re
 import signal
@@ -9,37 +8,30 @@ import sys
 import tempfile
 import textwrap
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-import tomli
+import tomli_w
 from uv import find_uv_bin
 
-from crashlab.model import cleaned
-from crashlab.storage.text import read_text
+from crashlab.model import InputError, cleaned
 
 from .budget import Budget
 from .cache import cache_folder
+from .index_settings import Index, IndexSettings
 
 _LIMIT_SECONDS = 900
 _BUDGET_CHECK_SECONDS = 0.1
 _LONGEST_GIST = 160
-_INDEX_VARIABLES = (
-    "UV_DEFAULT_INDEX",
-    "UV_INDEX",
-    "UV_INDEX_URL",
-    "UV_EXTRA_INDEX_URL",
-    "UV_FIND_LINKS",
-    "UV_CONFIG_FILE",
+# These are already in the settings that uv is handed, or would send an installation elsewhere.
+_DROPPED_VARIABLES = re.compile(
+    r"VIRTUAL_ENV|UV_(DEFAULT_INDEX|(EXTRA_)?INDEX.*|FIND_LINKS|CONFIG_FILE|NO_CONFIG|NO_SOURCES.*|CONSTRAINT"
+    r"|OVERRIDE|PROJECT|WORKING_DIR.*|PYTHON|(PIP_)?SYSTEM_PYTHON|MANAGED_PYTHON|NO_CACHE|VENV_SEED)"
 )
-_LOCATION = re.compile(r"^--(extra-index-url|index-url|find-links) (.+)", re.MULTILINE)
-# These would send an installation elsewhere, or keep it from being shared.
-_DROPPED_VARIABLES = frozenset(
-    {"VIRTUAL_ENV", "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_NO_CACHE", "UV_MANAGED_PYTHON", "UV_VENV_SEED"}
-)
-_FALSE = ("", "0", "false", "no", "off")
 
 
 class NotInstallable(Exception):
@@ -58,16 +50,17 @@ class NotInstallable(Exception):
 
 
 class Uv:
-    """Runs uv in the user's folder, so that it reads the settings and credentials that it would for them.
+    """Runs uv on settings that we write, so that it reads none of the user's files by itself."""
 
-    The index is the first of these that names one: the script's own settings, uv's, pip's, uv's default.
-    """
-
-    def __init__(self, folder: Path, settings: Mapping[str, Any], budget: Budget) -> None:
-        self.folder = folder
+    def __init__(self, settings: IndexSettings, budget: Budget) -> None:
+        self.settings = settings
         self.budget = budget
-        self.variables = {name: value for name, value in os.environ.items() if name not in _DROPPED_VARIABLES}
-        self.variables |= {
+        self._names = {index: f"index-{number}" for number, index in enumerate(settings.indexes)}
+        variables = {
+            name: value for name, value in os.environ.items() if not _DROPPED_VARIABLES.fullmatch(name)
+        }
+        self._variables = variables | {
+            **settings.variables,
             "UV_CACHE_DIR": str(cache_folder("uv")),
             "UV_PYTHON_DOWNLOADS": "never",
             # Shared bytecode is valid only for sources with the same modification time.
@@ -76,99 +69,102 @@ class Uv:
             "UV_REQUIRE_HASHES": "0",
             "GIT_TERMINAL_PROMPT": "0",
         }
-        self._no_index = False
-        self._adopt(settings)
-        self.locations = self._locations(self.variables)
-        """Where packages come from, in order of priority: `index` or `links`, and a URL or a path."""
-        unconfigured = {name: value for name, value in self.variables.items() if name not in _INDEX_VARIABLES}
-        if self.locations and self.locations == self._locations(unconfigured, "--no-config"):
-            self._adopt(_pip_settings(default_index=self.locations[-1][1]))
-            self.locations = self._locations(self.variables)
+        # Variables keep passwords out of `ps`, of files and of uv's messages.
+        for index, name in self._names.items():
+            prefix = f"UV_INDEX_{name.upper().replace('-', '_')}"
+            for part, value in zip(("USERNAME", "PASSWORD"), index.login or (), strict=False):
+                if value:
+                    self._variables[f"{prefix}_{part}"] = value
 
-    @property
-    def offline(self) -> bool:
-        in_files = any(settings.get("offline") for settings in _uv_settings(self.folder))
-        return in_files or self.variables.get("UV_OFFLINE", "").lower() not in _FALSE
+    def write_project(self, folder: Path, requirements: Iterable[str], ties: Mapping[str, Index]) -> Path:
+        """A pyproject.toml, which is the one kind of input in which uv can tie a package to an index."""
+        sources = {package: {"index": self._names[index]} for package, index in ties.items()}
+        document = {
+            "project": {"name": "crashlab-environment", "version": "0", "dependencies": [*requirements]},
+            "tool": {"uv": {"workspace": {}, "sources": sources, "index": self._index_tables()}},
+        }
+        file = folder / "pyproject.toml"
+        file.write_text(tomli_w.dumps(document), encoding="utf-8")
+        return file
 
-    def named_indexes(self) -> dict[str, str]:
-        """The URL of each index that has a name, by which uv finds its credentials."""
-        listed = " ".join(self.variables.get(name, "") for name in ("UV_DEFAULT_INDEX", "UV_INDEX"))
-        tables = [index for settings in _uv_settings(self.folder) for index in settings.get("index", ())]
-        named = {index["name"]: index["url"] for index in reversed(tables) if {"name", "url"} <= index.keys()}
-        return named | dict(re.findall(r"(?:^|\s)([\w.-]+)=(\S+)", listed))
+    def run(self, *arguments: str | Path, options: Mapping[str, Any] | None = None) -> None:
+        """Run a uv command. `options` replace settings, and None removes one."""
+        settings = {
+            **self.settings.options,
+            "index": self._index_tables(),
+            "find-links": [_with_login(index) for index in self.settings.links],
+            "no-index": not self.settings.searched and not self.settings.ties,
+            **(options or {}),
+        }
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, "uv.toml")
+            given = {name: value for name, value in settings.items() if value is not None}
+            file.write_text(tomli_w.dumps(given), encoding="utf-8")
+            command = [find_uv_bin(), "--quiet", "--color=never", "--config-file", file, *arguments]
+            self._run(command, scratch)
 
-    def run(self, *arguments: str | Path) -> str:
-        """The standard output of a uv command."""
-        return self._run(self.variables, *arguments)
+    def _index_tables(self) -> list[dict[str, Any]]:
+        searched = self.settings.searched
+        # Some index must be the default, or uv adds the public one. It searches the default last.
+        default = searched[-1] if searched else next(iter(self._names), None)
+        return [
+            {**index.options, "name": name, "url": index.url}
+            | {"default": index == default, "explicit": index not in searched}
+            for index, name in self._names.items()
+        ]
 
-    def _run(self, variables: Mapping[str, str], *arguments: str | Path) -> str:
-        command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
-        if self._no_index:
-            command.append("--no-index")
+    def _run(self, command: list[Any], folder: str) -> None:
         self.budget.check()
         # In a session of its own, uv cannot prompt for a password, and its builds can be ended with it.
         with subprocess.Popen(
             command,
-            cwd=self.folder,
-            env=variables,
+            cwd=folder,
+            env=self._variables,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
             start_new_session=True,
         ) as process:
             try:
-                stdout, stderr = self._output_of(process)
+                stderr = self._errors_of(process)
             except BaseException:
                 _end(process)
                 raise
         if process.returncode:
-            raise NotInstallable(_reason(stderr))
-        return stdout
+            raise NotInstallable(_reason(self.settings.without_secrets(stderr)))
 
-    def _output_of(self, process: "subprocess.Popen[str]") -> tuple[str, str]:
+    def _errors_of(self, process: "subprocess.Popen[str]") -> str:
         deadline = time.monotonic() + _LIMIT_SECONDS
         while time.monotonic() < deadline:
             with suppress(subprocess.TimeoutExpired):
-                return process.communicate(timeout=_BUDGET_CHECK_SECONDS)
+                return process.communicate(timeout=_BUDGET_CHECK_SECONDS)[1]
             self.budget.check()
         raise NotInstallable(f"uv did not finish in {_LIMIT_SECONDS} s")
 
-    def _locations(self, variables: Mapping[str, str], *flags: str) -> list[tuple[str, str]]:
-        emit = ("--emit-index-url", "--emit-find-links", "--no-header", "--python", sys.executable)
-        # An output file named in the user's settings must not be the one that gets written.
-        with tempfile.TemporaryDirectory() as scratch:
-            output = Path(scratch, "settings.txt")
-            self._run(variables, "pip", "compile", "-", "--output-file", output, *emit, *flags)
-            found = _LOCATION.findall(output.read_text(encoding="utf-8"))
-        found.sort(key=lambda option: option[0] == "index-url")
-        return [
-            *dict.fromkeys(("links" if kind == "find-links" else "index", where) for kind, where in found)
-        ]
 
-    def _adopt(self, settings: Mapping[str, Any]) -> None:
-        """Take over index settings, spelled as in `[tool.uv]`. Variables keep passwords out of `ps`."""
-        default, extra = settings.get("index-url"), list(settings.get("extra-index-url", ()))
-        links = list(settings.get("find-links", ()))
-        for index in settings.get("index", ()):
-            url = f"{index['name']}={index['url']}" if index.get("name") else index["url"]
-            if index.get("format") == "flat":
-                links.append(index["url"])
-            elif index.get("default"):
-                default = url
-            else:
-                extra.append(url)
-        self._no_index |= bool(settings.get("no-index"))
-        adopted = {
-            "UV_DEFAULT_INDEX": default,
-            "UV_INDEX": " ".join(extra),
-            "UV_FIND_LINKS": ",".join(links),
-            "UV_INDEX_STRATEGY": settings.get("index-strategy"),
-            "UV_INSECURE_HOST": " ".join(settings.get("allow-insecure-host", ())),
-            "SSL_CERT_FILE": settings.get("cert"),
-        }
-        self.variables = {name: value for name, value in adopted.items() if value} | self.variables
+@cache
+def public_index_url() -> str:
+    """Where uv looks when nothing is configured."""
+    uv = Uv(IndexSettings(), Budget())
+    command = ("pip", "compile", "-", "--emit-index-url", "--no-header", "--python", sys.executable)
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "settings.txt")
+        try:
+            uv.run(*command, "--output-file", output, options={"no-index": None})
+        except NotInstallable as error:
+            raise InputError(
+                f"uv does not run: {error}", "Check the variables that start with UV_."
+            ) from error
+        return output.read_text(encoding="utf-8").split()[1]
+
+
+def _with_login(index: Index) -> str:
+    if index.login is None:
+        return index.url
+    login = ":".join(quote(part, safe="") for part in index.login).removesuffix(":")
+    return index.url.replace("://", f"://{login}@", 1)
 
 
 def _end(process: "subprocess.Popen[str]") -> None:
@@ -177,72 +173,6 @@ def _end(process: "subprocess.Popen[str]") -> None:
     else:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-
-
-def _uv_settings(folder: Path) -> Iterator[Mapping[str, Any]]:
-    """uv's configuration files, nearest first, for the few settings that uv will not print."""
-    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "uv")
-    places = (folder, *folder.parents, user, Path("/etc/uv"))
-    for file in (place / name for place in places for name in ("uv.toml", "pyproject.toml")):
-        try:
-            document = tomli.loads(read_text(file))
-        except (OSError, ValueError):
-            continue
-        yield document if file.name == "uv.toml" else document.get("tool", {}).get("uv", {})
-
-
-def _pip_settings(default_index: str) -> dict[str, Any]:
-    """pip's index settings, from the files and variables that pip reads, in uv's spelling."""
-    home, variable = Path.home(), os.environ.get
-    files = [
-        Path(folder, "pip", "pip.conf") for folder in (variable("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
-    ]
-    files += [
-        Path("/etc/pip.conf"),
-        home / ".pip" / "pip.conf",
-        home / "Library" / "Application Support" / "pip" / "pip.conf",
-        Path(variable("XDG_CONFIG_HOME") or home / ".config", "pip", "pip.conf"),
-        Path(variable("VIRTUAL_ENV") or sys.prefix, "pip.conf"),
-    ]
-    if named := variable("PIP_CONFIG_FILE"):
-        files = [] if named == os.devnull else [*files, Path(named)]
-    parser = configparser.RawConfigParser(strict=False)
-    try:
-        for file in files:
-            with suppress(OSError):
-                parser.read_string(read_text(file), str(file))
-    except configparser.Error as error:
-        raise NotInstallable(f"pip's settings cannot be read: {cleaned(str(error))}") from error
-    options = {
-        name.replace("_", "-"): value
-        for section in filter(parser.has_section, ("global", "install"))
-        for name, value in parser.items(section)
-    }
-    options |= {
-        name[4:].lower().replace("_", "-"): value for name, value in os.environ.items() if name[:4] == "PIP_"
-    }
-
-    def present(option: str) -> list[str]:
-        # pip passes over a missing folder, where uv stops.
-        places = options.get(option, "").split()
-        return [
-            place
-            for place in places
-            if place.startswith("http") or Path(place.removeprefix("file://")).exists()
-        ]
-
-    # pip takes the best release from any index. To keep a pin, uv looks only at the first index that has
-    # the version, so the main one leads: an extra one may hold it for one platform only.
-    extra = present("extra-index-url")
-    return {
-        "index-url": options.get("index-url"),
-        "extra-index-url": extra and [options.get("index-url", default_index), *extra],
-        "index-strategy": "unsafe-best-match" if extra else None,
-        "find-links": present("find-links"),
-        "no-index": options.get("no-index", "").lower() not in _FALSE,
-        "allow-insecure-host": options.get("trusted-host", "").split(),
-        "cert": options.get("cert"),
-    }
 
 
 def _reason(stderr: str) -> str:

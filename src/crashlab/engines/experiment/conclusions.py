@@ -59,7 +59,7 @@ def _by_factor(flips: Sequence[Measured]) -> list[list[Measured]]:
 def _factor(measured: Sequence[Measured], others: Sequence[Hypothesis]) -> Hypothesis:
     # A change that only brings the fix along says nothing of a story about what was changed.
     flips = [flip for flip, _ in measured if not flip.by_proxy]
-    packages = {flip.good.name for flip in flips if flip.good.kind == "package"}
+    packages = {flip.good.name for flip in flips if flip.good.kind == "package" and flip.pinpointed}
     return replace(
         shown(measured),
         foretold_by=frozenset(

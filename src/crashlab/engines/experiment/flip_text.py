@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from crashlab.lab.bench import Contrast, Setup
 from crashlab.lab.flip import Flip
+from crashlab.lab.variations import describe_moves
 from crashlab.model import Evidence, Experiment, Factor, Fix, Hypothesis
 
 Measured = tuple[Flip, Contrast]
@@ -63,11 +64,7 @@ def shown(flips: Sequence[Measured]) -> Hypothesis:
         title, explanation = f"The script passes with {first.good.label}", _AFTER_CHANGE[first.good.kind]
     else:
         ordered = sorted((flip for flip, _ in flips), key=lambda flip: flip.direction == "newer")
-        ends = [
-            f"{'starts' if flip.direction == 'older' else 'stops'} with {flip.label(flip.in_order[1])}"
-            for flip in ordered
-        ]
-        title = f"The crash {' and '.join(ends)}"
+        title = f"The crash {' and '.join(map(_end, ordered))}"
         explanation = " ".join([*map(_contrast, ordered), _AFTER_CHANGE[first.good.kind]])
     return Hypothesis(
         engine="experiment",
@@ -95,12 +92,21 @@ _AFTER_CHANGE = {
 }
 
 
+def _end(flip: Flip) -> str:
+    if flip.good.kind == "package" and not flip.pinpointed:
+        moved = describe_moves(flip.bad.pins, flip.good.pins)
+        return f"stops when several packages move together ({moved})"
+    return f"{'starts' if flip.direction == 'older' else 'stops'} with {flip.label(flip.in_order[1])}"
+
+
 def _contrast(flip: Flip) -> str:
     sentences = [f"The script crashes with {flip.label(flip.bad)} and passes with {flip.good.label}."]
     if flip.stepped_over:
         sentences.append(f"Releases in between ({flip.stepped_over}) could not be judged.")
     if flip.by_proxy:
         sentences.append("The packages that have to change along with it are enough to make it pass.")
+    elif not flip.separable and flip.good.kind == "package":
+        sentences.append("Other packages had to change too, and no run could tell which of them is at work.")
     elif not flip.separable:
         sentences.append(f"Other packages had to change too{flip.companions and f' ({flip.companions})'}.")
     return " ".join(sentences)
