@@ -1,4 +1,5 @@
 import base64
+import html
 import json
 import os
 from urllib.parse import quote, quote_plus
@@ -40,6 +41,9 @@ os.getenv("DB_PASSWORD", "§")
 Headers([('host', 'api'), ('x-api-key', '§')])
 [(b'authorization', b'Bearer §'), (b'accept', b'*/*')]
 {'Cookie': '§'}
+dict_items([('password', '§'), ('user', 'app'), ('api_key', '§')])
+client_secret=§&scope=read
+X-Api-Key: §
 cookies={'session': '§', 'csrf': '§'}, timeout=5
 <RequestsCookieJar[<Cookie session=§ for example.com/>]>
 requests.get(url, auth=('app', '§'))
@@ -82,6 +86,8 @@ KeyError: 'OPENAI_API_KEY'
 Client(api_key=api_key, token=self.oauth2_token, password=password)
 Settings(API_KEY=API_KEY, DB_PASSWORD=config.DB_PASSWORD)
 password=password
+Client(api_key=OPENAI_KEY_V2, page_token=page2_cursor)
+edges=[('refresh_token', 'call_api'), ('call_api', 'tools')]
 api_key=None
 {'api_key': None, 'password': '', 'token': 'None'}
 {'Authorization': 'Bearer None'} {'Authorization': 'Bearer '}
@@ -151,6 +157,7 @@ def test_where_code_or_prose_could_stand_a_random_value_goes(template):
         *(("Bad key §.", f"{kind}{RANDOM}") for kind in ("sk-proj-", "sk-ant-", "lsv2_pt_", "ghp_", "AIza")),
         (r"'key:\n§'", f"sk-{RANDOM}"),
         ("redis://:§@cache/0", "p@ss"),
+        ("SignedHeaders=host, Signature=§", "0f" * 32),
         ("Cookie: §\nHost: api", 'theme=dark; session="a b"; csrf=abc'),
         ("Server=db;PWD=§;Encrypt=yes", "{a;b}}c 1}"),
         ("Server=db;Password=§;Encrypt=yes", "two words"),
@@ -215,6 +222,7 @@ def test_names():
         json.dumps,
         quote,
         quote_plus,
+        html.escape,
         lambda value: repr(value.encode()),
         lambda value: json.dumps(repr(value)),
         lambda value: repr(json.dumps(value)),
@@ -244,6 +252,7 @@ def test_a_variables_value_goes_from_base64(monkeypatch, user):
         ("acme_token", "correct-horse-battery", "correct-horse-battery"),
         ("DB_PASS", "swordfish", "swordfish"),
         ("PGPASSWORD", "hunter2", "hunter2"),
+        ("NEO4J_AUTH", "neo4j/s3cr3t-pw", "s3cr3t-pw"),
         ("STRIPE_KEY", "live-4-shop", "live-4-shop"),
         ("API_KEY_STAGING", RANDOM, RANDOM),
         ("ACME_API_KEYS", f"{RANDOM},{RANDOM[::-1]}", RANDOM),

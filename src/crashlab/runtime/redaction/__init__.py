@@ -44,7 +44,8 @@ def redact_value(value: Any, name: str = "") -> Any:
         items = []
         for position, item in enumerate(value):
             previous = _text(value[position - 1]) if position else ""
-            named = (len(value) == 2 or previous.startswith("--")) and is_secret_pair(previous, _text(item))
+            adjacent = len(value) == 2 or previous.startswith("--")
+            named = adjacent and is_secret_pair(previous, _text(item), listed=isinstance(value, tuple))
             items.append(redact_value(item, previous if named else name))
         return items if isinstance(value, list) else tuple(items)
     # Under any other name, a number is a count or an id.

@@ -44,6 +44,7 @@ _RANDOM_LETTERS = re.compile(r"[a-z]{20}|[A-Z]{20}|(?:[A-Z][a-z]?){3}[a-z][A-Z]{
 _BARE = re.compile(r"[^\s'\"`,;&()\[\]{}\\]{0,200}")
 # To the next space or field, less the punctuation of the text around it.
 _WHOLE_BARE = re.compile(r"(?:(?![,;&] ?[\w-]{1,40}=|;\w{1,20} \w{1,20}=)[^\s'\"`\\])*(?<![,;&)\]}.])")
+_PARAMETER = re.compile(r"&[\w.-]{1,40}=")
 _IN_QUERY = re.compile(r"(?:(?!%26)[^\s&'\"#\\<>])*(?<![,.)])")
 _IN_CONNECTION_STRING = re.compile(r"\{(?:[^}\n]|\}\}){0,200}\}|[^;\n'\"\\]{0,200}(?=;)")
 _REST_OF_LINE = re.compile(r"(?:\"(?<==\")[^\"\n]{0,4096}\"|[^\r\n'\"\\])*")
@@ -81,13 +82,18 @@ def value_span(name: str, value: str) -> Span | None:
     return start, start + len(secret)
 
 
-def is_secret_pair(name: str, value: str) -> bool:
-    """Whether two neighbours are a header or an option with its value, and not two keys or two nodes."""
+def is_secret_pair(name: str, value: str, *, listed: bool) -> bool:
+    """Whether two neighbours are a field or an option with its value, and not two keys or two nodes.
+
+    `listed` says that they are a tuple in a list, as a mapping's items are, but also a graph's edges.
+    """
     if not is_secret_name(name):
         return False
     if name.startswith("-"):
         return not value.startswith("-")
     if "-" in name or name.lower() in ("authorization", "cookie"):
+        return True
+    if listed and not name.endswith(("token", "credentials")):
         return True
     if name.isupper() and not value.isupper():  # A variable and its default.
         return True
@@ -161,8 +167,10 @@ class _Field:
     def _literals(self, opening: re.Match[str] | None, following: re.Pattern[str] | None) -> Iterator[Span]:
         while opening:
             start, end = opening.end(), self._end_of_literal(opening)
-            if self.separator.startswith(",") and not is_secret_pair(self.name, self.text[start:end]):
-                return
+            if self.separator.startswith(","):
+                listed = self.lead.rstrip("b\\'\"").endswith(("[(", "), ("))
+                if not is_secret_pair(self.name, self.text[start:end], listed=listed):
+                    return
             yield from self._secret_in(start, end)
             opening = following.match(self.text, end) if following else None
 
@@ -186,9 +194,8 @@ class _Field:
         word = text[start : _end(_BARE, text, start)]
         if self.is_quoted:
             return start + len(word) if "pass" in name and word.isdigit() else start
-        if self.separator.startswith("%") or (
-            self.separator == "=" and self.lead.endswith(("?", "&", "&amp;"))
-        ):
+        in_query = self.lead.endswith(("?", "&", "&amp;")) or _PARAMETER.match(text, start + len(word))
+        if self.separator.startswith("%") or (self.separator == "=" and in_query):
             return _end(_IN_QUERY, text, start)
         if self.separator == "=" and (self.lead.endswith(";") or _SETTING_FOLLOWS.match(text, start)):
             return max(_end(_IN_CONNECTION_STRING, text, start), _end(_WHOLE_BARE, text, start))
@@ -201,37 +208,57 @@ class _Field:
         return _end(_WHOLE_BARE, text, start) if self._is_literal(word, after) else self.start
 
     def _is_literal(self, word: str, after: str) -> bool:
-        if not word or _PLACEHOLDER.match(self.text, self.start) or word.lower() == self.name.lower():
+        if not word or _PLACEHOLDER.match(self.text, self.start) or self._is_code(word, after):
             return False
-        # A call, a subscript, or an argument that is passed on.
-        if word.replace(".", "_").isidentifier() and not looks_random(word.replace(".", " ")):
-            is_passed_on = after in (",", ")") or "." in word
-            if after in ("(", "[") or (is_passed_on and is_secret_name(word)):
-                return False
-        is_plain = is_plain_name(word.rstrip(".:!?")) and not word[-1].isdigit()
-        is_long = len(word) >= _SHORTEST_BARE
-        is_password = self.name.lower().endswith(("password", "passwd", "passphrase"))
+        if self.separator == "=" and self._is_setting(after):
+            return True
+        if len(word) < _SHORTEST_BARE:
+            return False
         if self.separator == " ":
-            return is_long and word[0] != "-" and (not is_plain or _is_odd_word(word))
+            return word[0] != "-" and (not _is_word(word) or _is_odd_word(word))
         if self.separator == "=":
-            if self.name.isupper() or self.name.startswith("-"):
-                return True
-            if is_password and after not in (",", ")") and self.lead[-1:] != "(":
-                return True
-            return is_long and not is_plain
-        if "=" in self.separator:
+            return not _is_word(word)
+        if "=" in self.separator:  # With spaces around it, as in an INI file, but far more often in code.
             return looks_random(word)
-        if is_long and self.separator == ": " and re.search(r"\d", word):
+        return self._is_value_after_colon(word, after)
+
+    def _is_code(self, word: str, after: str) -> bool:
+        """A call, a subscript, or a variable that is passed on."""
+        if word.lower() == self.name.lower():
             return True
-        # After a colon in a sentence comes its next word. In a header or in YAML comes the value.
+        if not word.replace(".", "_").isidentifier() or looks_random(word.replace(".", " ")):
+            return False
+        is_passed_on = after in (",", ")") or "." in word
+        is_variable = is_secret_name(word) or (word.isupper() and "_" in word)
+        return after in ("(", "[") or (is_passed_on and is_variable)
+
+    def _is_setting(self, after: str) -> bool:
+        """A variable in a shell, an option, or a password for libpq: any value at all is the secret."""
+        if self.name.isupper() or self.name.startswith("-"):
+            return True
+        return self._is_password() and after not in (",", ")") and not self.lead.endswith("(")
+
+    def _is_value_after_colon(self, word: str, after: str) -> bool:
+        """After a colon in a sentence comes its next word. In a header or in YAML comes the value."""
+        if looks_random(word) or (self.separator == ": " and re.search(r"\d", word)):
+            return True
         starts_line = self.lead.rstrip(" ")[-1:] in ("", "\n") or self.lead.endswith("\\n")
-        is_entry = "-" in self.name or (starts_line and after in ("", "\r", "\n", "\\"))
-        if is_entry and is_long and (not is_plain or (is_password and _is_odd_word(word))):
-            return True
-        return looks_random(word)
+        fills_line = starts_line and after in ("", "\r", "\n", "\\")
+        is_header = "-" in self.name
+        if not _is_word(word):
+            return is_header or fills_line
+        return fills_line and (is_header or self._is_password()) and _is_odd_word(word)
+
+    def _is_password(self) -> bool:
+        return self.name.lower().endswith(("password", "passwd", "passphrase"))
+
+
+def _is_word(text: str) -> bool:
+    return is_plain_name(text.rstrip(".:!?")) and not text[-1].isdigit()
 
 
 def _is_odd_word(word: str) -> bool:
+    """Whether this is a word that would hardly follow an option or a header in a sentence."""
     return len(word) >= 8 and word.isalpha() and word.islower() and not _PROSE.fullmatch(word)
 
 

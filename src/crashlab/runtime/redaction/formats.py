@@ -35,6 +35,7 @@ _PATTERNS = [
         ("=", r"[?&](?i:key|sig|signature|auth|x-(?:amz|goog)-(?:signature|credential))=([^\s&'\"#\\]+)"),
         ("bearer", r"\bBearer(?: +|%20)(?![a-z]+\b(?![-.=]\w))([\w.~+/=*-]{6,})"),
         ("authorization", r"(?i:authorization)\W{1,8}(?:Basic|[Tt]oken|[Bb]earer) +([\w.~+/=*-]{6,})"),
+        ("signedheaders=", r"\bSignature=([0-9a-f]{64})"),  # AWS
         ("auth", r"(?:\bauth=|(?:Basic|Digest)Auth)\([^,()\n]{1,100}, ?b?['\"]([^'\"\n{]{3,200})['\"]\)"),
         ("<cookie ", r"<Cookie [^\s=]{1,100}=(?!\{)(\S+)"),
         ("cookie(", r"Cookie\(version=\d, name='[^']{0,100}', value='([^']+)"),

@@ -13,10 +13,10 @@ _SECRET = re.compile(
     r"|(?:db|database|user|admin|root|smtp|mail|ftp|ssh|proxy|redis|pg|postgres|mysql|mongo)_?pass"
     r"|(?:github|gitlab|gh|devops)_pat|(?:basic|http|proxy|x)_auth|access_signature|secret_key_base)$"
 )
-# To a model, a token is a piece of text.
-_MODEL_TOKEN = re.compile(
+# To a model, a token is a piece of text. To a listing, it is a place.
+_OTHER_TOKEN = re.compile(
     r"(?:^|_)(?:stop|eos|bos|pad|unk|sep|cls|mask|next|first|last|max|min|num|per|total|input|output|prompt"
-    r"|completion)_?token$"
+    r"|completion|page|continuation)_?token$"
 )
 _SECRET_IN_SETTINGS = re.compile(r"(?:^|_)(?:keys?|pass|pw|pat|auth|salt|secrets|webhook(?:_url)?)$")
 _HARMLESS_KEY = re.compile(r"(?:public|partition|sort|primary|cache|state|input|output|memory|gpg)_keys?$")
@@ -27,7 +27,7 @@ _ABOUT_A_SECRET = re.compile(r"_(?:id|name|file|path|dir|url|uri|endpoint|arn|mo
 def is_secret_name(name: str) -> bool:
     """Whether a field, header or parameter of this name holds a secret, in whatever case and spelling."""
     words = _words(name[-_LONGEST:])
-    return bool(_SECRET.search(words)) and not _MODEL_TOKEN.search(words)
+    return bool(_SECRET.search(words)) and not _OTHER_TOKEN.search(words)
 
 
 def is_cookie_jar(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import os
 import re
@@ -116,6 +117,8 @@ def _secrets_in(name: str, value: str) -> tuple[str, ...]:
     if _is_secret_variable(name, value):
         parts = re.split(r"[\s,:]+", value)
         found += [value, *(part for part in parts if looks_random(part))]
+        if name.upper().endswith("AUTH"):  # A user and a password.
+            found += re.split("[:/]", value, maxsplit=1)[1:]
     return tuple(each for each in dict.fromkeys(found) if _can_be_told_apart(each, name))
 
 
@@ -157,7 +160,9 @@ def _spellings(secret: str) -> set[str]:
             spellings |= {repr(text)[1:-1], repr(f'"{text}')[2:-1]}
     in_urls = {quote(data), quote(data, safe=""), quote_plus(data), quote(data, safe="!$&'()*+,/:;=?@")}
     in_urls |= {re.sub("%..", lambda escape: escape[0].lower(), text) for text in in_urls}
-    return spellings | in_urls | {quote(quote(data, safe="")), secret.replace("/", "\\/")}
+    return (
+        spellings | in_urls | {quote(quote(data, safe="")), secret.replace("/", "\\/"), html.escape(secret)}
+    )
 
 
 def _in_base64(secret: str) -> Iterator[str]:
