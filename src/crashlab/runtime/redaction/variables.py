@@ -33,7 +33,7 @@ _COMMON = re.compile(
 _REFERENCE = re.compile(r"\$\{?[A-Z_]+\}?|[A-Z]+(?:_[A-Z]+)+")
 _CUT = re.compile(r"\.\.\.|…| \[\.\.\.\]|\*\*\*")
 _CUT_ENDINGS = ("...", "…", "[...] ", "***")
-_DOTENV = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+) ?= ?(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_DOTENV = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 
 class KnownSecrets:
