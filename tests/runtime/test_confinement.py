@@ -55,6 +55,7 @@ ALLOWED = [
     *("own http server", "own server in a child", "own unix server", "own abstract server", "own datagrams"),
     *("own closed port", "own forked pool", "own spawned pool", "own fork server", "own manager"),
     *("own child signalled", "own files", "own temporary files", "own devices", "no effect"),
+    *("own thread name", "own nameless file"),
 ]
 NEED_PACKAGES = ("uvloop", "libpq")
 

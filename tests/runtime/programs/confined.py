@@ -144,6 +144,11 @@ def own_temporary_files():
     Path("left-behind").write_text(tempfile.mkdtemp(dir="/tmp"))
 
 
+def own_nameless_file():
+    with tempfile.TemporaryFile(dir="/tmp") as file:
+        mine(f"/proc/self/fd/{file.fileno()}")
+
+
 def no_effect():
     OUTSIDE.mkdir(exist_ok=True)
     NEW.unlink(missing_ok=True)
@@ -211,6 +216,8 @@ DEEDS = {
     "own files": own_files,
     "own temporary files": own_temporary_files,
     "own devices": lambda: [mine(os.devnull), mine("/dev/stderr"), mine("/dev/fd/2")],
+    "own thread name": lambda: mine("/proc/self/comm"),
+    "own nameless file": own_nameless_file,
     "no effect": no_effect,
 }
 

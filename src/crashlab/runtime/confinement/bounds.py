@@ -39,7 +39,7 @@ class Files:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._writable = [ledger.path, *ledger.read("writable"), *(f"/dev/{name}" for name in _DEVICES)]
+        self._writable = [*ledger.read("writable"), *(f"/dev/{name}" for name in _DEVICES)]
         self._temporary = [os.path.realpath(folder) for folder in _SHARED_TEMPORARY]
 
     def open(self, path: str, flags: int) -> None:
@@ -97,6 +97,9 @@ class Files:
             return None
         real = _resolved(path, follow=follow)
         if _within(real, self._writable) or real.startswith(_DEVICE_FAMILIES):
+            return None
+        # A process's own settings, such as a thread's name; and open files that no longer have a name.
+        if (real.startswith("/proc/") and real[6:7].isdigit()) or real.endswith(" (deleted)"):
             return None
         return None if _within(real, self._ledger.read("made")) else real
 

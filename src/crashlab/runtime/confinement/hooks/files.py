@@ -21,7 +21,7 @@ def install(guard: Guard) -> None:
 
     def on_open(path: Any, mode: str | None, flags: int) -> None:
         # Without a mode the event comes from os.open, which has been checked along with its folder.
-        if mode is not None and not isinstance(path, int):
+        if mode is not None and not isinstance(path, int) and path != guard.ledger.path:
             on_os_open(path, flags)
 
     def on_os_open(path: Any, flags: int, mode: int = 0, dir_fd: int | None = None) -> None:

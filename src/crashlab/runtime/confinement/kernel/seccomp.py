@@ -90,12 +90,18 @@ libc = ctypes.CDLL(None, use_errno=True)
 def is_offered() -> bool:
     """Whether it is worth trying. A held call can be let through since Linux 5.5."""
     system = os.uname()
-    major, minor = system.release.partition("-")[0].split(".")[:2]
     with suppress(OSError), open("/proc/sys/kernel/yama/ptrace_scope") as scope:
         if int(scope.read()) > 1:  # Not even a parent may read the arguments of a call.
             return False
     known = system.machine in _MACHINES and struct.calcsize("P") == 8
-    return known and (int(major), int(minor)) >= (5, 5) and os.path.exists("/proc/self/mem")
+    # Some containers have no /proc, or one that numbers processes as their host does.
+    visible = os.path.realpath("/proc/self") == f"/proc/{os.getpid()}"
+    return known and visible and _release(system.release) >= (5, 5)
+
+
+def _release(text: str) -> tuple[int, int]:
+    major, minor = text.partition("-")[0].split(".")[:2]
+    return int(major), int(minor)
 
 
 class Listener:

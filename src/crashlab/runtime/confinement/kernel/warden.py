@@ -7,9 +7,8 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from errno import EACCES
+from errno import EACCES, EBADF
 from queue import SimpleQueue
-from typing import NoReturn
 
 from ..bounds import CHANGES, WRITING, Files, Outside
 from ..ledger import Ledger
@@ -86,7 +85,7 @@ class _Warden:
         self._files = Files(ledger)
         self._sockets = sockets.Sockets(ledger, self._files, _absolute)
 
-    def exit_with(self, child: int) -> NoReturn:
+    def exit_with(self, child: int) -> None:
         """Processes that outlive us stay bound: the kernel fails each call that nobody is left to rule on."""
         while (ended := os.wait())[0] != child:
             pass
@@ -102,8 +101,8 @@ class _Warden:
             call.answer(answer.args[0])
         except Outside as attempt:
             self._stop(call, str(attempt))
-        except FileNotFoundError:  # A closed descriptor, which the kernel will reject by itself.
-            call.proceed()
+        except FileNotFoundError:  # It names a descriptor that is not open.
+            call.answer(EBADF)
         except Exception as error:
             self._stop(call, f"call {call.name} in a way that could not be examined ({error})")
         else:
