@@ -9,10 +9,10 @@ from .guard import UNSEEN, Guard
 
 # Packages whose native code computes, and leaves files and sockets to Python.
 _HARMLESS_PACKAGES = frozenset(
-    """_brotli _cffi_backend _yaml aiohttp bcrypt charset_normalizer cryptography fastuuid frozenlist google
-    greenlet httptools jiter markupsafe mmh3 msgpack msgspec multidict numpy orjson ormsgpack pandas propcache
-    pydantic pydantic_core regex rpds sqlalchemy tiktoken tomli ujson uuid_utils websockets wrapt xxhash yaml
-    yarl zstandard""".split()  # noqa: SIM905
+    """PIL _brotli _cffi_backend _yaml aiohttp bcrypt charset_normalizer cryptography fastuuid frozenlist
+    google greenlet httptools jiter markupsafe mmh3 msgpack msgspec multidict numpy orjson ormsgpack
+    pandas propcache pydantic pydantic_core regex rpds sqlalchemy tiktoken tomli ujson uuid_utils
+    websockets wrapt xxhash yaml yarl zstandard""".split()  # noqa: SIM905
 )
 # They open files by themselves, and raise no audit event.
 _UNSEEN_STANDARD_MODULES = ("_dbm", "_gdbm")
