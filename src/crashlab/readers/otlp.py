@@ -180,7 +180,10 @@ def _exception(
         kind = re.split(r"[:\s]", error, maxsplit=1)[0]
     if len(trace) == _TRACE_ID_BYTES and any(trace):
         # Each span that an exception unwinds through records it again, and a log line often follows.
-        identity = _digest(trace, raised_at, error)
+        # Receipts of this digest are stored, so its parts keep their form from release to release.
+        printed_kind, _, printed_message = error.partition(": ")
+        places = [raised_at] if raised_at else []
+        identity = _digest(trace, printed_kind.rpartition(".")[2], printed_message, places)
     else:
         identity = _digest(nanoseconds, sorted(resource.items()), kind, message, stacktrace)
     is_cpython = resource.get("process.runtime.name", "").lower() == "cpython"
