@@ -9,6 +9,7 @@ import traceback
 from functools import cache
 
 import pytest
+from msgspec.structs import replace
 
 from crashlab.model import InputError
 from crashlab.readers import read_exception, read_stream, read_text
@@ -78,7 +79,10 @@ def sample(seed):
 def test_text_reads_as_the_exception_that_it_was_printed_from(seed):
     error, text = sample(seed)
     live, printed = read_exception(error), only(text)
-    assert printed.exceptions == live.exceptions
+    assert live.exceptions == tuple(
+        replace(raised, frames=tuple(replace(frame, carets=None) for frame in raised.frames))
+        for raised in printed.exceptions
+    )
     assert printed.fingerprint == live.fingerprint
 
 

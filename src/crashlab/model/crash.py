@@ -20,6 +20,8 @@ class Frame(Struct, frozen=True):
     line: int | None = None
     function: str = ""
     code: str = ""
+    carets: tuple[int, int] | None = None
+    """The start and end of the part of `code` that the traceback underlines."""
 
     @property
     def owner(self) -> Owner:

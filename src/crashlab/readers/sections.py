@@ -16,6 +16,7 @@ Kind = Literal["exception", "cause", "context", "member", "close", "text"]
 _MARGIN = re.compile(r"\||[+*•-](?= Exception Group Traceback)")
 _MEMBER = re.compile(r"(?:\+-)?\+-{4,} (\d{1,6}|\.\.\.) -{4,}")
 _CLOSE = re.compile(r"\+-{12,}")
+_CARETS = re.compile(r"[~^]+")
 _DECORATION = re.compile(
     r"[~^ ]+|\[Previous line repeated \d+ more times?\]|\.\.\.<\d+ lines?>\.\.\."
     r"|[│└|].*|-> .*"  # loguru's values
@@ -169,7 +170,8 @@ def _read_frames(lines: list[Line], start: int, tree: ExceptionTree) -> tuple[in
             tree.gapless &= not frames
             tree.top_seen &= bool(frames)
         elif _DECORATION.fullmatch(text):
-            pass
+            if frames and _CARETS.fullmatch(text):
+                frames[-1] = _underlined(frames[-1], lines[position - 1], line)
         elif frames and _is_source(line, frame_indent, lines[end:position], frames[-1]):
             if not frames[-1].code:
                 frames[-1] = replace(frames[-1], code=text)
@@ -182,6 +184,13 @@ def _read_frames(lines: list[Line], start: int, tree: ExceptionTree) -> tuple[in
     tree.gapless &= bool(frames and error)
     tree.top_seen &= bool(frames)
     return end, error
+
+
+def _underlined(frame: Frame, above: Line, carets: Line) -> Frame:
+    start = carets.indent - above.indent
+    end = start + len(carets.text)
+    fits = above.text == frame.code and start >= 0 and end <= len(frame.code)
+    return replace(frame, carets=(start, end)) if fits else frame
 
 
 def _only_log_records(lines: list[Line]) -> bool:

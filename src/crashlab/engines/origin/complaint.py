@@ -1,0 +1,104 @@
+"""What an exception says about the value that caused it."""
+# ruff: noqa: E501 (a table reads best with one row to a line)
+
+import re
+from typing import Literal, NamedTuple
+
+from crashlab.model import Raised
+
+Fault = Literal["type", "key", "short", "count", "text", "choice", "fields", "zero", "check"]
+"""What was wrong with the value.
+
+`type`: it was of another type. `key`: it lacked a key. `short`: it had too few items, or none. `count`: it
+had another number of items than it was unpacked into. `text`: it did not parse. `choice`: it was not one of
+the allowed names. `fields`: it did not fit a signature or a schema. `zero`: it was a divisor of zero.
+`check`: the program's own test refused it.
+"""
+Operation = Literal[
+    "attribute", "subscript", "index", "iterate", "call", "await", "enter", "spread", "operator", "hash",
+    "argument", "join", "format", "parse", "validate", "unpack", "pick", "keywords", "divide", "raise",
+]  # fmt: skip
+
+
+class Complaint(NamedTuple):
+    fault: Fault
+    operation: Operation
+    expected: str
+    """What the value should have been, such as `an object with .get`."""
+    found: str = ""
+    """The name of the value's type, where the message gives it."""
+    name: str = ""
+    """The attribute, key, keyword, operator, function or format that the message is about."""
+    other: str = ""
+    """For an operator: the type on its right. `found` is then the one on its left."""
+
+
+_T = r"['\"]?(?:<class ')?(?:\w+\.)*(?P<found>\w+)(?:'>)?['\"]?"
+_OTHER = _T.replace("found", "other")
+# The first that fits counts. Each row has the pattern of `Type: message`, and a template for `expected`.
+_ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
+    (rf"AttributeError: {_T} object has no attribute '(?P<name>\w+)'", "type", "attribute", "an object with .{name}"),
+    (rf"TypeError: {_T} object (?:is not subscriptable|does(?: not|n't) support item)", "type", "subscript", "a dict or a list"),
+    (r"TypeError: (?P<found>str|byte|list|tuple)(?:ing)? indices must be integers(?:.*not '?(?P<other>\w+))?", "type", "index", "a dict"),
+    (rf"TypeError: (?:argument of type )?{_T} (?:object )?is not (?:an? )?(?:container or |async )?itera", "type", "iterate", "a collection"),
+    (rf"TypeError: (?:'async for' requires .*, got|Value after \* must be an iterable, not) {_T}", "type", "iterate", "a collection"),
+    (rf"TypeError: cannot unpack non-iterable {_T}", "type", "unpack", "a tuple"),
+    (rf"TypeError: {_T} object is not callable", "type", "call", "a function"),
+    (rf"TypeError: (?:object )?{_T} (?:object )?can't be (?:used in 'await'|awaited)", "type", "await", "an awaitable"),
+    (rf"TypeError: {_T} object does not support the (?:asynchronous )?context", "type", "enter", "a context manager"),
+    (rf"TypeError: .*argument after \*\* must be a mapping, not {_T}", "type", "spread", "a dict"),
+    (rf"TypeError: {_T} object is not a mapping", "type", "spread", "a dict"),
+    (rf"TypeError: '(?P<name>[<>]=?)' not supported between instances of {_T} and {_OTHER}", "type", "operator", "a value that {name} can compare"),
+    (rf"TypeError: unsupported operand type\(s\) for (?P<name>[^\w\s:=]+)[^:]*: {_T} and {_OTHER}", "type", "operator", "a value that {name} works on"),
+    (rf"TypeError: can only concatenate {_T} \(not {_OTHER}\)", "type", "operator", "a {found}"),
+    (rf"TypeError: can't multiply sequence by non-int of type {_OTHER}", "type", "operator", "a number"),
+    (rf"TypeError: .*unhashable type: {_T}", "type", "hash", "a name or a number"),
+    (rf"TypeError: sequence item \d+: expected str instance, {_T} found", "type", "join", "text"),
+    (rf"TypeError: unsupported format string passed to {_T}\.__format__", "type", "format", "a number"),
+    (rf"ValueError: Unknown format code '.' for object of type {_T}", "type", "format", "a number"),
+    (rf"TypeError: object of type {_T} has no (?P<name>len)\(\)", "type", "argument", "a collection"),
+    (rf"TypeError: the JSON object must be str, bytes or bytearray, not {_T}", "type", "parse", "JSON text"),
+    (rf"TypeError: Object of type {_T} is not JSON serializable", "type", "argument", "data that JSON can hold"),
+    (rf"TypeError: {_T} object cannot be interpreted as an integer", "type", "argument", "a whole number"),
+    (rf"TypeError: type {_T} doesn't define __(?P<name>round)__", "type", "argument", "a number"),
+    (r"TypeError: slice indices must be integers", "type", "index", "a whole number"),
+    (rf"TypeError: (?P<name>\w+)\(\) (?:argument|arg)\b.* must be .*, not {_T}$", "type", "argument", "what {name}() takes"),
+    (rf"TypeError: (?:expected (?:str|string)\b.*(?:, not|, got)|.*must be (?:str|real number), not) {_T}$", "type", "argument", "another type"),
+    (rf"TypeError: (?:a bytes-like object is required|'in <string>' requires string as left operand), not {_T}", "type", "argument", "another type"),
+    (r"TypeError: .*got an unexpected keyword argument '(?P<name>\w+)'", "fields", "keywords", "arguments without '{name}'"),
+    (r"TypeError: .*missing \d+ required [\w-]+ arguments?: '(?P<name>\w+)'", "fields", "keywords", "arguments with '{name}'"),
+    (r"""KeyError: ['"]?(?P<name>.*?)['"]?$""", "key", "subscript", "a dict with '{name}'"),
+    (r"IndexError: (?P<found>list|tuple|str)(?:ing)? index out of range", "short", "subscript", "more items"),
+    (r"IndexError: (?:pop from|Cannot choose from an) empty", "short", "pick", "at least one item"),
+    (r"ValueError: (?P<name>max|min)\(\) .*empty|StatisticsError: |Stop(?:Async)?Iteration: ", "short", "pick", "at least one item"),
+    (r"ValueError: (?:not enough|too many) values to unpack \(expected (?P<name>\d+)", "count", "unpack", "{name} items"),
+    (r"ZeroDivisionError: ", "zero", "divide", "a number other than zero"),
+    (r"(?P<name>JSON)DecodeError: |OutputParserException: Invalid json", "text", "parse", "JSON"),
+    (r"ValidationError: (?s:.*)Invalid (?P<name>JSON)", "text", "validate", "JSON"),
+    (r"ValidationError: \d+ validation errors? for (?P<name>\w+)", "fields", "validate", "data that fits {name}"),
+    (r"ValueError: (?:invalid literal for|could not convert string to) (?P<name>int|float)", "text", "parse", "a number"),
+    (r"InvalidOperation: .*ConversionSyntax", "text", "parse", "a number"),
+    (r"ValueError: (?:time data .* does not match|Invalid isoformat|unconverted data remains)", "text", "parse", "a date"),
+    (r"ValueError: badly formed hexadecimal UUID", "text", "parse", "a UUID"),
+    (r"ValueError: malformed node or string|SyntaxError: ", "text", "parse", "a Python literal"),
+    (r"(?:Scanner|Parser|Composer)Error: ", "text", "parse", "YAML"),
+    (r"ParseError: .*line \d+, column \d+", "text", "parse", "XML"),
+    (r"ValueError: substring not found", "text", "pick", "text with the part that is searched for"),
+    (r"ValueError: .* is not a valid (?P<name>\w+)$", "choice", "argument", "a member of {name}"),
+    (r"ValueError: .* is not in list$", "choice", "pick", "a member of the list"),
+    (r"AttributeError: (?:module|type object) '[\w.]+' has no attribute '(?P<name>\w+)'", "choice", "attribute", "the name of an attribute"),
+)  # fmt: skip
+REFUSED = Complaint("check", "raise", "a value that passes this check")
+"""For an error that the user's own code raises, whatever it says."""
+
+
+def complaint_of(raised: Raised) -> Complaint | None:
+    """None if the error is not about a value."""
+    text = f"{raised.name}: {raised.message[:2000]}"
+    for pattern, fault, operation, expected in _ROWS:
+        if pattern.partition(":")[0] != raised.name and pattern.partition(":")[0].isalpha():
+            continue
+        if found := re.match(pattern, text, re.MULTILINE):
+            parts = {name: part for name, part in found.groupdict().items() if part}
+            return Complaint(fault, operation, expected.format(**parts), **parts)
+    return None

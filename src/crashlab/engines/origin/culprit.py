@@ -1,0 +1,286 @@
+"""The operand at fault, picked from the exception, the failing line and its carets. It needs no project."""
+
+import ast
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from crashlab.model import Crash, Frame
+
+from .complaint import REFUSED, Complaint, complaint_of
+
+PARSERS = frozenset(
+    {
+        *("loads", "load", "safe_load", "literal_eval", "eval", "raw_decode", "fromstring", "int", "float"),
+        *("Decimal", "UUID", "strptime", "fromisoformat", "parse", "parse_json_markdown"),
+    }
+)
+_VALIDATORS = ("model_validate", "validate_", "parse_obj", "parse_raw")
+_PICKERS = ("max", "min", "next", "anext", "choice", "mean", "median")
+_OPERATORS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.BitOr: "|", ast.BitAnd: "&", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}  # fmt: skip
+_CONSUMERS = ("list", "tuple", "set", "dict", "sorted", "sum", "min", "max", "any", "all", "enumerate", "zip")
+# What makes a whole statement of the first line of one.
+_COMPLETIONS = (
+    *("{}", "{} pass", "if 0: pass\n{} pass", "{})", "{}]", "{}}}"),
+    *("{{{}}}", "_({})", "[_ {}]", "[_ for _ in _ {}]"),
+)
+
+
+class Culprit(NamedTuple):
+    """An operand that can have caused the error. `complaint` is put as it applies to this operand."""
+
+    operand: ast.expr
+    complaint: Complaint
+    operation: ast.AST
+    """The expression or statement that failed on it."""
+    is_member: bool = False
+    """Whether the fault lies in one of the operand's items, and not in the operand itself."""
+
+    @property
+    def text(self) -> str:
+        return ast.unparse(self.operand)
+
+
+class Failure(NamedTuple):
+    """The user's last frame under an error about a value."""
+
+    exception: int
+    """Its index in `Crash.exceptions`."""
+    frame: Frame
+    complaint: Complaint
+    is_direct: bool
+    """Whether that frame raised it, and not a library that it called."""
+
+
+def failure_of(crash: Crash) -> Failure | None:
+    """The first failure of a chain: an error raised while handling a bad value only reports it."""
+    chain = [0]
+    for index, raised in enumerate(crash.exceptions):
+        if raised.parent == chain[-1] and raised.link in ("cause", "context"):
+            chain.append(index)
+    failures = [_failure(crash, index) for index in chain]
+    if failures[0] and failures[0].complaint is not REFUSED:
+        return failures[0]
+    return next((each for each in failures[1:] if each), failures[0] if len(chain) == 1 else None)
+
+
+def _failure(crash: Crash, index: int) -> Failure | None:
+    raised, frames = crash.exceptions[index], crash.stack(index)
+    # Code that eval() or a parser compiles has a frame of its own, but no source.
+    own = [
+        frame
+        for frame in frames
+        if frame.owner.origin == "user" and frame.file not in ("<string>", "<unknown>")
+    ]
+    if not own:
+        return None
+    is_direct = own[-1] is frames[-1] and bool(raised.frames)
+    is_raised = is_direct and own[-1].code.startswith(("raise ", "assert "))
+    complaint = REFUSED if is_raised else complaint_of(raised)
+    return Failure(index, own[-1], complaint, is_direct) if complaint else None
+
+
+def culprits_in_line(failure: Failure) -> list[Culprit]:
+    """The candidates, from the traceback alone. Several remain where the line has no carets."""
+    frame = failure.frame
+    for completion in _COMPLETIONS:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                tree = ast.parse(completion.format(frame.code))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+        lines = completion.format(frame.code).split("\n")
+        return culprits(failure, ast.walk(tree), len(lines), lines[-1])
+    return []
+
+
+def culprits(failure: Failure, nodes: Iterable[ast.AST], line: int, source: str) -> list[Culprit]:
+    """The candidates among the nodes of the failing statement. `source` is the text of the failing line."""
+    found = [
+        culprit
+        for node in nodes
+        for culprit in _operands(node, failure.complaint)
+        if _span(node).lineno <= line <= (_span(node).end_lineno or line)
+        and (failure.is_direct or isinstance(node, ast.Call))
+    ]
+    frame = failure.frame
+    if frame.carets is None or (indent := source.find(frame.code)) < 0:
+        return found
+    start, end = (len(source[: indent + column].encode()) for column in frame.carets)
+
+    def is_underlined(node: ast.expr | ast.stmt) -> bool:
+        starts = node.col_offset == start if node.lineno == line else node.lineno < line
+        return starts and (node.end_col_offset == end or node.end_lineno != line)
+
+    # Carets that fit nothing were shifted in the paste.
+    return [each for each in found if is_underlined(_span(each.operation))] or found
+
+
+def _span(node: ast.AST) -> ast.expr | ast.stmt:
+    if isinstance(node, ast.comprehension | ast.For | ast.AsyncFor):
+        return node.iter
+    if isinstance(node, ast.withitem):
+        return node.context_expr
+    assert isinstance(node, ast.expr | ast.stmt)
+    return node
+
+
+def called_name(call: ast.Call) -> str:
+    """The last name of what is called."""
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
+def _operands(node: ast.AST, complaint: Complaint) -> Iterator[Culprit]:
+    """The operands of a node, if it can fail in this way."""
+    if isinstance(node, ast.Call):
+        yield from _arguments(node, complaint)
+        return
+    blamed: list[ast.expr] = []
+    match complaint.operation, node:
+        case "attribute", ast.Attribute() if node.attr == complaint.name and complaint.fault == "type":
+            blamed = [node.value]
+        case "subscript" | "index" | "hash", ast.Subscript():
+            yield from _subscripted(node, complaint)
+        case "operator", ast.BinOp() | ast.AugAssign() | ast.Compare():
+            yield from _sides(node, complaint)
+        case "iterate", ast.For() | ast.AsyncFor() | ast.comprehension():
+            blamed = [node.iter]
+        case "iterate", ast.Starred() | ast.YieldFrom():
+            blamed = [node.value]
+        case "await", ast.Await():
+            blamed = [node.value]
+        case "iterate", ast.Compare(ops=[ast.In() | ast.NotIn()]):
+            blamed = node.comparators
+        case "hash" | "argument", ast.Compare(ops=[ast.In() | ast.NotIn()]) if not complaint.name:
+            blamed = [node.left]
+        case "unpack", ast.Assign(targets=[ast.Tuple() | ast.List()]):
+            blamed = [node.value]
+        case "unpack", ast.For(target=ast.Tuple()) | ast.AsyncFor(target=ast.Tuple()) | ast.comprehension(
+            target=ast.Tuple()
+        ):
+            yield Culprit(node.iter, complaint, node, is_member=True)
+        case "enter", ast.withitem():
+            blamed = [node.context_expr]
+        case "spread", ast.Dict():
+            blamed = [value for key, value in zip(node.keys, node.values, strict=True) if key is None]
+        case "format", ast.FormattedValue() if node.format_spec:
+            blamed = [node.value]
+        case "divide", ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod()):
+            blamed = [node.right]
+    yield from (Culprit(operand, complaint, node) for operand in blamed)
+
+
+def _subscripted(node: ast.Subscript, complaint: Complaint) -> Iterator[Culprit]:
+    key = node.slice
+    is_fixed = isinstance(key, ast.Constant | ast.UnaryOp)
+    fixed = key.value if isinstance(key, ast.Constant) else None
+    if complaint.operation == "hash":
+        if not is_fixed:
+            yield Culprit(key, complaint, node)
+    elif complaint.operation == "index" and not complaint.found:
+        if isinstance(key, ast.Slice):
+            bounds = (each for each in (key.lower, key.upper) if each)
+            yield from (Culprit(each, complaint._replace(found="str"), node) for each in bounds)
+    elif complaint.operation == "index":
+        if isinstance(fixed, str) or not (is_fixed or isinstance(key, ast.Slice)):
+            yield Culprit(node.value, complaint._replace(other=""), node)
+        if not is_fixed and not isinstance(key, ast.Slice):
+            yield Culprit(key, Complaint("type", "index", "a whole number", complaint.other or "str"), node)
+    elif complaint.fault == "type":
+        yield Culprit(node.value, complaint, node)
+    elif complaint.fault == "key" and not isinstance(node.ctx, ast.Store):
+        if not is_fixed:
+            yield Culprit(key, complaint._replace(fault="choice", expected="one of the keys"), node)
+        if not is_fixed or ast.unparse(key).strip("'\"") == complaint.name:
+            yield Culprit(node.value, complaint, node)
+    elif complaint.fault == "short" and not isinstance(fixed, str) and not isinstance(key, ast.Slice):
+        if not is_fixed:
+            yield Culprit(key, Complaint("choice", "subscript", "a position in the list"), node)
+        yield Culprit(node.value, complaint._replace(name=ast.unparse(key) if is_fixed else ""), node)
+
+
+def _sides(node: ast.BinOp | ast.AugAssign | ast.Compare, complaint: Complaint) -> Iterator[Culprit]:
+    """Of two types that do not go together, None is at fault before text, and text before a number."""
+    pairs: Iterable[tuple[ast.expr, ast.AST, ast.expr]]
+    if isinstance(node, ast.Compare):
+        pairs = zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
+    elif isinstance(node, ast.BinOp):
+        pairs = [(node.left, node.op, node.right)]
+    else:
+        pairs = [(node.target, node.op, node.value)]
+    symbol = complaint.name or ("+" if complaint.found else "*")
+    for left, operator, right in pairs:
+        if _OPERATORS.get(type(operator)) != symbol:
+            continue
+        sides = [(left, complaint.found or "str"), (right, complaint.other)]
+        if not complaint.found and complaint.other != "str":
+            sides.append((right, "str"))
+            sides.append((left, complaint.other))
+        if (
+            any(
+                isinstance(side, ast.Constant) and type(side.value).__name__ != kind
+                for side, kind in sides[:2]
+            )
+            and complaint.found
+        ):
+            continue
+        sides = [(side, kind) for side, kind in sides if not isinstance(side, ast.Constant | ast.JoinedStr)]
+        worst = min((_oddness(kind, complaint) for _, kind in sides), default=0)
+        for side, kind in sides:
+            if _oddness(kind, complaint) == worst:
+                yield Culprit(side, complaint._replace(found=kind, other=""), node)
+
+
+def _oddness(kind: str, complaint: Complaint) -> int:
+    if kind in ("NoneType", "coroutine"):
+        return 0
+    if kind in ("int", "float"):
+        return 3
+    # Where text is joined to a list or a dict, either can be the wrong one.
+    return 1 if kind != "str" and complaint.name else 2
+
+
+def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
+    name = called_name(node)
+    receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+    spread = [keyword.value for keyword in node.keywords if keyword.arg is None]
+    given = [*node.args, *(keyword.value for keyword in node.keywords)]
+    blamed: list[ast.expr] = []
+    match complaint.operation:
+        case "call":
+            blamed = [node.func]
+        case "spread" | "keywords":
+            blamed = spread
+        case "attribute" if name == "getattr" and len(node.args) == 2:
+            choice = Complaint("choice", "attribute", "the name of an attribute", name=complaint.name)
+            yield Culprit(node.args[1], choice, node)
+        case "iterate" if name in (*_CONSUMERS, "extend", "join"):
+            blamed = node.args
+        case "join" if name == "join" and node.args:
+            yield Culprit(node.args[0], complaint, node, is_member=True)
+        case "hash" if name in ("get", "add", "setdefault"):
+            blamed = node.args[:1]
+        case "parse" if name == "json" and not given:
+            blamed = receiver
+        case "parse" if name in PARSERS and (complaint.name in ("", "JSON", name)):
+            is_number = name in ("int", "float")
+            blamed = given[:1] if is_number == (complaint.name == name) else []
+        case "validate" if name.startswith(_VALIDATORS):
+            blamed = given[:1]
+        case "validate" if name == complaint.name:
+            blamed = spread or given
+        case "pick" if name in _PICKERS and complaint.fault == "short" and complaint.name in ("", name):
+            blamed = node.args if len(node.args) == 1 else []
+        case "pick" if name in ("pop", "popleft") and complaint.fault == "short":
+            blamed = receiver
+        case "pick" if name in ("index", "rindex") and complaint.fault != "short":
+            blamed = receiver if complaint.fault == "text" else node.args[:1]
+        case "argument" if complaint.name in ("", name):
+            blamed = given
+        case "subscript" if complaint.fault == "key" and name == "pop" and len(node.args) == 1:
+            blamed = receiver
+    yield from (Culprit(each, complaint, node) for each in blamed if not isinstance(each, ast.Constant))
