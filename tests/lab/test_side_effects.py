@@ -52,6 +52,8 @@ def test_an_order_is_sent_once_and_the_report_says_why_nothing_is_proven(shop, s
     for words in ("nothing could be proven", server.attempt, "--live"):
         assert words in diagnosis["not_checked"][0]
     assert diagnosis["boundaries"] == []
+    assert diagnosis["needs"][-1]["command"] == f"crashlab prove {script} --live"
+    assert server.attempt in diagnosis["next_step"]
 
 
 def test_live_lets_every_run_out(shop, server):
@@ -70,6 +72,7 @@ def test_a_file_in_the_real_project_gets_one_line(shop, ending, outcome):
     assert log.read_text() == "order\n"
     assert rows(diagnosis) == [("control", 1, outcome), ("control", 1, "inconclusive")]
     assert f"write to {log}" in diagnosis.not_checked[0]
+    assert diagnosis.crash or diagnosis.title == "main.py did not crash in 1 run"
 
 
 def test_a_fix_or_a_release_that_reaches_outside_proves_nothing(shop, index, server):

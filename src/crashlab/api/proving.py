@@ -27,7 +27,10 @@ def weigh(results: lab.Results, catalog: Catalog) -> Diagnosis:
 
 
 def _without_crash(results: lab.Results) -> str:
-    name, runs = results.script.name, sum(row.trials for row in results.experiments)
+    name, runs = (
+        results.script.name,
+        sum(row.trials for row in results.experiments if row.outcome == "passes"),
+    )
     if results.hang is not None:
         return f"{name} did not finish, and was stopped"
     return f"{name} did not crash in {counted(runs, 'run')}" if runs else f"{name} has not been run"

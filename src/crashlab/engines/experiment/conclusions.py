@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from crashlab.lab import Results
 from crashlab.lab.bench import Setup
 from crashlab.lab.flip import Flip
-from crashlab.model import Case, Examination, Factor, Hypothesis, Need, Refutation
+from crashlab.model import Case, Examination, Factor, Hypothesis, Need, Refutation, listed
 
 from .flip_text import Measured, change, evidence, factor_of, refutation, remedy, shown, story_of
 from .no_crash import without_crash
@@ -94,7 +94,15 @@ def _tried_in_vain(results: Results) -> Iterator[str]:
 
 def _needs(results: Results) -> Iterator[Need]:
     prove = f"crashlab prove {shlex.quote(str(results.script))}"
-    if not results.finished and not results.flips:
+    if results.flips:
+        return
+    if results.stopped:
+        text = (
+            f"Later runs were stopped when they tried to {listed(results.stopped)}. "
+            f"If it is safe to do that a hundred times, run `{prove} --live`."
+        )
+        yield Need("experiment", f"{prove} --live", text)
+    elif not results.finished:
         yield Need(
             "experiment",
             f"{prove} --budget SECONDS",
