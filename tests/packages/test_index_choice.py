@@ -204,7 +204,7 @@ def test_a_lock_ties_a_package_to_the_index_that_it_records(world, name, text):
         ({"requirements.txt": "-i PRIVATE\nlib"}, PRIVATE),
         ({"requirements.txt": "-r a.txt\nlib", "a.txt": "--index-url=${OUR_INDEX}  # ours"}, PRIVATE),
         ({"requirements.txt": "--extra-index-url PRIVATE\nlib"}, PUBLIC),
-        ({"requirements.txt": "--extra-index-url PRIVATE\nlib==2.0"}, PRIVATE),
+        ({"requirements.txt": "--extra-index-url PRIVATE\nlib==1.0"}, {"lib": "private 1.0"}),
         ({"requirements.txt": "-r a/b.txt", "a/b.txt": "--no-index -f ../../private/lib\nlib"}, PRIVATE),
         ({"requirements.txt": "../private/lib/lib-2.0-py3-none-any.whl"}, PRIVATE),
         ({"requirements.txt": "-c c.txt\nlib", "c.txt": "-i PRIVATE\nlib<2\ndep==9"}, {"lib": "private 1.0"}),
@@ -240,6 +240,33 @@ def test_the_index_of_a_requirements_file_comes_before_a_mirror_in_the_users_uv_
     monkeypatch.setenv("UV_DEFAULT_INDEX", world.public.url)
     assert world.build({"requirements.txt": "-i PRIVATE\nlib"}) == PRIVATE
     assert not world.public.asked
+
+
+def test_pip_goes_on_to_the_main_index_for_a_wheel_that_fits(world):
+    world.private.publish("dep", "9.0", "private", tag="cp39-cp39-win_amd64")
+    files = {"requirements.txt": "--extra-index-url PRIVATE\nlib==1.0\ndep==9.0"}
+    assert world.build(files) == {"lib": "private 1.0", "dep": "public 9.0"}
+
+
+@pytest.mark.parametrize(("tool", "expected"), [("pip", ["1.0", "2.0"]), ("uv", ["1.0", "9.0"])])
+def test_the_tool_that_filled_the_environment_decides_whose_settings_count(
+    world, monkeypatch, tool, expected
+):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", world.public.url)
+    monkeypatch.setenv("PIP_INDEX_URL", world.private.url)
+    info = ".venv/lib/python3/site-packages/lib-1.0.dist-info"
+    world.write(
+        {".venv/pyvenv.cfg": "", f"{info}/INSTALLER": tool, f"{info}/METADATA": "Name: lib\nVersion: 1.0"}
+    )
+    assert listed(world) == expected
+
+
+@pytest.mark.parametrize("source", ['index = "ours"', 'url = "PRIVATE/lib/lib-2.0-py3-none-any.whl"'])
+def test_a_source_for_a_default_group(world, source):
+    rest = f'[dependency-groups]\ndev = ["lib"]\n[tool.uv.sources]\nlib = {{ {source}, group = "dev" }}\n'
+    assert world.build({"pyproject.toml": project(rest=rest + EXPLICIT + DEFAULT)}) == PRIVATE
+    assert not world.public.asked
+    assert as_uv_would(world) == PRIVATE
 
 
 def test_a_project_may_be_named_after_the_package_that_it_installs(world):

@@ -10,6 +10,7 @@ from uv import find_uv_bin
 from crashlab.model import InputError
 from crashlab.packages.indexes import Indexes, Unavailable
 from crashlab.packages.script_environment import script_python
+from crashlab.packages.uv import NotInstallable
 
 OURS = '[[index]]\nname = "our-own"\nurl = "PRIVATE"\n'
 
@@ -136,6 +137,16 @@ def test_no_error_shows_credentials(world, lines):
     if lines.startswith(("-i", "--no-index")):
         with pytest.raises(Unavailable, match=r"the index at 127\.0\.0\.1:\d+ answered 401"):
             found.releases("lib")
+
+
+def test_a_source_archive_is_listed_without_being_fetched_and_is_not_built_against_the_settings(world):
+    (world.private.folder / "source").mkdir()
+    entry = {"filename": "source-1.0.tar.gz", "url": "/archive/source-1.0.tar.gz", "hashes": {}}
+    world.private.pages["source"] = json.dumps({"files": [entry]})
+    assert versions(indexes(world, "no-build = true\n" + OURS).releases("source")) == ["1.0"]
+    with pytest.raises(NotInstallable, match="no usable wheels"):
+        world.build({"requirements.txt": "source"})
+    assert "archive" not in world.private.asked
 
 
 def test_nothing_is_asked_offline(world):

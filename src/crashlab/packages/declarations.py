@@ -16,12 +16,21 @@ from crashlab.model import InputError, canonical_name
 from .config_files import as_list, read_pyproject, table, tables
 from .lock_files import Locked, find_locks, read_lock
 from .pins import declared_pins, holds_here
-from .poetry import poetry_group_requirements, poetry_indexes, poetry_requirements, poetry_sources
+from .poetry import poetry_group_requirements, poetry_indexes, poetry_sources
 from .project_root import workspace_members, workspace_root
-from .requirements_file import Line, read_requirements
-from .tool_settings import Settings, checked, is_true, merged, pip_settings, uv_file_settings
-from .urls import anchored, is_remote, local_path, repository_url, within, without_secrets
-from .virtual_environment import made_by_uv
+from .pyproject import (
+    default_groups,
+    dependencies_of,
+    indexes_defined_in,
+    lists_its_dependencies,
+    project_name,
+    source_url,
+    uv_sources,
+)
+from .requirements_file import Line, read_requirements, requirement_name
+from .tool_settings import Settings, checked, merged, pip_settings, uv_file_settings
+from .urls import anchored, is_remote, local_path, without_secrets
+from .virtual_environment import installer_of
 
 _PATH = re.compile(r"(?P<place>[^\[;]+?)(?:\[(?P<extras>[^\]]*)\])?\s*(?:;\s*(?P<marker>.*))?")
 _OF_A_PROJECT = ("override-dependencies", "exclude-dependencies")
@@ -53,6 +62,7 @@ class Declarations:
     pip_settings: Settings
     choice: Settings = field(default_factory=dict)
     """How a header has its releases chosen. Like its pins, that does not bind an experiment."""
+    installed_by_pip: bool = False
     requires_python: str = ""
     requirements: list[Requirement] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
@@ -96,14 +106,16 @@ def project_declarations(root: Path, environment: Path | None = None) -> Declara
     workspace, document = workspace_root(root), read_pyproject(root)
     locks = find_locks(workspace)
     uv_project = (workspace / "uv.lock").exists() or "uv" in table(read_pyproject(workspace), "tool")
-    for_uv = uv_project or (root / "uv.toml").exists() or bool(environment and made_by_uv(environment))
-    listed = bool(_dependencies(document, frozenset()))
+    installer = installer_of(environment) if environment else None
+    for_uv = uv_project or (root / "uv.toml").exists() or installer == "uv"
+    listed = bool(dependencies_of(document, frozenset()))
     # Beside a lock, a requirements file is an export of it.
     with_file = (root / "requirements.txt").is_file() and not (listed and locks)
     settings = uv_file_settings(workspace)
     if with_file or not uv_project:
         settings = merged(table(settings, "pip"), settings)
     found = Declarations(workspace, for_uv, settings, pip_settings(root, environment))
+    found.installed_by_pip = installer == "pip"
     found.requires_python = str(table(document, "project").get("requires-python", ""))
     found.locked += read_lock(locks[0]) if locks else ()
     if not (workspace / "uv.lock").exists():
@@ -112,7 +124,7 @@ def project_declarations(root: Path, environment: Path | None = None) -> Declara
     reader = _Reader(found)
     reader.enter_workspace(workspace)
     reader.project(root)
-    groups = _default_groups(document) if uv_project else []
+    groups = default_groups(document) if uv_project else []
     groups += poetry_group_requirements(table(document, "tool", "poetry"))
     reader.require(groups, reader.sources_of(root), f"the dependency groups of {root}")
     if with_file:
@@ -125,7 +137,7 @@ def project_declarations(root: Path, environment: Path | None = None) -> Declara
         reader.require_all_locked()
     reader.finish()
     # A folder in which a crash is reproduced may be named after the package that it installs.
-    found.own -= {_name_in(document)} & {canonical_name(each.name) for each in found.requirements}
+    found.own -= {project_name(document)} & {canonical_name(each.name) for each in found.requirements}
     return found
 
 
@@ -146,13 +158,13 @@ class _Reader:
 
     def enter_workspace(self, root: Path) -> None:
         for folder in (root, *workspace_members(root)):
-            if name := _name_in(read_pyproject(folder)):
+            if name := project_name(read_pyproject(folder)):
                 self._members[name] = folder
         self._found.own |= self._members.keys()
         members: _Sources = {name: folder for name, folder in self._members.items() if folder != root}
         self._shared = members | self.sources(read_pyproject(root), root)
         self._sources[root] = self._shared
-        self._shared_indexes = _indexes_in(read_pyproject(root), root)
+        self._shared_indexes = indexes_defined_in(read_pyproject(root), root)
 
     def sources_of(self, folder: Path) -> _Sources:
         if folder not in self._sources:
@@ -161,8 +173,11 @@ class _Reader:
 
     def sources(self, document: dict[str, Any], folder: Path) -> _Sources:
         """Note what a project ties to an index or a URL. Return the packages that it finds in folders."""
-        listed = poetry_sources(table(document, "tool", "poetry")) | _uv_sources(document)
-        defined = [*_indexes_in(document, folder), *self._shared_indexes]
+        listed = poetry_sources(table(document, "tool", "poetry")) | uv_sources(document)
+        defined = [*indexes_defined_in(document, folder), *self._shared_indexes]
+        always_required = {
+            requirement_name(str(text)) for text in as_list(dependencies_of(document, frozenset()))
+        }
         local: _Sources = {}
         ties: list[IndexSource] = []
         for name, choices in listed.items():
@@ -171,11 +186,13 @@ class _Reader:
             for source in tables(choices):
                 markers = (str(source["marker"]),) if source.get("marker") else ()
                 optional = "extra" in source or "group" in source
+                if optional and package in always_required:
+                    continue
                 if "index" in source:
                     ties.append(IndexSource(package, str(source["index"]), defined, markers, optional))
-                elif optional or not holds_here(markers, None):
+                elif not holds_here(markers, None) or (optional and package in self._located_names()):
                     continue
-                elif url := _url_of(source, folder):
+                elif url := source_url(source, folder):
                     self._found.located += self._parsed(
                         [" ; ".join([f"{package} @ {url}", *markers])], "sources"
                     )
@@ -186,6 +203,9 @@ class _Reader:
         self._found.index_sources[:0] = ties
         return local
 
+    def _located_names(self) -> set[str]:
+        return {requirement.name for requirement in self._found.located}
+
     def _folder_of(self, package: str, source: dict[str, Any], folder: Path) -> Path | None:
         if "path" in source:
             return (folder / str(source["path"])).resolve()
@@ -195,7 +215,7 @@ class _Reader:
         return self._members.get(package)
 
     def _local_package(self, folder: Path, extras: frozenset[str]) -> None:
-        if folder not in self._found.local and not _is_static(read_pyproject(folder)):
+        if folder not in self._found.local and not lists_its_dependencies(read_pyproject(folder)):
             self._problem(f"{folder} has no pyproject.toml that lists its dependencies.", _INSTALL_FIRST)
         self.project(folder, extras)
 
@@ -207,10 +227,10 @@ class _Reader:
         if folder not in self._found.local:
             self._found.local.append(folder)
         sources = self.sources_of(folder)
-        if name := _name_in(document):
+        if name := project_name(document):
             self._found.own.add(name)
             sources = sources | {name: folder}
-        self.require(_dependencies(document, extras), sources, f"the requirements of {folder}")
+        self.require(dependencies_of(document, extras), sources, f"the requirements of {folder}")
         dynamic = table(document, "tool", "setuptools", "dynamic", "dependencies")
         for file in as_list(dynamic.get("file")):
             if (folder / str(file)).is_file():
@@ -319,64 +339,3 @@ class _Reader:
 
 def _where(line: Line) -> str:
     return f"{line.file}, line {line.number},"
-
-
-def _name_in(document: dict[str, Any]) -> str | None:
-    name = table(document, "project").get("name") or table(document, "tool", "poetry").get("name")
-    return canonical_name(str(name)) if name else None
-
-
-def _is_static(document: dict[str, Any]) -> bool:
-    """Whether the dependencies can be known without building the package."""
-    if table(document, "tool", "poetry") or table(document, "tool", "setuptools", "dynamic", "dependencies"):
-        return True
-    return "project" in document and "dependencies" not in as_list(table(document, "project").get("dynamic"))
-
-
-def _dependencies(document: dict[str, Any], extras: frozenset[str]) -> object:
-    project = table(document, "project")
-    listed = project.get("dependencies") or poetry_requirements(table(document, "tool", "poetry"), extras)
-    if not isinstance(listed, list):
-        return listed
-    wanted = set(map(canonical_name, extras))
-    optional = table(project, "optional-dependencies").items()
-    return [*listed, *(text for name, texts in optional if canonical_name(name) in wanted for text in texts)]
-
-
-def _default_groups(document: dict[str, Any]) -> list[str]:
-    """What `uv run` installs besides the dependencies."""
-    uv = table(document, "tool", "uv")
-    groups = merged(table(document, "dependency-groups"), {"dev": as_list(uv.get("dev-dependencies"))})
-    default = uv.get("default-groups", ["dev"])
-    names = list(groups) if default == "all" else [*as_list(default)]
-    requirements = []
-    for name in names:
-        for entry in as_list(groups.get(name)):
-            if not isinstance(entry, dict):
-                requirements.append(str(entry))
-            elif entry.get("include-group") not in names:
-                names.append(entry.get("include-group"))
-    return requirements
-
-
-def _uv_sources(document: dict[str, Any]) -> dict[str, Any]:
-    if is_true(os.environ.get("UV_NO_SOURCES")):
-        return {}
-    return table(document, "tool", "uv", "sources")
-
-
-def _indexes_in(document: dict[str, Any], folder: Path) -> list[Settings]:
-    indexes = {"index": table(document, "tool", "uv").get("index", [])}
-    defined = checked(indexes, folder, f"[tool.uv] in {folder}")["index"]
-    return [*defined, *poetry_indexes(table(document, "tool", "poetry"))]
-
-
-def _url_of(source: dict[str, Any], folder: Path) -> str | None:
-    if "git" in source:
-        revision = source.get("rev") or source.get("tag") or source.get("branch")
-        return repository_url(str(source["git"]), revision, source.get("subdirectory"))
-    if "url" in source:
-        return within(str(source["url"]), source.get("subdirectory"))
-    if "path" in source and (folder / str(source["path"])).is_file():
-        return (folder / str(source["path"])).resolve().as_uri()
-    return None

@@ -20,7 +20,7 @@ _FLAT = {"format": "flat"}
 _INDEX_OPTIONS = ("format", "authenticate", "ignore-error-codes", "cache-control", "exclude-newer")
 # What bears on how packages are reached, chosen and built. The rest could send an installation elsewhere.
 _PASSED_ON = re.compile(
-    r"index-strategy|keyring-provider|offline|allow-insecure-host|native-tls|system-certs|tls-ca-store"
+    r"no-index|index-strategy|keyring-provider|offline|allow-insecure-host|native-tls|system-certs|tls-ca-store"
     r"|(https?|no)-proxy|(exclude-newer|prerelease|config-settings|no-build|no-build-isolation)(-package)?"
     r"|resolution|dependency-metadata|(exclude|build-constraint|extra-build)-dependencies"
     r"|extra-build-variables|torch-backend|preview(-features)?"
@@ -56,6 +56,8 @@ def _as_uv_or_pip(declared: Declarations, variables: Settings) -> IndexSettings:
     if declared.for_uv:
         file_names_any = bool(_index_tables([file]) or file.get("no-index"))
         return _as_uv([*uv, file]) if uv_names_any or file_names_any else _as_pip(file, pip, uv)
+    if declared.installed_by_pip and (_index_tables([pip]) or pip.get("no-index")):
+        return _as_pip(file, pip, [])
     # Whichever tool reads it, a file that names its index was written to have no other.
     if not uv_names_any or file.get("index-url") or file.get("no-index"):
         return _as_pip(file, pip, uv)
@@ -78,10 +80,12 @@ def _as_pip(file: Settings, pip: Settings, uv: list[Settings]) -> IndexSettings:
     both = merged(file, pip)
     general = _index({"url": both.get("index-url") or public_index_url()})
     extra = [_index({"url": url}) for url in both.get("extra-index-url", ())]
-    # pip takes the best release from any index. To keep a pin, uv looks only at the first index that has
-    # the version, so the main one leads: an extra one may hold it for one platform only.
+    # pip takes the best release from any index, and of two with one version that on the later index. uv
+    # takes the earlier, and gives up a version if its wheels there do not fit. A folder's wheels are seldom
+    # for every Python, so it comes last.
+    remote = [index for index in reversed(extra) if is_remote(index.url)]
     strategy = {"index-strategy": "unsafe-best-match"} if extra else {}
-    return _settings([general, *extra], general, merged(*uv, both, strategy))
+    return _settings([*remote, general, *extra], general, merged(*uv, both, strategy))
 
 
 def _as_poetry(tables: list[Settings], machine: IndexSettings) -> IndexSettings:
@@ -145,16 +149,15 @@ def _ties(
     declared: Declarations, settings: IndexSettings, variables: Settings, installed: Mapping[str, str]
 ) -> dict[str, tuple[Tie, ...]]:
     """`[tool.uv.sources]` comes before the lock, since uv would lock again."""
-    if not settings.searched and settings.links:
+    if settings.options.get("no-index"):
         return {}
     ties: dict[str, list[Tie]] = {}
     locked: dict[str, list[Locked]] = {}
     for entry in declared.locked:
         locked.setdefault(entry.name, []).append(entry)
-    required = {canonical_name(requirement.name) for requirement in declared.requirements}
     for source in declared.index_sources:
         # Nothing says which extras are in use. The lock and what is installed may.
-        if source.optional and (source.package in required or source.package in locked):
+        if source.optional and source.package in locked:
             continue
         if index := _source_index(_table_named(source, declared, variables), settings):
             ties.setdefault(source.package, []).append(Tie(index, source.markers))

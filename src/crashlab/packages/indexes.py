@@ -82,7 +82,7 @@ class Indexes:
         serving = self.serving(package, python)
         if not serving:
             raise Unavailable("it does not come from an index")
-        pages = self._search(package, serving)
+        pages = self._search(package, serving, python)
         general = self._settings.general
         if in_use and len(serving) > 1 and general in pages:
             held = {file.version for file in pages[general]}
@@ -121,23 +121,27 @@ class Indexes:
             with local_path(file.url).open("rb") as stream:
                 yield from iter(lambda: stream.read(1 << 20), b"")
 
-    def _search(self, package: str, serving: list[Index]) -> dict[Index, list[ReleaseFile]]:
+    def _search(
+        self, package: str, serving: list[Index], python: str | None
+    ) -> dict[Index, list[ReleaseFile]]:
         links = [index for index in serving if index in self._settings.links and len(serving) > 1]
         indexes = [index for index in serving if index not in links]
         pages = {index: self._files(package, index, _NOT_THERE) for index in links}
         if len(indexes) > 1 and not self._settings.first_index_only:
             return {index: self._files(package, index, _NOT_FOR_US) for index in indexes} | pages
         try:
-            first = [self._first_with(package, indexes)] if len(indexes) > 1 else indexes
+            first = [self._first_with(package, indexes, python)] if len(indexes) > 1 else indexes
             return {index: self._files(package, index, _NOT_THERE) for index in first} | pages
         except Unavailable:
             if not any(pages.values()):
                 raise
             return pages
 
-    def _first_with(self, package: str, indexes: list[Index]) -> Index:
+    def _first_with(self, package: str, indexes: list[Index], python: str | None) -> Index:
         """uv knows which errors of which index end a search, and may hold credentials that we cannot get."""
-        command = ("pip", "compile", "--no-deps", "--emit-index-annotation", "--python", sys.executable)
+        # Without dependencies to find, uv reads no release's metadata, and so builds none.
+        command = ["pip", "compile", "--no-deps", "--emit-index-annotation", "--python", sys.executable]
+        command += ["--universal", f"--python-version={python}"] if python else ["--universal"]
         anything = {"find-links": None, "exclude-newer": None, "no-build": None, "prerelease": "allow"}
         with tempfile.TemporaryDirectory() as scratch:
             project, output = self._uv.write_project(Path(scratch), [package], {}), Path(scratch, "found.txt")

@@ -2,18 +2,17 @@
 
 import csv
 import os
-import re
 import shutil
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from packaging.requirements import Requirement
 
@@ -24,12 +23,14 @@ from .index_settings import Index
 from .pins import holds_here
 from .placeholders import Placeholder
 from .pythons import Python
-from .requirements_file import read_requirements
-from .uv import Uv
+from .requirements_file import read_requirements, requirement_name
+from .uv import NotInstallable, Uv
 from .virtual_environment import site_packages
 
 Pins = Mapping[str, str]
 """Canonical names of packages, each with its version or, if it comes from no index, its URL."""
+
+_Result = TypeVar("_Result")
 
 _RESOLUTION_SECONDS = 24 * 3600
 # These choose among releases, and pins have been chosen already.
@@ -105,24 +106,29 @@ class Installer:
         options: Mapping[str, Any] | None = None,
         fresh: bool = False,
     ) -> Pins:
-        """Exact releases that meet the requirements, keeping those in `preferred` wherever possible.
-
-        uv obeys a tie only for a direct requirement that is not overridden, and knows nothing of the user's
-        own packages. So that no other index is asked for those names, each is overridden with a placeholder.
-        A tied package whose placeholder turns out to be needed becomes a direct requirement, in a new round.
-        """
-        settings, required = self.uv.settings, list(requirements)
+        """Exact releases that meet the requirements, keeping those in `preferred` wherever possible."""
+        required = list(requirements)
         if not required:
             return {}
         request = _Request(
             python, required, [*overrides], [*constraints], preferred or {}, options or {}, fresh
         )
-        ties = self._ties(python, settings.ties)
-        direct = set(map(_name_in, filter(request.applies, required)))
-        overridden = set(map(_name_in, filter(request.applies, request.overrides)))
+        return self._with_fitting_wheels(
+            partial(self._resolve, request), self._ties(python, self.uv.settings.ties)
+        )
+
+    def _resolve(self, request: _Request, ties: Mapping[str, Index]) -> Pins:
+        """Resolve without asking another index for a tied package, or any for one of the user's own.
+
+        uv obeys a tie only for a direct requirement that is not overridden. So the other names are overridden
+        with placeholders, and a tied one that turns out to be needed becomes direct in a new round.
+        """
+        settings, required = self.uv.settings, [*request.requirements]
+        direct = set(map(requirement_name, filter(request.applies, required)))
+        overridden = set(map(requirement_name, filter(request.applies, request.overrides)))
         held = {name: Placeholder(name) for name in (*settings.own, *(ties.keys() - (direct - overridden)))}
         while True:
-            pins = self._compile(request, ties, held)
+            pins = self._compile(replace(request, requirements=required), ties, held)
             needed = [name for name in pins if name in ties and name in held and held[name].pin is None]
             if not needed:
                 break
@@ -135,6 +141,19 @@ class Installer:
         found = {name: held[name].pin if name in held else pin for name, pin in pins.items()}
         return {name: pin for name, pin in found.items() if pin}
 
+    def _with_fitting_wheels(
+        self, work: Callable[[Mapping[str, Index]], _Result], ties: Mapping[str, Index]
+    ) -> _Result:
+        """Where uv stops at an extra index whose wheels do not fit, go on to the main one, as pip does."""
+        settings = self.uv.settings
+        try:
+            return work(ties)
+        except NotInstallable as error:
+            name = error.without_wheel
+            if settings.first_index_only or settings.general is None or name is None or name in ties:
+                raise
+            return self._with_fitting_wheels(work, {**ties, name: settings.general})
+
     def _ties(self, python: Python, packages: Iterable[str]) -> dict[str, Index]:
         """Those that make a difference."""
         settings = self.uv.settings
@@ -144,18 +163,18 @@ class Installer:
         untied = [*settings.searched, *settings.links]
         return {name: index for name, index in sorted(ties.items()) if index and [index] != untied}
 
-    def _overridden(self, name: str, request: "_Request", ties: Mapping[str, Index]) -> Placeholder:
+    def _overridden(self, name: str, request: _Request, ties: Mapping[str, Index]) -> Placeholder:
         """A placeholder with the version and the requirements of the release that an override selects."""
-        wanted = [text for text in request.overrides if _name_in(text) == name]
+        wanted = [text for text in request.overrides if requirement_name(text) == name]
         pin = self._compile(replace(request, requirements=wanted, overrides=[]), ties, {}, "--no-deps")[name]
         release = self.install(request.python, {name: pin}).packages[name]
         return Placeholder(name, pin, release.read_text("METADATA"))
 
     def _compile(
-        self, request: "_Request", ties: Mapping[str, Index], held: Mapping[str, Placeholder], *flags: str
+        self, request: _Request, ties: Mapping[str, Index], held: Mapping[str, Placeholder], *flags: str
     ) -> Pins:
         def free(lines: Iterable[str]) -> list[str]:
-            return [line for line in lines if _name_in(line) not in held]
+            return [line for line in lines if requirement_name(line) not in held]
 
         inputs = {
             "overrides": [*free(request.overrides), *(held[name].requirement() for name in sorted(held))],
@@ -213,15 +232,18 @@ class Installer:
     ) -> None:
         self.uv.run("venv", "--no-project", "--relocatable", "--python", draft.base.path, draft.folder)
         if pins:
-            project = self.uv.write_project(draft.folder.parent, (pinned(*pin) for pin in pins.items()), ties)
-            command = ("pip", "install", "--no-deps", "--python", draft.python, "--requirements", project)
-            self.uv.run(*command, options=dict.fromkeys(_CHOOSING))
+            self._with_fitting_wheels(partial(self._add, draft, pins), ties)
         self._share_bytecode(draft, ties, unshared={os.path.dirname(path) for path in patched})  # noqa: PTH120
         for path, content in patched.items():
             file = draft.site_packages / path
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)  # It is a hard link into the cache.
             file.write_bytes(content)
+
+    def _add(self, draft: Installation, pins: Pins, ties: Mapping[str, Index]) -> None:
+        project = self.uv.write_project(draft.folder.parent, (pinned(*pin) for pin in pins.items()), ties)
+        command = ("pip", "install", "--no-deps", "--python", draft.python, "--requirements", project)
+        self.uv.run(*command, options=dict.fromkeys(_CHOOSING))
 
     def _share_bytecode(self, draft: Installation, ties: Mapping[str, Index], unshared: set[str]) -> None:
         """Link each `__pycache__` to one that all environments with the same releases use.
@@ -239,10 +261,6 @@ class Installer:
                 with suppress(OSError):  # Slower without the link, and no less right.
                     shared.mkdir(parents=True, exist_ok=True)
                     (draft.site_packages / folder / "__pycache__").symlink_to(shared)
-
-
-def _name_in(line: str) -> str:
-    return canonical_name(re.split(r"[^\w.-]", line, maxsplit=1)[0])
 
 
 def _python_files(package: Distribution) -> list[str]:

@@ -9,6 +9,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from crashlab.model import Version, canonical_name
 
+_SERIES = [f"3.{minor}" for minor in range(8, 20)]
+
 
 class Pin(NamedTuple):
     name: str
@@ -45,9 +47,9 @@ def _by_name(texts: Iterable[object]) -> dict[str, list[Requirement]]:
 
 
 def holds_here(markers: tuple[str, ...], python: str | None) -> bool:
-    """Whether there are no markers, or one of them holds on this machine for this Python."""
-    machine = _python_markers(python) if python else {}
-    return not markers or any(_may_hold(marker, [machine]) for marker in markers)
+    """Whether there are no markers, or one of them holds on this machine for this Python, or for any."""
+    machines = [_python_markers(release) for release in ([python] if python else _SERIES)]
+    return not markers or any(_may_hold(marker, machines) for marker in markers)
 
 
 def versions_of(pins: Iterable[Pin], python: Version | None, source: str) -> dict[str, Version]:
@@ -71,7 +73,7 @@ def _may_hold(marker: str, machines: Iterable[Mapping[str, str]]) -> bool:
 
 def _machines(python: Version | None) -> Iterator[Mapping[str, str]]:
     """Where the project might run. That need not be a machine like this one."""
-    for release in [python.value] if python else [f"3.{minor}" for minor in range(8, 20)]:
+    for release in [python.value] if python else _SERIES:
         for platform, system, name in (
             ("linux", "Linux", "posix"),
             ("darwin", "Darwin", "posix"),

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from crashlab.model import canonical_name
+
 from .config_files import read_text
 from .urls import anchored, is_remote, local_path
 
@@ -77,6 +79,11 @@ def read_requirements(file: Path, *, like_pip: bool = False) -> RequirementsFile
 
     read(file, constraining=False)
     return found
+
+
+def requirement_name(text: str) -> str:
+    """The package that a requirement begins with, valid or not."""
+    return canonical_name(re.split(r"[^\w.-]", text.strip(), maxsplit=1)[0])
 
 
 def _entries(file: Path) -> Iterator[tuple[str | None, Line]]:

@@ -38,6 +38,12 @@ class NotInstallable(Exception):
     """uv could not resolve or install a set of releases. The message is its reason, on one line."""
 
     @property
+    def without_wheel(self) -> str | None:
+        """The package whose wanted release has wheels only for other machines, if that is the reason."""
+        found = re.search(r"([\w.-]+)==\S+ has no wheels with a matching", str(self))
+        return found[1] if found else None
+
+    @property
     def gist(self) -> str:
         """Short enough for a table."""
         if found := re.search(r"(\S+==\S+) depends on (Python[<>=]\S+?),? ", str(self)):

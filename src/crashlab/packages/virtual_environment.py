@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from crashlab.model import Environment, Version, canonical_name
 
 from .config_files import read_text
 
+_SEEDS = ("pip", "setuptools", "wheel")
 _PYTHON = re.compile(r"^version(?:_info)?\s*=\s*(\d+\.\d+(?:\.\d+)?)", re.MULTILINE)
 _SYSTEM_PACKAGES = re.compile(r"^include-system-site-packages\s*=\s*true", re.MULTILINE | re.IGNORECASE)
 _DISTRIBUTION = re.compile(r"([^-]+)-(\d[^-]*)(?:-.*)?\.(?:dist|egg)-info")
@@ -34,14 +36,18 @@ def site_packages(environment: Path) -> list[Path]:
     return [*environment.glob("lib/*/site-packages"), *environment.glob("Lib/site-packages")]
 
 
-def made_by_uv(environment: Path) -> bool:
-    config = environment / "pyvenv.cfg"
-    return config.is_file() and bool(re.search(r"^uv\s*=", read_text(config), re.MULTILINE))
+def installer_of(environment: Path) -> str | None:
+    """The tool that installed most of the packages, such as "pip" or "uv"."""
+    records = (file for folder in site_packages(environment) for file in folder.glob("*.dist-info/INSTALLER"))
+    tools = Counter(
+        read_text(file).strip() for file in records if file.parent.name.split("-")[0] not in _SEEDS
+    )
+    return max(tools, key=tools.__getitem__, default=None)
 
 
 def is_in_use(packages: Iterable[str]) -> bool:
     """One that nothing was installed into yet says nothing about what the project runs on."""
-    return bool(set(packages) - {"pip", "setuptools", "wheel"})
+    return bool(set(packages) - set(_SEEDS))
 
 
 def installed_environment(venv: Path) -> Environment:
