@@ -2,6 +2,15 @@
 
 from .caching import Caching
 from .destination import Destination, open_destination
+from .errors import AccessDenied
 from .local import data_folder, exclusively, write_atomically
 
-__all__ = ["Caching", "Destination", "data_folder", "exclusively", "open_destination", "write_atomically"]
+__all__ = [
+    "AccessDenied",
+    "Caching",
+    "Destination",
+    "data_folder",
+    "exclusively",
+    "open_destination",
+    "write_atomically",
+]

@@ -7,12 +7,13 @@ from datetime import timedelta
 from pathlib import PurePosixPath
 
 import obstore
-from obstore.exceptions import BaseError
+from obstore.exceptions import BaseError, PermissionDeniedError
 from obstore.store import S3Store
 
 from crashlab.model import InputError, cleaned
 
 from .caching import Caching
+from .errors import AccessDenied
 
 _CONTENT_TYPES = {
     ".css": "text/css; charset=utf-8",
@@ -78,7 +79,8 @@ class Bucket:
             yield
         except (BaseError, OSError, ValueError) as error:
             detail = cleaned(str(error).partition("\n")[0])[:300]
-            raise InputError(
+            kind = AccessDenied if isinstance(error, PermissionDeniedError) else InputError
+            raise kind(
                 f"Cannot use the bucket {self._address}: {detail}",
                 "Check that it exists, and the AWS_* settings for its endpoint, region and credentials.",
             ) from error

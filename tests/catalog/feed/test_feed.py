@@ -3,16 +3,21 @@ import os
 import shutil
 import subprocess
 import sys
-from http.server import BaseHTTPRequestHandler
+import time
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 
 import pytest
 from click.testing import CliRunner
+from tuf.api.metadata import Metadata
 
 import crashlab
 from crashlab.api.active_rules import active_catalog
 from crashlab.api.feeds import feed_source, resign_feed, update_rules
 from crashlab.catalog import BUILT_IN, load_catalog
 from crashlab.catalog.feed import bundle as _bundle
+from crashlab.catalog.feed import publishing, updating
+from crashlab.catalog.feed.keys import Keys
 from crashlab.cli import main
 from crashlab.model import InputError
 from tests.outside.feeds import Feed, rule_text, traceback, write_rule
@@ -280,3 +285,97 @@ def test_mistakes_in_publishing_are_refused_and_change_nothing(feed, tmp_path):
         result = run("publish", feed.folder, *options)
         assert (result.exit_code, message in result.output) == (2, True), result.output
     assert sorted(tmp_path.rglob("*.json")) == before
+
+
+@pytest.mark.parametrize("pin", ["1.root.json", "2.root.json"])
+def test_following_another_feed_does_not_open_the_first_to_a_rollback(feed, pin):
+    feed.publish(GOOD, built_in=False, rotate=["targets"])
+    old = (feed.folder / "metadata/timestamp.json").read_bytes()
+    feed.publish(NEWER, built_in=False)
+    update_rules(str(feed.folder), feed.root)
+    other = Feed(feed.home / "other")
+    other.publish(GOOD, built_in=False, rotate=["targets"])
+    update_rules(str(other.folder), other.root)
+    (feed.folder / "metadata/timestamp.json").write_bytes(old)
+    with pytest.raises(InputError, match="rolled back"):
+        update_rules(str(feed.folder), feed.keys / pin)
+
+
+def test_what_an_earlier_release_knew_against_rollbacks_still_holds(subscribed, data):
+    roll_back(subscribed)
+    [trusted] = data.glob("feed/trusted*")
+    trusted.rename(data / "feed/trusted")
+    with pytest.raises(InputError, match="rolled back"):
+        update_rules()
+
+
+def test_a_new_timestamp_key_undoes_versions_that_were_run_up(subscribed, monkeypatch):
+    with monkeypatch.context() as thief:
+        thief.setattr(publishing.Publisher, "_next_version", lambda _: 10**15)
+        resign_feed(str(subscribed.folder), subscribed.keys)
+    update_rules()
+    subscribed.publish(NEWER, built_in=False, rotate=["timestamp"])
+    assert update_rules().changed
+    timestamp = json.loads((subscribed.folder / "metadata/timestamp.json").read_text())
+    assert timestamp["signed"]["version"] < time.time() + 60
+
+
+@pytest.mark.parametrize("role", ["targets", "snapshot"])
+def test_signing_again_never_vouches_for_an_older_file_under_a_newer_name(subscribed, role):
+    subscribed.publish(NEWER, built_in=False)
+    shutil.copyfile(*sorted(subscribed.folder.glob(f"metadata/*.{role}.json")))
+    with pytest.raises(InputError, match="signed with these keys"):
+        resign_feed(str(subscribed.folder), subscribed.keys)
+
+
+def test_every_root_gets_published_and_followed_however_many(subscribed):
+    keys = Keys(subscribed.keys)
+    root, signer = Metadata(keys.root()), keys.signer("root")
+    for version in range(2, 259):
+        root.signed.version = version
+        root.sign(signer)
+        root.to_file(str(subscribed.keys / f"{version}.root.json"))
+    resign_feed(str(subscribed.folder), subscribed.keys)
+    assert (subscribed.folder / "metadata/258.root.json").exists()
+    subscribed.publish(NEWER, built_in=False, rotate=["targets"])
+    assert update_rules(str(subscribed.folder)).changed
+
+
+def test_rules_that_subscribers_would_refuse_for_their_size_are_not_published(feed):
+    with pytest.raises(InputError, match="Subscribers refuse more than"):
+        feed.publish_unchecked({SLUG: "#" * updating.LARGEST_BUNDLE})
+    assert not feed.folder.exists()
+
+
+def test_passing_faults_of_the_server_are_tried_again(feed, monkeypatch):
+    faults = [503, None]
+
+    class Flaky(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not faults:
+                super().do_GET()
+            elif status := faults.pop():
+                self.send_error(status)
+
+    monkeypatch.setattr(updating, "_RETRY_PAUSES", (0, 0))
+    feed.publish(GOOD, built_in=False)
+    with serving(partial(Flaky, directory=feed.folder)) as url:
+        assert update_rules(url, feed.root).changed
+        faults += [503] * 3
+        with pytest.raises(InputError, match="cannot be fetched"):
+            update_rules()
+
+
+def test_a_subscribers_key_need_not_list_the_bucket(feed, monkeypatch):
+    class Unlistable(SimpleHTTPRequestHandler):
+        """AWS answers such a key 403 for a missing file. SeaweedFS cannot be made to."""
+
+        def send_error(self, *_):
+            super().send_error(403)
+
+    feed.publish(GOOD, built_in=False)
+    with serving(partial(Unlistable, directory=feed.home)) as url:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "reader")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "its-secret")
+        assert update_rules("s3://feed", feed.root).changed

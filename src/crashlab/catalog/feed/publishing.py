@@ -16,6 +16,7 @@ from crashlab.storage import Caching, open_destination
 
 from .bundle import TARGET, Bundle
 from .keys import Keys, in_days
+from .updating import LARGEST_BUNDLE
 
 _Role = TypeVar("_Role", Snapshot, Targets, Timestamp)
 _TARGETS_DAYS = 365
@@ -41,21 +42,24 @@ class Publisher:
         self._keys = Keys(keys)
 
     def publish(self, bundle: Bundle, *, days: float, rotate: Sequence[str] = ()) -> Publication:
+        content = msgspec.json.encode(bundle)
+        if len(content) > LARGEST_BUNDLE:
+            raise InputError(
+                f"The rules take {len(content):,} bytes. Subscribers refuse more than {LARGEST_BUNDLE:,}.",
+                "Publish fewer or smaller rules.",
+            )
         self._check_ownership()
         created = not self._keys.roots()
         if created:
             self._keys.create()
-        # Before a rotation, while the root still vouches for the versions that are there.
-        version = self._next_version()
         for name in rotate:
             self._keys.rotate(name)
 
-        content = msgspec.json.encode(bundle)
+        version = self._next_version()
         target = TargetFile.from_data(TARGET, content, ["sha256"])
         targets = Targets(version, expires=in_days(max(days, _TARGETS_DAYS)), targets={TARGET: target})
         signed = self._signed(targets, "targets")
         files = {
-            **{f"metadata/{n}.root.json": root for n, root in enumerate(self._keys.roots(), 1)},
             f"targets/{target.hashes['sha256']}.{TARGET}": content,
             f"metadata/{version}.targets.json": signed,
         }
@@ -68,8 +72,8 @@ class Publisher:
             raise InputError(f"There are no keys in {self._keys.folder}.", "Give --keys the feed's folder.")
         self._check_ownership()
         timestamp, _ = self._verified(Timestamp, "timestamp.json")
-        snapshot, _ = self._verified(Snapshot, f"{timestamp.snapshot_meta.version}.snapshot.json")
-        targets, signed = self._verified(Targets, f"{snapshot.meta['targets.json'].version}.targets.json")
+        snapshot, _ = self._verified(Snapshot, "snapshot.json", timestamp.snapshot_meta)
+        targets, signed = self._verified(Targets, "targets.json", snapshot.meta["targets.json"])
         if targets.is_expired():
             raise InputError("The signature on the rules has expired.", "Publish again, without --resign.")
         expiries = self._release({}, targets, signed, self._next_version(), days)
@@ -88,12 +92,13 @@ class Publisher:
         timestamp = Timestamp(
             version, expires=expires, snapshot_meta=MetaFile.from_data(version, signed, ["sha256"])
         )
-        for name, content in {**files, f"metadata/{version}.snapshot.json": signed}.items():
+        # A new root voids what the old keys signed, so it comes just before the timestamp that mends that.
+        roots = {f"metadata/{n}.root.json": each for n, each in enumerate(self._keys.roots(), 1)}
+        signed_timestamp = self._signed(timestamp, "timestamp")
+        for name, content in {**files, f"metadata/{version}.snapshot.json": signed, **roots}.items():
             self._destination.write(name, content, Caching.FOREVER)
         # The only file that ever changes, and the last: subscribers see the old feed or the new one, whole.
-        self._destination.write(
-            "metadata/timestamp.json", self._signed(timestamp, "timestamp"), Caching.NEVER
-        )
+        self._destination.write("metadata/timestamp.json", signed_timestamp, Caching.NEVER)
         return {"timestamp": expires, "targets": targets.expires, "root": root.expires}
 
     def _check_ownership(self) -> None:
@@ -111,17 +116,31 @@ class Publisher:
             )
 
     def _next_version(self) -> int:
-        """The time, so that versions rise even where the feed is built afresh for each deployment."""
+        """The time, so that versions rise even where the feed is built afresh for each deployment.
+
+        What a replaced timestamp key signed does not count, since a thief may have run the versions up.
+        Subscribers forget those too.
+        """
         try:
             previous = self._verified(Timestamp, "timestamp.json")[0].version
         except InputError:
             previous = 0
-        return max(previous + 1, int(time.time()))
+        version = max(previous + 1, int(time.time()))
+        # Caches may keep these files for good, so no name is used twice.
+        while self._destination.read(f"metadata/{version}.snapshot.json") is not None:
+            version += 1
+        return version
 
-    def _verified(self, kind: type[_Role], name: str) -> tuple[_Role, bytes]:
-        """Metadata from the destination, which whoever can write there may have changed."""
+    def _verified(
+        self, kind: type[_Role], name: str, described: MetaFile | None = None
+    ) -> tuple[_Role, bytes]:
+        """Metadata from the destination, where whoever can write may have changed it or put an older one."""
+        if described:
+            name = f"{described.version}.{name}"
         content = self._destination.read(f"metadata/{name}") or b""
         try:
+            if described:
+                described.verify_length_and_hashes(content)
             metadata = Metadata[Any].from_bytes(content)
             self._keys.root().verify_delegate(kind.type, metadata.signed_bytes, metadata.signatures)
             if isinstance(metadata.signed, kind):
