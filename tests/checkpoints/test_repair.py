@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from langgraph.types import Overwrite
 
 from crashlab.api.stores import repair, undo, verify
 from crashlab.checkpoints import apply_plans, open_store, survey
@@ -19,7 +20,7 @@ from crashlab.model import InputError
 from tests.support import crashlab
 
 from .programs import app
-from .stores import APP, run_on, torn_threads
+from .stores import APP, Database, run_on, torn_threads
 from .tearing import Message
 
 RESUMED = ["human", "ai", "tool", "ai"] * 2
@@ -300,3 +301,38 @@ def test_the_command_repairs_and_undoes(torn_file):
 
     assert [findings("--apply"), findings("--undo", *backups())] == [0, 3]
     assert crashlab("checkpoints", "repair", torn_file, "--undo", "--apply").returncode == 2
+
+
+def test_cutting_out_an_old_format_checkpoint_neither_loses_nor_repeats_sends(postgres_url):
+    store = Database(postgres_url)
+    run_on("2.0.21", ["write_sends", store])
+    for name in ("sent", "worked"):
+        parent = store.checkpoints(name)[-2]
+        store.sql("UPDATE checkpoints SET checkpoint = checkpoint - 'ts' WHERE checkpoint_id = ?", parent)
+    [left] = applied(store, "roll-back").findings
+    assert (left.subject.thread_id, left.severity) == ("sent", "low")
+    with app.saver_for(store) as saver:
+        assert app.next_tasks(saver, "worked") == ["left", "right"]
+        assert app.next_tasks(saver, "sent") == ["work"] * 3
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        Overwrite,
+        lambda value: {"__overwrite__": value},
+        lambda value: {"type": "__overwrite__", "value": value},
+    ],
+    ids=["object", "key", "json"],
+)
+def test_items_lost_from_an_overwritten_list_come_back_from_the_write(tmp_path, form):
+    def replace(state):
+        return {"events": form([{"id": name} for name in "abc"])}
+
+    store = Database(tmp_path / "store.sqlite")
+    with app.saver_for(store) as saver:
+        app.turns(app.chain(app.Chat, replace).compile(checkpointer=saver), "t", 1)
+    before = store.rows()
+    store.tear(head_row(store, "events"), "events", list.pop)
+    assert applied(store).findings == ()
+    assert store.rows() == before

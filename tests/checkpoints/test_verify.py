@@ -9,6 +9,7 @@ import msgpack
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.postgres import PostgresSaver, ShallowPostgresSaver
+from langgraph.types import Command
 
 from crashlab.api.stores import repair, verify
 from crashlab.checkpoints import store as _store
@@ -16,7 +17,7 @@ from crashlab.model import InputError
 from tests.support import crashlab
 
 from .programs import app
-from .stores import EXPECTED, RELEASES, STORES, Database, run_on, torn_threads
+from .stores import EXPECTED, STORES, Database, run_on, torn_threads
 from .tearing import Message
 
 only_postgres = pytest.mark.parametrize("empty", ["postgresql"], indirect=True)
@@ -55,10 +56,10 @@ def test_nothing_that_the_current_savers_write_is_an_alarm(empty, saver):
     with app.mid_run(saver, "running"):
         diagnosis = verify(str(empty))
     assert diagnosis.findings == ()
-    assert "The last tool calls of 2 threads" in diagnosis.not_checked[0]
+    assert "The last tool calls of 3 threads" in diagnosis.not_checked[0]
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", ["2.0.1", "2.0.21", "2.1.1"])
 def test_nothing_that_older_savers_write_is_an_alarm(release, tmp_path, postgres_url):
     stores = [tmp_path / "store.sqlite", postgres_url]
     run_on(release, *(["write_healthy", store] for store in stores))
@@ -70,6 +71,12 @@ def test_nothing_that_older_savers_write_is_an_alarm(release, tmp_path, postgres
     postgres = Database(postgres_url)
     postgres.delete(postgres.value_row(postgres.checkpoints("fan-out")[-1], "events"))
     assert titles(postgres) == ["Loads wrong values: a blob of events is missing"]
+
+
+def test_the_first_delta_channels_are_replayed_through_updates_and_overwrites(tmp_path, postgres_url):
+    stores = [tmp_path / "store.sqlite", postgres_url]
+    run_on("4.1.0", *(["write_delta_edits", store] for store in stores))
+    assert [titles(store) for store in stores] == [[], []]
 
 
 def test_one_thread_can_be_checked_alone(torn):
@@ -254,3 +261,37 @@ def test_the_command_exits_by_the_threshold_and_needs_no_langgraph(torn_file):
     code = "import sys; sys.modules.update(langgraph=None, langchain_core=None)\n"
     code += "from crashlab.cli import main; main()"
     assert subprocess.run([sys.executable, "-c", code, "checkpoints", "verify", torn_file]).returncode == 0
+
+
+@only_postgres
+def test_a_pruned_store_gets_no_alarm(paused, saver):
+    app.turns(app.assorted(saver), "assorted")
+    app.turns(app.nested(saver, during_tool=app.pause), "nested", 1)
+    saver.prune(["t", "assorted", "nested"])
+    assert (len(paused.checkpoints("t")), titles(paused)) == (1, [])
+
+
+def test_a_tool_that_fails_once_it_is_approved_leaves_its_call_unanswered(paused, saver):
+    with pytest.raises(RuntimeError):
+        graph = app.agent(saver, during_tool=lambda: (app.pause(), app.fail()))
+        graph.invoke(Command(resume="yes"), app.thread("t"))
+    assert titles(paused) == ["Cannot resume: a tool call has no result in messages"]
+
+
+@pytest.mark.parametrize("empty", ["sqlite"], indirect=True)
+def test_metadata_that_only_pythons_json_takes_is_still_read(empty, saver):
+    config = app.thread("t") | {"metadata": {"score": float("nan")}}
+    app.agent(saver, app.delta_state()).invoke(app.ask(), config)
+    empty.sql("DELETE FROM writes WHERE checkpoint_id = ?", empty.checkpoints("t")[1])
+    assert titles(empty) == ["Loads wrong values: a write that messages is rebuilt from is gone"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_shallow_saver_loads_every_send_of_its_thread(postgres_url):
+    store = Database(postgres_url)
+    with ShallowPostgresSaver.from_conn_string(postgres_url) as saver:
+        saver.setup()
+        app.fan_out(saver).invoke(app.ask(), app.thread("t"), interrupt_before=["work"], durability="sync")
+        store.sql("UPDATE checkpoint_writes SET blob = ? WHERE channel = '__pregel_tasks'", b"\x92")
+        assert app.load_error(saver, "t")
+    assert {title.partition(":")[0] for title in titles(store)} == {"Cannot resume"}

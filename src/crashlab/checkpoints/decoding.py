@@ -64,7 +64,10 @@ def read_metadata(data: bytes | None) -> Metadata:
         return _metadata(data)
     except UNDECODABLE:
         # Python's json also writes NaN and lone surrogates, and callers can put anything under any key.
-        json.loads(data)
+        content = json.loads(data)
+    try:
+        return msgspec.convert(content, Metadata)
+    except msgspec.ValidationError:
         return Metadata()
 
 

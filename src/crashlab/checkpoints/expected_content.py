@@ -9,7 +9,18 @@ from msgspec.msgpack import decode
 
 from .conversation import merged
 from .decoding import Decoder
-from .packing import Path, Payload, as_items, channel_of, entries_of, items_of, pack_list, pack_map, value_at
+from .packing import (
+    Path,
+    Payload,
+    as_items,
+    channel_of,
+    entries_of,
+    items_of,
+    overwriting_value,
+    pack_list,
+    pack_map,
+    value_at,
+)
 
 Outline = set[tuple[Path, str]]
 """Each place in a value, with list indexes left out, and the type found there."""
@@ -30,7 +41,8 @@ class Precedent:
     ) -> None:
         """A channel held `before`, and then each task wrote to it. The reducer is not known."""
         writes = list(chain.from_iterable(tasks))
-        self.add_samples(channel, [before, *writes, *(pack_list([write]) for write in writes)])
+        values = [overwriting_value(write) or write for write in writes]
+        self.add_samples(channel, [before, *values, *(pack_list([value]) for value in values)])
         if ordered:
             orders = [writes]
         elif len(tasks) <= _MOST_UNORDERED_TASKS:
@@ -104,6 +116,10 @@ def _reductions(before: bytes | None, writes: Sequence[bytes]) -> Iterator[bytes
     """What the usual reducers make of these writes: replace, append, `add_messages`, and merge."""
     if not writes:
         return
+    for write in writes:
+        if overwriting := overwriting_value(write):
+            yield overwriting
+            return
     yield writes[-1]
     old = items_of(before) if before else []
     if old is not None:

@@ -11,6 +11,7 @@ from .store import Row, Table
 BlobName = tuple[str, str]
 """A channel and a version."""
 SENDS = "__pregel_tasks"
+_ERROR, _INTERRUPT, _RESUME = "__error__", "__interrupt__", "__resume__"
 CONTROL_CHANNELS = ("branch:", "join:", "start:", "__")
 
 
@@ -61,8 +62,8 @@ class History:
 
     has_next: bool | None = None
     """Whether the head has tasks still to run. Old formats do not always tell."""
-    interrupted: bool = False
-    failed: bool = False
+    head_tasks: dict[str, set[str]] = field(default_factory=dict)
+    """For each task that ran from the head, the channels that it wrote to in any of its attempts."""
     mismatches: dict[str, Mismatch] = field(default_factory=dict)
 
     torn: list[Place] = field(default_factory=list)
@@ -79,6 +80,16 @@ class History:
     lasting: set[str] = field(default_factory=set)
     """Channels that keep their value from step to step, unlike ephemeral ones."""
     stored: set[str] = field(default_factory=set)
+
+    @property
+    def interrupted(self) -> bool:
+        return any(_INTERRUPT in channels for channels in self.head_tasks.values())
+
+    @property
+    def failed(self) -> bool:
+        """An error's row stays when its task runs again, so it counts only if it was the last word."""
+        endings = ({_ERROR}, {_ERROR, _RESUME}, {_ERROR, _INTERRUPT, _RESUME})
+        return any(channels in endings for channels in self.head_tasks.values())
 
     def key(self, place: Place) -> Row:
         return {"thread_id": self.thread, "checkpoint_ns": self.namespace, **place._asdict()}

@@ -10,7 +10,7 @@ from .conversation import merged
 from .decoding import Decoder, Unchecked
 from .faults import Effect, Fault, LostClass, Missing, Rejected, Torn
 from .history import CONTROL_CHANNELS, SENDS, History, Need, Place
-from .packing import UNDECODABLE
+from .packing import UNDECODABLE, overwriting_value
 from .row_lookup import Neighbours, as_bytes, column_of, without_snapshot
 from .scan import note_conversation
 from .store import Store
@@ -82,7 +82,9 @@ class Inspection:
             if tear.verdict == "exact" and tear.mended:
                 self._rows.remember(place, tear.mended)
             spoiled = self._spoiled_by(place)
-            effect = seen if self.history.is_in_use(place) else self._effect(spoiled, seen)
+            # A shallow saver loads every send that it holds, whichever checkpoint made it.
+            always_loaded = self._store.is_shallow and place.channel == SENDS and self.history.live
+            effect = seen if always_loaded or self.history.is_in_use(place) else self._effect(spoiled, seen)
             yield Torn(place, tear, effect, frozenset(spoiled))
 
     def _spoiled_by(self, place: Place) -> set[str]:
@@ -92,14 +94,9 @@ class Inspection:
         if place.table == "checkpoints":
             return history.with_heirs([place.checkpoint_id or ""], None)
         children = history.children(place.checkpoint_id)
-        if place.channel == SENDS and "blobs" in self._store.tables:
-            return {child for child in children if self._reads_sends_from_parent(child)}
+        if place.channel == SENDS:
+            return set(filter(self._rows.reads_sends_from_parent, children))
         return history.with_heirs((c for c in children if history.replays(c, place.channel)), place.channel)
-
-    def _reads_sends_from_parent(self, checkpoint: str) -> bool:
-        sql = f"SELECT 1 FROM {self._store.tables['checkpoints']} WHERE thread_id = ? AND checkpoint_ns = ?"
-        sql += f" AND {self._store.checkpoint_id()} = ? AND checkpoint -> 'v' < '4'"
-        return bool(self._store.query(sql, (self.history.thread, self.history.namespace, checkpoint)))
 
     def _missing_blobs(self) -> Iterator[Missing]:
         for (channel, version), (first, need) in self.history.absent.items():
@@ -171,18 +168,19 @@ class Inspection:
             return None
         seed = state[0].get(channel)
         items = decoder.value(without_snapshot(seed)) if seed else []
-        ancestors, added = set(line[1:]), []
+        ancestors = set(line[1:])
+        added: list[Any] = []
         for row, packed in self._rows.writes(channel=channel):
-            if row["checkpoint_id"] in ancestors:
-                try:
-                    value = (
-                        decoder.value(packed)
-                        if packed
-                        else decoder.typed_value(row["type"], as_bytes(row["blob"]))
-                    )
-                except (Unchecked, *UNDECODABLE):
-                    return None
-                added += value if isinstance(value, list) else [value]
+            if row["checkpoint_id"] not in ancestors:
+                continue
+            if packed and (overwriting := overwriting_value(packed)):
+                items, added = decoder.value(overwriting) or [], []
+                continue
+            try:
+                value = decoder.typed_value(row["type"], packed or as_bytes(row["blob"]))
+            except (Unchecked, *UNDECODABLE):
+                return None
+            added += value if isinstance(value, list) else [value]
         return merged(items, added, lambda item: item) if isinstance(items, list) else None
 
     def _rejected(self) -> Iterator[Rejected]:

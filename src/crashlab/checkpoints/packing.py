@@ -17,6 +17,8 @@ Path = tuple[Any, ...]
 """Map keys, list indexes and `Payload`, from the root of a checkpoint down to a value."""
 
 CHANNEL_VALUES = "channel_values"
+_OVERWRITE = "__overwrite__"
+_OVERWRITE_CLASS = encode("langgraph.types") + encode("Overwrite")
 # The decoder's own errors, and what bytes that promise absurd sizes, depths or keys make it raise.
 UNDECODABLE = (msgspec.DecodeError, ValueError, TypeError, RecursionError, MemoryError, OverflowError)
 
@@ -89,6 +91,18 @@ def value_at(packed: bytes, path: Path) -> bytes | None:
             return None
         packed = found
     return packed
+
+
+def overwriting_value(write: bytes) -> bytes | None:
+    """The value of a write that bypasses its channel's reducer, in any of the three forms of an Overwrite."""
+    if KINDS[write[0]] == "object":
+        envelope = ext_of(write)[1]
+        if envelope.startswith(_OVERWRITE_CLASS, 1):
+            return value_at(envelope, (2, "value"))
+    entries = entries_of(write) or {}
+    if entries.get("type") == encode(_OVERWRITE):
+        return entries.get("value")
+    return entries.get(_OVERWRITE) if len(entries) == 1 else None
 
 
 def channel_of(path: Path) -> str | None:

@@ -10,7 +10,7 @@ from crashlab.model import counted
 from .closing_tool_calls import closing_edits
 from .descriptions import mending, row_name
 from .faults import Fault, Missing, Rejected, Torn
-from .history import History
+from .history import SENDS, History, Place
 from .row_lookup import Neighbours, column_of
 from .store import Row, Store, Table
 
@@ -66,7 +66,7 @@ class Planner:
             elif isinstance(fault, Rejected):
                 self._close(rows, fault)
         if unmended:
-            self._roll_back(history, unmended)
+            self._roll_back(rows, unmended)
 
     def _step(self, text: str, needs: Consent | None = None) -> bool:
         """Add a line, and say whether it is to be carried out."""
@@ -97,7 +97,8 @@ class Planner:
             self._put(torn.place.table, history.key(torn.place), {column_of(torn.place): torn.tear.mended})
         return planned
 
-    def _roll_back(self, history: History, faults: Sequence[Torn | Missing]) -> None:
+    def _roll_back(self, rows: Neighbours, faults: Sequence[Torn | Missing]) -> None:
+        history = rows.history
         spoiled = {checkpoint for fault in faults for checkpoint in fault.spoiled}
         good = _first_ancestor(history, history.head, spoiled)
         if good is None and spoiled:
@@ -105,10 +106,10 @@ class Planner:
             return
         later = {checkpoint for checkpoint in history.parents if good and checkpoint > good}
         removed = later | spoiled
-        rows = [
+        torn = [
             fault.place for fault in faults if isinstance(fault, Torn) and fault.place.table != "checkpoints"
         ]
-        tasks = [place for place in rows if place.table == "writes" and place.checkpoint_id not in removed]
+        tasks = [place for place in torn if place.table == "writes" and place.checkpoint_id not in removed]
         parts = []
         if later:
             parts.append(
@@ -125,21 +126,33 @@ class Planner:
             )
         if not self._step(" ".join(parts) or "Delete the torn blob, which no checkpoint uses.", "roll-back"):
             return
-        for checkpoint in sorted(removed):
-            self._put("checkpoints", history.where(checkpoint_id=checkpoint), None)
-            self._delete_writes(history.where(checkpoint_id=checkpoint))
-        for place in tasks:
-            self._delete_writes(history.where(checkpoint_id=place.checkpoint_id, task_id=place.task_id))
-        for place in rows:
+        self._remove(rows, removed, tasks)
+        for place in torn:
             self._put(place.table, history.key(place), None)
-        for checkpoint, parent in history.parents.items():
-            if parent in removed and checkpoint not in removed:
-                relinked = {"parent_checkpoint_id": _first_ancestor(history, parent, removed)}
-                self._put("checkpoints", history.where(checkpoint_id=checkpoint), relinked)
 
-    def _delete_writes(self, where: Row) -> None:
-        for row in self._store.select("writes", where):
-            self._put("writes", row, None)
+    def _remove(self, rows: Neighbours, removed: set[str], tasks: Sequence[Place]) -> None:
+        """Delete checkpoints and tasks' writes. Each checkpoint that stays keeps its own pending sends."""
+        history = rows.history
+        senders = {row["checkpoint_id"] for row, _ in rows.writes(channel=SENDS)}
+        still_read = set()
+        for checkpoint, parent in history.parents.items():
+            if checkpoint in removed or not (parent in removed or parent in senders):
+                continue
+            takes_sends = rows.reads_sends_from_parent(checkpoint)
+            if takes_sends and parent in senders:
+                still_read.add(parent)
+            elif parent in removed:
+                unfit = removed | senders if takes_sends else removed
+                relinked = {"parent_checkpoint_id": _first_ancestor(history, parent, unfit)}
+                self._put("checkpoints", history.where(checkpoint_id=checkpoint), relinked)
+        whole = [history.where(checkpoint_id=checkpoint) for checkpoint in sorted(removed)]
+        for where in whole:
+            self._put("checkpoints", where, None)
+        parts = [history.where(checkpoint_id=task.checkpoint_id, task_id=task.task_id) for task in tasks]
+        for where in (*whole, *parts):
+            for row in self._store.select("writes", where):
+                if row["channel"] != SENDS or row["checkpoint_id"] not in still_read:
+                    self._put("writes", row, None)
 
     def _close(self, rows: Neighbours, fault: Rejected) -> None:
         history, channel = rows.history, fault.place.channel or ""

@@ -84,10 +84,10 @@ class PostgresStore(Store):
                 reason = f"it is at migration {newest}, newer than {_NEWEST_MIGRATION}"
                 raise unknown_schema(self.name, reason)
         # ShallowPostgresSaver keeps one checkpoint a thread, so its keys have no ids or versions.
-        self._shallow = "checkpoint_id" not in types["checkpoints"] and "version" not in types["blobs"]
-        history = () if self._shallow else ("checkpoint_id", "parent_checkpoint_id")
+        self.is_shallow = "checkpoint_id" not in types["checkpoints"] and "version" not in types["blobs"]
+        history = () if self.is_shallow else ("checkpoint_id", "parent_checkpoint_id")
         self._require("checkpoints", ("thread_id", "checkpoint_ns", "checkpoint", "metadata", *history))
-        self._require("blobs", (*KEYS["blobs"][: 3 if self._shallow else 4], "type", "blob"))
+        self._require("blobs", (*KEYS["blobs"][: 3 if self.is_shallow else 4], "type", "blob"))
         self._require("writes", (*KEYS["writes"], "channel", "type", "blob"))
 
     def _choose_schema(self, wanted: str | None) -> str:
@@ -158,20 +158,20 @@ class PostgresStore(Store):
     def scan(self, table: Table, span: Span) -> Iterable[tuple[Any, ...]]:
         rest = ""
         if table == "checkpoints":
-            parent = "NULL::text" if self._shallow else "parent_checkpoint_id::text"
+            parent = "NULL::text" if self.is_shallow else "parent_checkpoint_id::text"
             # Old savers repeat every write in the metadata, which the server has already checked.
             columns = (
                 f"{self.checkpoint_id()}, {parent}, 'jsonb', convert_to(checkpoint::text, 'UTF8'),"
                 " CASE jsonb_typeof(metadata) WHEN 'object'"
                 " THEN convert_to((metadata - 'writes')::text, 'UTF8') END"
             )
-            rest = f" ORDER BY t.thread_id, checkpoint_ns{'' if self._shallow else ', checkpoint_id'}"
+            rest = f" ORDER BY t.thread_id, checkpoint_ns{'' if self.is_shallow else ', checkpoint_id'}"
         elif table == "blobs":
             current = (
                 f"(SELECT checkpoint -> 'channel_versions' ->> t.channel FROM {self.tables['checkpoints']} c"
                 " WHERE (c.thread_id, c.checkpoint_ns) = (t.thread_id, t.checkpoint_ns))"
             )
-            columns = f"channel, {current if self._shallow else 'version'}, type, coalesce(blob, '')"
+            columns = f"channel, {current if self.is_shallow else 'version'}, type, coalesce(blob, '')"
         else:
             columns = "checkpoint_id::text, task_id::text, idx, channel, type, coalesce(blob, '')"
             rest = " AND type IS DISTINCT FROM 'null'"
@@ -179,7 +179,7 @@ class PostgresStore(Store):
         return self.stream(f"SELECT thread_id::text, checkpoint_ns, {columns} FROM {source}", span.parameters)
 
     def checkpoint_id(self) -> str:
-        return "checkpoint ->> 'id'" if self._shallow else "checkpoint_id::text"
+        return "checkpoint ->> 'id'" if self.is_shallow else "checkpoint_id::text"
 
     def lock_clause(self) -> str:
         return " FOR UPDATE" if self._locking else ""

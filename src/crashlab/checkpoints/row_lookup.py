@@ -101,6 +101,16 @@ class Neighbours:
         parameters = (self.history.thread, self.history.namespace, blob.channel, blob.version)
         return (user for (user,) in self.store.query(sql, parameters))
 
+    def reads_sends_from_parent(self, checkpoint: str) -> bool:
+        """Before format 4, PostgreSQL savers keep a checkpoint's sends only in its parent's writes."""
+        if not self._has_blobs:
+            return False
+        sql = (
+            f"SELECT 1 FROM {self.store.tables['checkpoints']} WHERE thread_id = ? AND checkpoint_ns = ?"
+            f" AND {self.store.checkpoint_id()} = ? AND checkpoint -> 'v' < '4'"
+        )
+        return bool(self.store.query(sql, (self.history.thread, self.history.namespace, checkpoint)))
+
     def precedent(self, place: Place, torn: bytes) -> Precedent:
         precedent = Precedent()
         if place.table == "writes":

@@ -25,6 +25,7 @@ from .packing import UNDECODABLE
 from .store import Span, Store, unknown_schema
 
 _REPORT_EVERY = 500
+_TRIGGERS = ("branch:", "start:", "__start__")
 
 
 class Scan:
@@ -98,6 +99,9 @@ class Scan:
                 self._note_lost_by_channel(history, id, checkpoint)
             if metadata.counters_since_delta_snapshot:
                 _note_deltas(history, id, checkpoint, metadata.counters_since_delta_snapshot)
+            elif history.delta_channels and metadata.source in ("update", "fork"):
+                # LangGraph 1.2 at first left the counters out of these, though it replays through them.
+                _note_deltas(history, id, checkpoint, dict.fromkeys(history.delta_channels, (0, 0)))
             if has_blobs:
                 _note_blobs_named(history, id, checkpoint, metadata.source == "loop")
             if not count % _REPORT_EVERY:
@@ -141,7 +145,7 @@ class Scan:
             at_head = history.head_versions.get(channel) == version
             if at_head:
                 history.head_size += len(data)
-                if channel.startswith(("branch:", "start:", "__start__")):
+                if channel.startswith(_TRIGGERS):
                     history.has_next = True
             try:
                 value = decoder.value(data) if encoding == "msgpack" else decoder.typed_value(encoding, data)
@@ -154,7 +158,7 @@ class Scan:
                 history.delta_channels.add(channel)
             if at_head:
                 note_conversation(history, channel, value)
-                if channel == SENDS and value:
+                if _starts_a_task(channel, value):
                     history.has_next = True
 
     def _scan_writes(self) -> None:
@@ -166,8 +170,11 @@ class Scan:
             if history is None or thread != history.thread or namespace != history.namespace:
                 history = self._history(thread, namespace)
             history.size += len(data)
-            if idx < 0 or channel == SENDS:
-                _note_control_write(history, id, channel, self._has_blobs)
+            if id == history.head:
+                history.head_tasks.setdefault(task, set()).add(channel)
+            elif channel == SENDS and self._has_blobs and id == history.parents.get(history.head):
+                # Old PostgreSQL savers read a checkpoint's sends from its parent's writes.
+                history.has_next = True
             try:
                 decoder.value(data) if encoding == "msgpack" else decoder.typed_value(encoding, data)
             except (Unchecked, *UNDECODABLE) as error:
@@ -205,23 +212,23 @@ def note_conversation(history: History, channel: str, value: Any) -> None:
         history.mismatches[channel] = mismatch
 
 
+def _starts_a_task(channel: str, value: Any) -> bool:
+    if channel == SENDS:
+        return bool(value)
+    if channel.startswith("join:"):
+        # Named join:A+B:NODE. It holds the set of those that have run, for a deferred node with a flag.
+        arrived = value[0] if type(value) is list and value else value
+        names = arrived.arguments if type(arrived) is Stored else None
+        return type(names) is list and len(names) > channel.count("+")
+    return channel.startswith(_TRIGGERS)
+
+
 def _has_next(checkpoint: Checkpoint) -> bool | None:
     values = checkpoint.channel_values or {}
-    if checkpoint.pending_sends or values.get(SENDS):
-        return True
-    if any(channel.startswith(("branch:", "start:", "__start__")) for channel in values):
+    if checkpoint.pending_sends or any(_starts_a_task(channel, value) for channel, value in values.items()):
         return True
     # Up to format 2, a plain edge is a subscription to the node before it, which only the graph knows of.
     return False if checkpoint.v > 2 else None
-
-
-def _note_control_write(history: History, checkpoint: str, channel: str, has_blobs: bool) -> None:
-    if checkpoint == history.head:
-        history.interrupted |= channel == "__interrupt__"
-        history.failed |= channel == "__error__"
-    elif channel == SENDS and has_blobs and checkpoint == history.parents.get(history.head):
-        # Old PostgreSQL savers read a checkpoint's sends from its parent's writes.
-        history.has_next = True
 
 
 def _note_deltas(

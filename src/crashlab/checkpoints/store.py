@@ -40,6 +40,8 @@ class Store(ABC):
     tables: dict[Table, str]
     columns: dict[Table, dict[str, str]]
     """For each table, the SQL that reads each column."""
+    is_shallow = False
+    """Whether it keeps only each thread's last checkpoint."""
     notes: tuple[str, ...] = ()
     """What lies beside the store and is not read."""
 

@@ -154,6 +154,18 @@ def nested(saver, **options):
     return graph.compile(checkpointer=saver)
 
 
+def joined(saver):
+    """An agent that stops before its tool, which waits for two nodes."""
+    graph = StateGraph(Chat)
+    for name in ("model", "tools"):
+        graph.add_node(name, agent(None).builder.nodes[name].runnable)
+    graph.add_node("other", lambda state: {"events": []})
+    graph.add_edge(START, "model")
+    graph.add_edge(START, "other")
+    graph.add_edge(["model", "other"], "tools")
+    return graph.compile(checkpointer=saver, interrupt_before=["tools"])
+
+
 def turns(graph, name, count=2, **options):
     for _ in range(count):
         graph.invoke(ask(), thread(name), **options)
@@ -175,12 +187,16 @@ def write_healthy(saver):
     turns(nested(saver), "nested")
     turns(agent(saver, interrupt_before=["tools"]), "breakpoint", 1)
     turns(nested(saver, interrupt_before=["tools"]), "nested-breakpoint", 1)
+    turns(joined(saver), "join-breakpoint", 1)
     edit(agent(saver), "edited")
     if HAS_INTERRUPT:
         turns(nested(saver, during_tool=pause), "nested-paused", 1)
         write_paused(saver, "paused")
         write_paused(saver, "resumed")
         resume(saver, "resumed")
+        with suppress(RuntimeError):
+            turns(agent(saver, during_tool=fail), "failed-then-paused", 1)
+        agent(saver, during_tool=pause).invoke(None, thread("failed-then-paused"))
     if HAS_DURABILITY:
         turns(agent(saver), "exit", 3, durability="exit")
         turns(assorted(saver), "exit-assorted", 3, durability="exit")
@@ -193,6 +209,42 @@ def write_healthy(saver):
         turns(agent(saver), "delta-migrated", 1)
         turns(agent(saver, delta_state()), "delta-migrated", 1)
         turns(agent(saver, delta_state(), during_tool=pause), "delta-paused", 1)
+        write_delta_edits(saver)
+
+
+def write_delta_edits(saver):
+    review(agent(saver, delta_state(), interrupt_before=["tools"]), "delta-reviewed")
+    start_over(saver, "delta-overwritten")
+
+
+def review(graph, name):
+    """Edit the state between a tool call and its result."""
+    turns(graph, name, 1)
+    graph.update_state(thread(name), {"events": [{"approved": True}]}, as_node="model")
+    graph.invoke(None, thread(name))
+
+
+def start_over(saver, name):
+    """Drop a conversation that has an unanswered call."""
+
+    def forget(state):
+        return {"messages": langgraph.types.Overwrite(ask()["messages"])}
+
+    with suppress(RuntimeError):
+        turns(agent(saver, delta_state(), during_tool=fail), name, 1)
+    turns(chain(delta_state(), forget).compile(checkpointer=saver), name, 1)
+
+
+def write_sends(saver):
+    """Threads that stop just after a step that sent tasks, and just after those tasks."""
+    graph = fan_out(saver)
+    turns(graph, "sent", 1)
+    graph.invoke(ask(), thread("sent"), interrupt_before=["work"])
+    graph.invoke(ask(), thread("worked"), interrupt_before=["left"])
+
+
+def next_tasks(saver, name):
+    return sorted(fan_out(saver).get_state(thread(name)).next)
 
 
 def write_paused(saver, name):
