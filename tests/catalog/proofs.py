@@ -6,7 +6,7 @@ from functools import cache
 
 from crashlab.api.diagnosing import diagnose_crashes
 from crashlab.catalog import BUILT_IN, load_catalog
-from crashlab.packages import read_environment
+from crashlab.packages.environment import read_environment
 from crashlab.readers import read_text
 
 LEVELS = ("traceback", "traceback+versions", "traceback+source")

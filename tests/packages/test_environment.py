@@ -1,7 +1,7 @@
 import pytest
 
 from crashlab.model import Environment, InputError, Location, Version
-from crashlab.packages import read_environment
+from crashlab.packages.environment import read_environment
 from crashlab.packages.unmet_requirements import unmet_requirements
 from tests.support import environment
 

@@ -27,9 +27,9 @@ from crashlab.model import (
     cleaned,
     counted,
 )
-from crashlab.packages import read_environment
 from crashlab.packages.declaring_lines import declaring_line
 from crashlab.packages.deployment import deployed_python
+from crashlab.packages.environment import read_environment
 from crashlab.packages.project_settings import Settings, find_settings_folder, read_settings
 from crashlab.packages.unmet_requirements import unmet_requirements
 

@@ -72,7 +72,7 @@ def diagnose_crashes(
         return [_diagnosis(case, means, catalog.skipped) for case in cases]
 
     from crashlab.frameworks.source import read_source
-    from crashlab.packages import read_environment
+    from crashlab.packages.environment import read_environment
 
     environments: dict[object, Environment] = {}
     located = []

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from crashlab.code.modules import Modules
 from crashlab.code.python_files import SUFFIXES, python_files
 from crashlab.model import InputError, Standing, distribution_of, owner_of
-from crashlab.packages import find_virtual_environment, read_environment
-from crashlab.packages.virtual_environment import site_packages
+from crashlab.packages.environment import read_environment
+from crashlab.packages.virtual_environment import find_virtual_environment, site_packages
 
 from .decoding import ClassName
 
