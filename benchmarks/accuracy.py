@@ -11,11 +11,13 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from types import SimpleNamespace
+
+import msgspec
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from tests.catalog.proofs import LEVELS, confidently_wrong, findings, label, with_generalisations
+from crashlab.model import Finding
+from tests.catalog.proofs import LEVELS, confidently_wrong, findings, is_cause, is_true, label
 from tests.support import cases, crashlab, proof
 
 COLUMNS = ("right", "of those, sure", "general cause", "abstained", "confidently wrong")
@@ -24,9 +26,9 @@ COLUMNS = ("right", "of those, sure", "general cause", "abstained", "confidently
 def grades(folder, found):
     if confidently_wrong(folder, found):
         return ["confidently wrong"]
-    if found and found[0].rule == folder.parent.name:
+    if found and is_cause(folder, found[0]):
         return ["right"] + ["of those, sure"] * (found[0].certainty != "possible")
-    general = found and found[0].rule in with_generalisations(folder.parent.name)
+    general = found and is_true(folder, found[0])
     return ["general cause" if general else "abstained"]
 
 
@@ -36,7 +38,7 @@ def recorded(folder, scratch):
     crashlab("run", "-o", "report.json", "main.py", cwd=project, input="")
     report = project / "report.json"
     diagnoses = json.loads(report.read_text(encoding="utf-8"))["diagnoses"] if report.exists() else []
-    return [SimpleNamespace(**finding) for diagnosis in diagnoses[:1] for finding in diagnosis["findings"]]
+    return msgspec.convert(diagnoses[0]["findings"], list[Finding]) if diagnoses else []
 
 
 def score_known(scratch, run):

@@ -41,6 +41,15 @@ def with_generalisations(slug):
     return {slug}.union(*map(with_generalisations, catalog().get(slug).refines))
 
 
+def is_cause(folder, finding):
+    """By the proof's rule, or by the engine that this rule advises or was retired for."""
+    return finding.tells(catalog().get(folder.parent.name))
+
+
+def is_true(folder, finding):
+    return any(finding.tells(catalog().get(slug)) for slug in with_generalisations(folder.parent.name))
+
+
 def confidently_wrong(folder, found):
-    true = with_generalisations(folder.parent.name)
-    return [finding.rule for finding in found if finding.certainty != "possible" and finding.rule not in true]
+    sure = [finding for finding in found if finding.certainty != "possible"]
+    return [finding.rule or finding.story for finding in sure if not is_true(folder, finding)]

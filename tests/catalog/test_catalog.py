@@ -3,6 +3,7 @@
 import pytest
 
 from crashlab.catalog import AREAS, BUILT_IN, load_catalog, parse_rule
+from crashlab.catalog.merged import RETIRED
 from crashlab.model import InputError
 from crashlab.report import render_rule_list
 from crashlab.runtime import GUARDS
@@ -29,7 +30,7 @@ def test_a_rule_is_valid(path):
 
 
 def test_every_rule_has_a_proof_and_every_proof_is_whole():
-    assert {proof.rule for proof in proofs()} == {rule.slug for rule in catalog().rules}
+    assert {proof.rule for proof in proofs()} == {rule.slug for rule in catalog().rules} | set(RETIRED)
     for proof in proofs():
         assert proof.crash and proof.label["cause"] and proof.fixed != proof.repro, proof.name
 

@@ -7,7 +7,7 @@ import crashlab
 from crashlab.api import diagnose_crashes, find_proofs
 from crashlab.catalog import BUILT_IN, load_catalog, parse_rule, rule_files
 from crashlab.catalog.feed.bundle import Bundle, Selection, select
-from crashlab.catalog.merged import MERGED
+from crashlab.catalog.merged import MERGED, RETIRED
 from crashlab.cli import main
 from crashlab.readers import read_text
 from crashlab.version import __version__
@@ -53,6 +53,14 @@ def test_a_team_rule_of_that_slug_overrides_only_that_part(tmp_path):
     write_rule(tmp_path, FORMER, OWN_RULE.format(""))
     assert causes(TOOL_ERROR, tmp_path) == [(FORMER, "likely")]
     assert causes(NODE_ERROR, tmp_path) == [(PRESENT, "likely")]
+
+
+def test_a_retired_slug_is_shown_and_tested_and_no_older_feed_brings_it_back():
+    for slug, stories in RETIRED.items():
+        assert slug not in rule_files(BUILT_IN)
+        assert stories[0] in CliRunner().invoke(main, ["rules", "show", slug]).output
+        assert {proof.rule for proof in find_proofs([slug])} == {slug}
+        assert select(Bundle(1, __version__, {slug: rule_text("Stale")}, {})) == Selection()
 
 
 def test_a_feed_from_before_the_merge_brings_only_its_added_rules():

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import crashlab
-from tests.catalog.proofs import LEVELS, confidently_wrong, findings, label
+from tests.catalog.proofs import LEVELS, confidently_wrong, findings, is_cause, label
 from tests.support import DATA, case, cases
 
 UNFILLED = re.compile(r"<[a-z_]+>(?!`)|\{[a-z_]+[|:}]")
@@ -22,11 +22,11 @@ def test_true_cause_comes_first_and_no_wrong_one_is_likely(folder, tmp_path):
         found = findings(folder, level, tmp_path)
         decided = decided or level == decidable_from
         assert not confidently_wrong(folder, found), level
-        assert found[0].rule == folder.parent.name or not decided, level
+        assert is_cause(folder, found[0]) or not decided, level
         for finding in found:
             assert not UNFILLED.search(f"{finding.title} {finding.explanation}")
             assert finding.to_confirm
-    assert decidable_from == "check" or folder.parent.name in [finding.rule for finding in found]
+    assert decidable_from == "check" or any(is_cause(folder, finding) for finding in found)
 
 
 def diagnose_case(name):

@@ -102,6 +102,7 @@ def unjudged(crash: Crash, reason: str) -> Diagnosis:
 def _finding(hypothesis: Hypothesis, certainty: Certainty, to_confirm: str | None) -> Finding:
     return Finding(
         engine=hypothesis.engine or None,
+        story=hypothesis.story.partition(":")[0] if hypothesis.scope == "derived" else None,
         rule=hypothesis.rule,
         title=hypothesis.title,
         explanation=hypothesis.explanation,

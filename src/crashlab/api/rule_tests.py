@@ -12,7 +12,7 @@ from crashlab.catalog import BUILT_IN, Catalog, load_catalog
 from crashlab.catalog.merged import MERGED
 from crashlab.catalog.proofs import BUILT_IN_PROOFS, Proof, proofs_in
 from crashlab.lab import ProofProgram, Trial, crashes_in, signature
-from crashlab.model import Crash, InputError, cleaned
+from crashlab.model import Crash, Finding, InputError, Rule, cleaned
 
 from .checking import check_project
 from .diagnosing import diagnose_crashes
@@ -82,7 +82,7 @@ def run_proof(proof: Proof, catalog: Catalog, *, capture: bool = False) -> Proof
         if label.get("decidable_from") == "check":
             _expect_checked(slug, proof, catalog)
         elif rule:
-            _expect_finding(slug, proof, repro, trial, catalog)
+            _expect_finding(rule, proof, repro, trial, catalog)
         elif not capture:  # A crash is captured before its rule is written.
             raise _Failed(f"the catalog has no rule {proof.rule}; write its rule.toml")
         fixed = ProofProgram(script, proof.files(fixed=True), variables).run()
@@ -112,12 +112,13 @@ def _reproduce(repro: ProofProgram, expected: Crash | None) -> Trial:
     raise _Failed(f"repro.py {_ending(trial)}{wanted}")
 
 
-def _expect_finding(slug: str, proof: Proof, repro: ProofProgram, trial: Trial, catalog: Catalog) -> None:
-    found = _rules_found(trial.crashes, proof, catalog)
-    if slug not in found:  # Some causes show only in a recording.
-        found += _rules_found([repro.record(trial.crashes[-1])], proof, catalog)
-    if slug not in found:
-        others = ", ".join(dict.fromkeys(found)) or "none"
+def _expect_finding(rule: Rule, proof: Proof, repro: ProofProgram, trial: Trial, catalog: Catalog) -> None:
+    found = _findings(trial.crashes, proof, catalog)
+    if not any(finding.tells(rule) for finding in found):  # Some causes show only in a recording.
+        found += _findings([repro.record(trial.crashes[-1])], proof, catalog)
+    if not any(finding.tells(rule) for finding in found):
+        names = (finding.rule or finding.story for finding in found)
+        others = ", ".join(dict.fromkeys(filter(None, names))) or "none"
         raise _Failed(f"the rule is not among the findings for repro.py, which are: {others}")
 
 
@@ -136,10 +137,10 @@ def _alone(proof: Proof) -> Iterator[Path]:
         yield Path(project)
 
 
-def _rules_found(crashes: Sequence[Crash], proof: Proof, catalog: Catalog) -> list[str]:
+def _findings(crashes: Sequence[Crash], proof: Proof, catalog: Catalog) -> list[Finding]:
     with _alone(proof) as project:
         diagnoses = diagnose_crashes(crashes, project=project, catalog=catalog)
-    return [finding.rule for diagnosis in diagnoses for finding in diagnosis.findings if finding.rule]
+    return [finding for diagnosis in diagnoses for finding in diagnosis.findings]
 
 
 def _ending(trial: Trial) -> str:

@@ -12,7 +12,7 @@ from crashlab.storage.text import read_text
 from crashlab.version import __version__
 
 from .areas import AREAS
-from .merged import MERGED, with_present_slugs
+from .merged import MERGED, retired_rule, with_present_slugs
 from .validation import validate
 
 BUILT_IN = Path(__file__).parent / "rules"
@@ -30,9 +30,9 @@ class Catalog(msgspec.Struct, frozen=True):
     """By slug, for the rules that are in an area's folder."""
 
     def get(self, slug: str) -> Rule | None:
-        """The rule of this slug, or else the one that it was merged into."""
+        """The rule of this slug, or the one that it was merged into, or the notice that it is retired."""
         rules = {rule.slug: rule for rule in self.rules}
-        return rules.get(slug) or rules.get(MERGED.get(slug, slug))
+        return rules.get(slug) or rules.get(MERGED.get(slug, slug)) or retired_rule(slug)
 
     def area_of(self, rule: Rule) -> str:
         return self.areas.get(rule.slug, "other")

@@ -1,10 +1,10 @@
-"""Released rules that are now part of another. Users have their slugs in rules, feeds and settings."""
+"""Released rules that are now part of another or of an engine. Users still have their slugs."""
 
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from crashlab.model import Rule
+from crashlab.model import Rule, listed
 
 MERGED = {
     "async-only-tool-in-sync-invoke": "async-node-in-sync-run",
@@ -15,6 +15,25 @@ MERGED = {
 
 That rule also names it in `rules_out`, for releases that still have the former and get the new one by feed.
 """
+
+RETIRED: dict[str, tuple[str, ...]] = {}
+"""Each rule whose cause an engine now works out, and the kinds of story that tell it. Its proofs stay."""
+
+
+def retired_rule(slug: str) -> Rule | None:
+    """What a retired slug stands for: a rule that matches nothing, and points to the engine."""
+    if slug not in RETIRED:
+        return None
+    engines = listed(story.partition(".")[0] for story in RETIRED[slug])
+    return Rule(
+        slug=slug,
+        title=f"Retired in favour of the {engines} engine",
+        severity="high",
+        dimension="dependencies",
+        explanation=f"This cause needs no rule. It is worked out from the crash, as {listed(RETIRED[slug])}.",
+        fixes=("Run `crashlab diagnose SOURCE --project DIR`: the finding gives the fix.",),
+        advises=RETIRED[slug],
+    )
 
 
 def former_slugs(slug: str) -> list[str]:

@@ -9,7 +9,7 @@ from .crash import Crash, Frame
 from .fact import Evidence
 from .location import Location
 from .need import Need
-from .rule import Dimension, Severity
+from .rule import Dimension, Rule, Severity
 
 Certainty = Literal["proven", "likely", "possible"]
 Outcome = Literal["same-crash", "other-crash", "passes", "inconclusive"]
@@ -61,6 +61,8 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     engine: str | None = None
     """None only on the finding that says that the cause is not known."""
+    story: str | None = None
+    """The kind of cause that an engine worked out, such as `message.variable`."""
     rule: str | None
     title: str
     explanation: str
@@ -81,6 +83,10 @@ class Finding(Struct, frozen=True, kw_only=True):
         # Findings that were stored before there were engines all came from rules.
         if self.rule and not self.engine:
             structs.force_setattr(self, "engine", "rules")
+
+    def tells(self, rule: Rule) -> bool:
+        """Whether this is the cause that a rule describes, be it found by that rule or by an engine."""
+        return self.rule == rule.slug or self.story in rule.advises
 
     @property
     def key(self) -> str | None:

@@ -12,7 +12,7 @@ from crashlab.version import __version__
 
 from ..areas import AREAS
 from ..loading import BUILT_IN, NewerRuleError, load_catalog, parse_rule, rule_files
-from ..merged import MERGED
+from ..merged import MERGED, RETIRED
 from ..validation import UndeclaredFactError
 
 FORMAT_VERSION = 1
@@ -69,7 +69,7 @@ def select(bundle: Bundle) -> Selection:
     age = _compare_releases(bundle.crashlab, __version__)
     # After an upgrade, an older release's rules would undo corrections and bring back retired rules.
     # Rules that still include one that we have merged are older than ours, whatever their release.
-    is_outdated = age < 0 or (age == 0 and not MERGED.keys().isdisjoint(bundle.built_in))
+    is_outdated = age < 0 or (age == 0 and not {*MERGED, *RETIRED}.isdisjoint(bundle.built_in))
     offered = bundle.added if is_outdated else bundle.built_in | bundle.added
     built_in = _texts(BUILT_IN)
     rules, skipped = [], []
