@@ -2,7 +2,7 @@
 
 from .case import Case
 from .cleaning import cleaned
-from .crash import CUT_OFF, Crash, Frame, GraphRun, Link, Raised
+from .crash import CUT_OFF, Crash, Frame, GraphRun, Kind, Link, Raised
 from .diagnosis import (
     CERTAINTIES,
     Boundary,
@@ -66,6 +66,7 @@ __all__ = [
     "Health",
     "Hypothesis",
     "InputError",
+    "Kind",
     "Link",
     "Listing",
     "Location",

@@ -9,6 +9,8 @@ from .fact import Fact
 from .location import Location, Owner, owner_of
 
 Link = Literal["final", "cause", "context", "member", "earlier"]
+Kind = Literal["crash", "stall", "loop", "tool-errors", "truncated", "wrong-state"]
+"""How a run failed. All but the first raise nothing."""
 CUT_OFF = "(the traceback is cut off before its error line)"
 """The message of an exception whose last frames and error line were not pasted."""
 
@@ -85,6 +87,8 @@ class Crash(Struct, frozen=True):
     facts: tuple[Fact, ...] = ()
     """What a recording or an experiment added."""
     graph: GraphRun | None = None
+    kind: Kind = "crash"
+    """A failure that raised nothing still has one `Raised`, which says what happened and where."""
 
     @property
     def exception(self) -> Raised:

@@ -67,6 +67,8 @@ def fingerprint(crash: Crash) -> str:
     parts = [raised.name, normalise_message(raised.message), *nodes[:1], *_places(raised, crash.stack())]
     if crash.graph and _RUNAWAY.fullmatch(raised.name):
         parts += sorted(crash.graph.nodes)
+    if crash.kind != "crash":
+        parts.append(crash.kind)
     digest = hashlib.sha256("\0".join(parts).encode(errors="replace"))
     return f"{_VERSION}:{digest.hexdigest()[:32]}"
 

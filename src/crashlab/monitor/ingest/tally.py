@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from crashlab.model import Crash, cleaned
 
 from ..jobs import Transaction, raise_alert, request_diagnosis
 from ..settings import Settings
-from ..store.database import upsert
+from ..store.database import adding_to
 from ..store.documents import pack
 from ..store.groups import Sample, search_text
 from ..store.schema import DAY, HOUR, group_counts, groups, hour_of, project_counts, reports, samples
@@ -34,13 +33,6 @@ _CHANGE = groups.update().where(groups.c.id == sa.bindparam("group"))
 _OF_GROUP = samples.c.group_id == sa.bindparam("group")
 _NEWEST = sa.select(samples.c.id).where(_OF_GROUP).order_by(samples.c.id.desc()).limit(sa.bindparam("kept"))
 _DROP_OLD_SAMPLES = samples.delete().where(_OF_GROUP, samples.c.id.not_in(_NEWEST))
-
-
-@cache
-def _adding_to(counts: sa.Table, dialect: str) -> sa.Insert:
-    insert = upsert(dialect, counts)
-    total = counts.c.events + insert.excluded.events
-    return insert.on_conflict_do_update(index_elements=list(counts.primary_key), set_={"events": total})
 
 
 class Tally:
@@ -77,6 +69,7 @@ class Tally:
         insert = groups.insert().values(
             project_id=self._project_id,
             fingerprint=best.fingerprint,
+            kind=crash.kind,
             title=crash.exception.headline[:_TITLE_CHARACTERS] or "Unknown error",
             place=_place(crash),
             search=search_text(crash, _place(crash)),
@@ -147,7 +140,7 @@ class Tally:
         usual = sum(counts.values()) * HOUR / min(max(hour - group.first_seen, 1), DAY)
         if current < max(SPIKE_LEAST_EVENTS, SPIKE_FACTOR * usual):
             return None
-        return f"{current:,} crashes so far this hour, against {usual:,.1f} an hour before."
+        return f"{current:,} events so far this hour, against {usual:,.1f} an hour before."
 
     def _count(self, table: sa.Table, by_owner: Mapping[int, Sequence[Occurrence]]) -> None:
         owner, *_ = table.primary_key
@@ -157,7 +150,7 @@ class Tally:
             for hour, events in Counter(hour_of(each.at) for each in occurrences).items()
         ]
         if rows:
-            self._connection.execute(_adding_to(table, self._connection.dialect.name), rows)
+            self._connection.execute(adding_to(table, self._connection.dialect.name), rows)
 
     def _sample(self, group_id: int, occurrences: Sequence[Occurrence]) -> None:
         for each in occurrences:

@@ -5,7 +5,6 @@ import re
 from crashlab.model import Diagnosis
 from crashlab.report import printable
 
-_KINDS = {"new": "New crash", "regression": "Regression", "spike": "Spike", "proven": "Cause proven"}
 _TITLE_CHARACTERS = 150
 _LINE_CHARACTERS = 500
 # Chat services act on these even in plain text: @everyone, <!channel>, <@user>, <url|text> and [text](url).
@@ -13,7 +12,7 @@ _ACTIVE = re.compile(r"(?<!\w)@(?=\w)|<(?=[!@#]|\w+:)|\](?=\()")
 
 
 def crash_alert(
-    kind: str, project: str, title: str, place: str, detail: str, diagnosis: Diagnosis | None, link: str
+    name: str, project: str, title: str, place: str, detail: str, diagnosis: Diagnosis | None, link: str
 ) -> tuple[str, str]:
     lines = [title, f"In {place}" if place else "", detail]
     findings = diagnosis.findings if diagnosis else ()
@@ -28,7 +27,7 @@ def crash_alert(
         lines.append("Cause: not known yet.")
         if diagnosis and diagnosis.next_step:
             lines.append(f"Next: {diagnosis.next_step}")
-    return _alert(f"[{project}] {_KINDS[kind]}: {title}", lines, link)
+    return _alert(f"[{project}] {name}: {title}", lines, link)
 
 
 def heartbeat_alert(project: str, detail: str, link: str) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from ..store.alerts import Kind, alerts_to
 from ..store.database import OUTAGES
 from ..store.documents import shared_value
 from ..store.schema import alerts, deliveries, instances
+from ..wording import alert_name
 from .alert_text import crash_alert, heartbeat_alert
 from .queue import OUTAGE_PAUSE_SECONDS, Jobs, Transaction
 
@@ -96,7 +97,8 @@ def _message(connection: sa.Connection, alert: Any) -> tuple[str, str]:
     group = connection.execute(schema.groups.select().where(schema.groups.c.id == alert.group_id)).one()
     diagnosis: Diagnosis | None = groups.diagnoses(connection, [group.id]).get(group.id)
     link = f"{address}/groups/{group.id}"
-    return crash_alert(alert.kind, project.name, group.title, group.place, alert.detail, diagnosis, link)
+    name = alert_name(alert.kind, group.kind)
+    return crash_alert(name, project.name, group.title, group.place, alert.detail, diagnosis, link)
 
 
 def abandon_orphans(jobs: Jobs) -> None:

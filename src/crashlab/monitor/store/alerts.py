@@ -6,6 +6,8 @@ import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 
+from crashlab import model
+
 from .access import Grant
 from .documents import unpack
 from .schema import alerts, deliveries, groups, processes, projects
@@ -30,6 +32,7 @@ class Alert(Struct):
     project_id: int
     project: str
     group_id: int | None
+    failure: model.Kind | None
     title: str | None
     detail: str
     deliveries: list[Delivery] = []
@@ -52,7 +55,9 @@ def latest(
     troubled: bool = False,
     limit: int = 100,
 ) -> list[Alert]:
-    query = sa.select(alerts, projects.c.name.label("project"), groups.c.title)
+    query = sa.select(
+        alerts, projects.c.name.label("project"), groups.c.kind.label("failure"), groups.c.title
+    )
     query = query.join(projects, projects.c.id == alerts.c.project_id)
     query = query.outerjoin(groups, groups.c.id == alerts.c.group_id).where(
         grant.reaches(alerts.c.project_id)

@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 from msgspec import Meta, Struct
 
-from crashlab.model import Certainty, Crash, Diagnosis, Severity
+from crashlab.model import Certainty, Crash, Diagnosis, Kind, Severity
 
 from . import projects
 from .access import Grant
@@ -31,6 +31,7 @@ _MOST_WORDS = 20
 class Group(Struct, frozen=True):
     id: int
     project_id: int
+    kind: Kind
     title: str
     place: str
     status: Status
@@ -61,6 +62,7 @@ class Selection(Struct, frozen=True, kw_only=True):
 
     project: Annotated[int, Meta(ge=0, le=2**62)] | None = None
     status: Status | Literal["regressed", "all"] = "all"
+    kind: Kind | None = None
     severity: Severity | None = None
     cause: Literal["known", "possible", "unknown"] | None = None
     q: str = ""
@@ -146,6 +148,8 @@ def _conditions(grant: Grant, selection: Selection) -> list[sa.ColumnElement[boo
         conditions.append(groups.c.regressed_at.is_not(None))
     elif selection.status != "all":
         conditions.append(groups.c.status == selection.status)
+    if selection.kind:
+        conditions.append(groups.c.kind == selection.kind)
     if selection.severity:
         conditions.append(groups.c.severity == selection.severity)
     if selection.cause == "unknown":

@@ -26,6 +26,7 @@ def prune(database: Database, days: float) -> None:
     _delete(database, receipts, receipts.c.hour < schema.hour_of(cutoff))
     _delete(database, group_counts, group_counts.c.hour < schema.hour_of(cutoff))
     _delete(database, project_counts, project_counts.c.hour < schema.hour_of(cutoff))
+    _delete(database, schema.run_counts, schema.run_counts.c.hour < schema.hour_of(cutoff))
     _delete(database, samples, samples.c.at < cutoff)
     _delete(database, alerts, alerts.c.at < cutoff)
     _delete(database, instances, (instances.c.state != "alive") & (instances.c.heard_at < now - DAY))

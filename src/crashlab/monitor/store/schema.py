@@ -74,6 +74,7 @@ groups = sa.Table(
     _key(),
     _owner("project_id", "projects", nullable=False),
     sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False, server_default="crash"),
     sa.Column("title", sa.Text, nullable=False),
     sa.Column("place", sa.Text, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
@@ -148,6 +149,18 @@ project_counts = sa.Table(
     _owner("project_id", "projects", primary_key=True),
     sa.Column("hour", sa.BigInteger, primary_key=True),
     sa.Column("events", sa.BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+run_counts = sa.Table(
+    "run_counts",
+    metadata,
+    _owner("project_id", "projects", primary_key=True),
+    sa.Column("hour", sa.BigInteger, primary_key=True),
+    sa.Column("environment", sa.Text, primary_key=True),  # empty where the app names none
+    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("good", sa.BigInteger, nullable=False),
+    sa.Column("failed", sa.BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from crashlab.api import Conclusion
-from crashlab.model import Diagnosis, Dimension, InputError
+from crashlab.model import Diagnosis, Dimension, InputError, Kind
 from crashlab.report import to_document
 
 from ..jobs import conclude
@@ -38,10 +38,11 @@ class Paste(Struct):
 
 
 class Group(Struct):
-    """Equal crashes of one project."""
+    """Equal failures of one project."""
 
     id: int
     project: int
+    kind: Kind
     title: str
     place: str
     status: groups.Status
@@ -202,6 +203,7 @@ def _group(group: groups.Group, diagnosis: Diagnosis | None, address: str) -> Gr
     return Group(
         id=group.id,
         project=group.project_id,
+        kind=group.kind,
         title=group.title,
         place=group.place,
         status=group.status,

@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from crashlab.report import printable, stylesheet
 from crashlab.version import __version__
 
+from ..wording import FAILURES, alert_name
 from .context import Context
 
 _FOLDER = Path(__file__).parent / "templates"
@@ -39,7 +40,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals["version"] = __version__
+    environment.globals.update(version=__version__, failures=FAILURES, alert_name=alert_name)
     environment.filters.update(ago=_ago, utc=_utc, number="{:,}".format)
     return environment
 
