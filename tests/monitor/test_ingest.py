@@ -178,7 +178,7 @@ def test_a_senders_clock_is_corrected_or_else_believed_within_reason():
 
 def test_the_sentry_sdk_stops_sending_what_we_drop(project):
     client = sentry_sdk.Client(project.dsn, default_integrations=False, auto_enabling_integrations=False)
-    client.capture_event({"message": "starting"})
+    client.capture_event({"message": "starting", "level": "info"})
     client.flush(60)
     dump = Attachment(bytes(limits.BODY_BYTES), "dump.bin")
     client.capture_event(event(), {"attachments": [dump]})
@@ -206,7 +206,7 @@ def test_otlp_is_refused_with_a_status_message(project):
 
 def test_items_that_are_not_crashes_are_accepted_and_skipped(project):
     attachment = b'{"type":"attachment","length":6}\n\xff\n[[[\n\n'
-    others = b'{"type":"session"}\n{"sid":"1"}\n{"type":"event"}\n{"message":"hello"}\n'
+    others = b'{"type":"session"}\n{"sid":"1"}\n{"type":"event"}\n{"message":"hello","level":"info"}\n'
     crash = json.dumps({"exception": event()["exception"]}).encode()
     body = b"{}\n" + attachment + others + b'{"type":"event","length":%d}\n' % len(crash) + crash
     assert project.post("envelope", body).status_code == 200

@@ -83,7 +83,7 @@ def test_a_traceback_in_a_logged_message_is_a_crash_and_other_messages_are_not()
     crash = read({"logentry": {"formatted": f"Failed: {text}"}, "modules": {"Foo_Bar": "1.0"}}).crash()
     assert crash.exception.type == "ValueError"
     assert crash.environment.packages["foo-bar"].value == "1.0"
-    assert read({"message": "ValueError: is only mentioned"}).likeness is None
+    assert read({"message": "ValueError: is only mentioned", "level": "info"}).likeness is None
 
 
 def test_only_a_list_with_the_sdk_in_it_is_the_whole_installation():
@@ -156,3 +156,29 @@ def test_items_end_by_their_length_or_at_the_line():
     assert list(event_payloads(body)) == [b"1\n2", b"3"]
     with pytest.raises(InputError, match="not as long as it says"):
         list(event_payloads(b'{}\n{"type":"event","length":9}\n1'))
+
+
+def logged(template, *params, **fields):
+    return read({"level": "error", "logentry": {"message": template, "params": params}} | fields)
+
+
+def test_error_messages_are_grouped_by_their_template_and_logger():
+    ann, bob = (logged("The order of %s failed", name) for name in ("ann", "bob"))
+    assert [each.crash().exception.headline for each in (ann, bob)] == [
+        "The order of ann failed",
+        "The order of bob failed",
+    ]
+    assert ann.likeness == bob.likeness == ann.crash().fingerprint
+    assert logged("The order of %s failed", "ann", logger="billing").likeness != ann.likeness
+    assert logged("Error: %s", "no stock").likeness != logged("Error: %s", "no card").likeness
+    assert logged("Waited %999999999d s", 3).crash().exception.message == "Waited 3 s"
+    assert logged("The order failed", level="warning").likeness is None
+    assert read({"message": " "}).likeness is None
+
+
+def test_a_message_with_a_stack_ends_at_the_call_that_logged():
+    files = ["/srv/app/orders.py", *["/usr/lib/python3.12/logging/__init__.py"] * 2]
+    thread = {"current": True, "stacktrace": {"frames": [{"abs_path": file} for file in files]}}
+    crash = logged("The order failed", threads={"values": [thread]}).crash()
+    assert [frame.file for frame in crash.stack()] == files[:1]
+    assert logged("The order failed", threads="odd").crash().stack() == ()

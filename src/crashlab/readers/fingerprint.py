@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 
 from crashlab.model import Crash, Frame, Raised
@@ -65,12 +66,27 @@ def fingerprint(crash: Crash) -> str:
     raised = crash.exception
     nodes = [name for index in crash.lineage() for name in _tasks(crash.exceptions[index])]
     parts = [raised.name, normalise_message(raised.message), *nodes[:1], *_places(raised, crash.stack())]
-    if crash.graph and _RUNAWAY.fullmatch(raised.name):
+    if crash.graph and is_runaway(raised.type):
         parts += sorted(crash.graph.nodes)
     if crash.kind != "crash":
         parts.append(crash.kind)
     digest = hashlib.sha256("\0".join(parts).encode(errors="replace"))
     return f"{_VERSION}:{digest.hexdigest()[:32]}"
+
+
+def is_runaway(exception_type: str) -> bool:
+    return bool(_RUNAWAY.fullmatch(exception_type.rpartition(".")[2]))
+
+
+def variant(*traits: Iterable[str]) -> str:
+    """What tells apart runaway agents with one fingerprint. It is kept out of that, as groups are stored.
+
+    Traits that a sender does not know are left off the end. So a variant may be any that it begins.
+    """
+    texts = ["\0".join(sorted(map(normalise_message, trait))) for trait in traits]
+    while texts and not texts[-1]:
+        texts.pop()
+    return "".join(hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12] for text in texts)
 
 
 def normalise_message(text: str) -> str:
@@ -103,7 +119,7 @@ def _places(raised: Raised, stack: tuple[Frame, ...]) -> list[str]:
         if cycle := sorted(place for place, times in calls.items() if times >= _LEAST_RECURSION):
             return cycle
     users = [frame for frame in stack if frame.owner.origin == "user"]
-    if not _RUNAWAY.fullmatch(raised.name):
+    if not is_runaway(raised.type):
         return [_place(frame) for frame in (*users[-1:], *stack[-1:])]
     # Every runaway agent ends in the same words at the same line. Only its callers tell which one it was.
     graph = _GRAPH_CALL.findall(users[-1].code[:_COMPARED_CHARACTERS]) if users else []

@@ -13,13 +13,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_INFO, LogRecord, LogsData
-from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
 from crashlab.model import Crash, Environment, InputError, Version
 
 from . import syntax
 from .assembly import assemble
 from .control_flow import names_control_flow
+from .fingerprint import is_runaway, variant
 from .reading import read_text
 from .tree import ExceptionTree
 
@@ -53,6 +54,12 @@ class OtlpException(Struct, frozen=True):
     tags: dict[str, str]
     at: float
     """By the app's clock, and 0 if it did not say."""
+    agent: str = ""
+    """The agent whose span recorded it, if the conventions name one."""
+
+    @property
+    def variant(self) -> str:
+        return variant([self.agent]) if is_runaway(self.type) else ""
 
     @property
     def likeness(self) -> str:
@@ -98,8 +105,10 @@ def read_export(body: bytes, signal: Signal, *, as_json: bool = False) -> list[O
         ) from error
     fullest: dict[str, OtlpException] = {}
     for found in _in_spans(data) if isinstance(data, TracesData) else _in_logs(data):
-        if found.id not in fullest or len(found.stacktrace) > len(fullest[found.id].stacktrace):
-            fullest[found.id] = found
+        first = fullest.setdefault(found.id, found)
+        if len(found.stacktrace) > len(first.stacktrace):
+            # The innermost span ends first, and is the one of the agent that failed.
+            fullest[found.id] = replace(found, agent=first.agent or found.agent)
     return list(fullest.values())
 
 
@@ -130,7 +139,14 @@ def _in_spans(data: TracesData) -> Iterator[OtlpException]:
                     moment = event.time_unix_nano or span.end_time_unix_nano
                     found = _exception(_texts(event.attributes), resource, span.trace_id, moment)
                     if found and not names_control_flow(found.type):
-                        yield found
+                        yield replace(found, agent=_agent_of(span)) if is_runaway(found.type) else found
+
+
+def _agent_of(span: Span) -> str:
+    attributes = _texts(span.attributes)
+    if attributes.get("openinference.span.kind") in ("AGENT", "CHAIN"):
+        return str(span.name)
+    return attributes.get("gen_ai.agent.name", "")
 
 
 def _in_logs(data: LogsData) -> Iterator[OtlpException]:

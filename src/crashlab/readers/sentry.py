@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from crashlab.model import Crash, Environment, Frame, InputError, Version, canonical_name, cleaned
+from crashlab.model import Crash, Environment, Frame, InputError, Raised, Version, canonical_name, cleaned
 
 from .assembly import assemble, ordered_exceptions
 from .control_flow import names_control_flow
-from .fingerprint import fingerprint
+from .fingerprint import fingerprint, is_runaway, variant
 from .reading import read_text
 from .syntax import HEADER, NOTE
 from .tracebacks import worker_traceback
@@ -32,10 +32,16 @@ _PYTHONS = ("CPython", "PyPy", "GraalVM", None)
 _UNPRINTED_MODULES = (None, "", "builtins", "__builtins__", "__main__")
 _RAISE_FROM = re.compile(r"\braise\b.*\bfrom\s+(?!None\b)\w")
 _STATEMENT_LINES = 20
+# An event that gives no level is an error.
+_ERROR_LEVELS = ("error", "fatal", "critical", None)
+_PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?[-+#0-9.]{0,10}[a-z]")
+_WORD = re.compile(r"[^\W\d]{2,}")
+_LOGGERS = ("logging/", "loguru/", "structlog/", "sentry_sdk/")
+_AGENT_NAME = re.compile(r"Agent\((?:.{0,500}?, )?name='([^']*)'")
 _CALLERS_OF_CALLBACKS = ("langchain_core/", "langgraph/")
 
 
-# These types name only what we use. The decoder skips the rest unread, local variables included.
+# These types name only what we use. The decoder skips the rest unread.
 class _Frame(Struct):
     abs_path: str | None = None
     filename: str | None = None
@@ -43,6 +49,7 @@ class _Frame(Struct):
     function: str | None = None
     context_line: str | None = None
     post_context: list[str | None] | None = None
+    vars: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _Stacktrace(Struct):
@@ -67,6 +74,15 @@ class _Exceptions(Struct):
     values: list[_Exception | None] | None = None
 
 
+class _Thread(Struct):
+    current: bool | None = None
+    stacktrace: _Stacktrace | None = None
+
+
+class _Threads(Struct):
+    values: list[_Thread] = []
+
+
 class _Event(Struct):
     """An app can put anything in the fields around the exception, and that must not cost it the crash."""
 
@@ -75,6 +91,9 @@ class _Event(Struct):
     timestamp: Any = None
     logentry: Any = None
     message: Any = None
+    level: Any = None
+    logger: Any = None
+    threads: msgspec.Raw = msgspec.Raw(b"null")
     modules: Any = None
     contexts: Any = None
     release: Any = None
@@ -106,7 +125,9 @@ class SentryEvent:
         listed = event.exception.values if isinstance(event.exception, _Exceptions) else event.exception
         values = [value for value in listed or () if value and (value.type or value.value)]
         self._tree = _tree(values) if values else None
-        self._logged = None if self._tree else _logged_traceback(event)
+        self._logged = None if self._tree else (_logged_traceback(event) or _error_message(event))
+        runaways = [value for value in values if is_runaway(value.type or "")]
+        self.variant = variant(_agent_traits(runaways[0])) if runaways else ""
 
     @cached_property
     def likeness(self) -> str | None:
@@ -209,6 +230,60 @@ def _logged_traceback(event: _Event) -> Crash | None:
     return None
 
 
+def _error_message(event: _Event) -> Crash | None:
+    """What `logger.error(...)` or `capture_message(..., "error")` reports, as an error without a type."""
+    entry = event.logentry or event.message
+    fields = _fields(entry) or {"message": entry}
+    template, text = fields.get("message"), fields.get("formatted")
+    template = template if isinstance(template, str) else ""
+    text = text if isinstance(text, str) and text else _formatted(template, fields.get("params"))
+    if event.level not in _ERROR_LEVELS or not text.strip():
+        return None
+    crash = assemble(ExceptionTree("", text.strip(), _logging_callers(event.threads)))
+    # One line of the app logs many texts. But a template like "Error: %s" does not tell which line it is.
+    is_telling = len(_WORD.findall(_PLACEHOLDER.sub("", template))) > 1
+    gist = cleaned(template) if is_telling else crash.exception.message
+    identity = Raised("", f"{event.logger or ''}: {gist.strip()}", crash.exception.frames)
+    return msgspec.structs.replace(crash, fingerprint=fingerprint(Crash((identity,))))
+
+
+def _formatted(template: str, params: object) -> str:
+    """Without the % operator, with which a sender could ask for any width."""
+    remaining = iter(params if isinstance(params, list) else ())
+
+    def argument(found: re.Match[str]) -> str:
+        return str(_fields(params).pop(found[1], found[0]) if found[1] else next(remaining, found[0]))
+
+    return _PLACEHOLDER.sub(argument, template)
+
+
+def _logging_callers(threads: msgspec.Raw) -> list[Frame]:
+    """The stack that `attach_stacktrace` adds, down to the call that logged."""
+    try:
+        listed = msgspec.json.decode(threads, type=_Threads).values
+    except msgspec.ValidationError:
+        return []
+    frames = [_frame(frame) for thread in listed if thread.current for frame in _listed_frames(thread)]
+    while frames and frames[-1].owner.origin != "user" and frames[-1].owner.path.startswith(_LOGGERS):
+        frames.pop()
+    return frames
+
+
+def _agent_traits(runaway: _Exception) -> set[str]:
+    """What the frameworks' own variables show of an agent: the keys of a graph's state, or a name."""
+    traits: set[str] = set()
+    for frame in _listed_frames(runaway):
+        if _frame(frame).owner.origin != "library":
+            continue
+        variables = _fields(_decode(bytes(frame.vars), object, "event"))
+        if isinstance(keys := variables.get("output_keys"), list):
+            traits.update(map(str, keys))
+        for name in ("starting_agent", "self"):
+            if found := _AGENT_NAME.match(str(variables.get(name))):
+                traits.add(found[1])
+    return traits
+
+
 def _is_passing_control_flow(tree: ExceptionTree) -> bool:
     """Whether the SDK's LangChain callback reported it on its way up. One that the app caught is a bug."""
     if not (tree.frames and names_control_flow(tree.type)):
@@ -253,7 +328,7 @@ def _raises_from(value: _Exception) -> bool:
     return bool(_RAISE_FROM.search(statement))
 
 
-def _listed_frames(value: _Exception) -> list[_Frame]:
+def _listed_frames(value: _Exception | _Thread) -> list[_Frame]:
     listed = value.stacktrace.frames if value.stacktrace else None
     return [frame for frame in listed or () if frame]
 

@@ -23,18 +23,28 @@ __all__ = [
 EVENT_VERSION = 1
 
 
-def init(dsn: str | None = None, *, values: bool = False, heartbeat: float | None = 60.0) -> None:
+def init(
+    dsn: str | None = None,
+    release: str | None = None,
+    environment: str | None = None,
+    *,
+    values: bool = False,
+    heartbeat: float | None = 60.0,
+) -> None:
     """Start the flight recorder, and report this process's crashes.
 
     Args:
         dsn: Where to send them; by default `CRASHLAB_DSN`. Without one they are diagnosed on standard error.
+        release: The app's version or commit; by default `CRASHLAB_RELEASE`.
+        environment: Where it runs, such as "production"; by default `CRASHLAB_ENVIRONMENT`.
         values: Also record excerpts of prompts and state values.
         heartbeat: Seconds between signs of life to the server. None sends none, as suits a batch job.
     """
-    from . import session
+    from . import events, session
 
     if heartbeat is not None and not heartbeat > 0:
         raise ValueError(f"heartbeat must be a positive number of seconds or None, not {heartbeat!r}")
+    events.name_deployment(release=release, environment=environment)
     session.start(dsn, values=values, heartbeat=heartbeat)
 
 

@@ -19,6 +19,7 @@ Event = dict[str, Any]
 _LONGEST_LIST = 1000
 # Some apps take a secret out of the environment once they have read it.
 _VARIABLES_AT_START = dict(os.environ)
+_named: dict[str, str] = {}
 
 witnesses: list[Callable[[Failure], Event]] = []
 """Each adds what it recorded about a failure to the event."""
@@ -29,7 +30,18 @@ last_words: list[Callable[[], Event]] = []
 def new_event(kind: str, **fields: Any) -> Event:
     # Readers tell a file of events by this first key.
     head = {"crashlab": "event", "version": EVENT_VERSION, "id": os.urandom(16).hex(), "time": time.time()}
-    return {**head, "kind": kind, **fields}
+    return {**head, "kind": kind, **deployment(), **fields}
+
+
+def name_deployment(**names: object) -> None:
+    """A library that calls init() after the app did, and names nothing, leaves the app's names in force."""
+    _named.update({key: str(name) for key, name in names.items() if name})
+
+
+def deployment() -> dict[str, str]:
+    """The app's release and environment, as far as they are named."""
+    variables = {key: os.environ.get(f"CRASHLAB_{key.upper()}") for key in ("release", "environment")}
+    return {key: name for key, name in variables.items() if name} | _named
 
 
 def crash_event(failure: Failure, mechanism: str, warnings: list[str]) -> Event:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from .. import EVENT_VERSION
-from ..events import Event, installation, new_event
+from ..events import Event, deployment, installation, new_event
 from .folders import data_path, open_to_append, remove
 
 _SUFFIX = f".v{EVENT_VERSION}.fault"
@@ -33,7 +33,10 @@ class FaultFile:
             _lock(descriptor)
             releases = installation()
             pins = (f"{name}=={version}" for name, version in releases["packages"].items())
-            os.write(descriptor, " ".join([releases["python"], *pins]).encode(errors="replace") + b"\n")
+            names = (f"@{key}=={name.encode(errors='replace').hex()}" for key, name in deployment().items())
+            os.write(
+                descriptor, " ".join([releases["python"], *pins, *names]).encode(errors="replace") + b"\n"
+            )
             faulthandler.enable(descriptor)
             FaultFile._enabled_here, self._owner = True, os.getpid()
 
@@ -71,6 +74,10 @@ def _fault_event(path: str, head: bytes, dump: bytes) -> Event:
     # Two workers may find the same file; with the same id the server counts it once.
     identity = sha256(os.fsencode(path) + dump).hexdigest()[:32]
     packages = dict(pin.partition("==")[::2] for pin in pins)
+    # The process that died may be of the release before this one.
+    for key in ("release", "environment"):
+        with suppress(ValueError):
+            event[key] = bytes.fromhex(packages.pop(f"@{key}", "")).decode() or None
     return {**event, "id": identity, "time": os.stat(path).st_mtime, "packages": packages}
 
 

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from .. import EVENT_VERSION, guards
-from ..events import Event, new_event
+from ..events import Event, installation, new_event
 from ..log import Shield, warn_once
 from .dsn import Dsn
 from .faults import FaultFile
@@ -57,7 +57,7 @@ class Sender:
             most_bytes=_SPOOL_BYTES,
         )
         self._faults = FaultFile(dsn.folder)
-        self._closing = False
+        self._closing = self._introduced = False
         self._start(first_beat=0)
         guards.first_action_listeners.append(self._wake)
 
@@ -144,7 +144,12 @@ class Sender:
         if self._heartbeat is None:
             return True
         beat = new_event("heartbeat", instance=self._instance, interval=self._heartbeat, stopping=stopping)
-        return self._post(poster, pack(beat))
+        # A release that never crashes still tells what the next one changed.
+        if "release" in beat and not self._introduced:
+            beat.update(installation())
+        done = self._post(poster, pack(beat))
+        self._introduced |= done and "release" in beat
+        return done
 
     def _note_guards(self, *, everything: bool) -> None:
         """A guard's first action is sent at once, and later ones are summed up to the next heartbeat."""

@@ -97,6 +97,7 @@ def _graph(shape: Shape, run: Run) -> Event:
         "nodes": nodes,
         "edges": sorted(fixed)[: _MOST_NODES * 4],
         "conditional_edges": sorted(shape.conditional | (taken - fixed))[: _MOST_NODES * 4],
+        "tools": shape.tools[:_MOST_NODES],
         "places": {
             node: (code.co_filename, code.co_firstlineno, code.co_name)
             for node, code in codes.items()

@@ -34,6 +34,11 @@ class Shape:
     def edges(self) -> set[Edge]:
         return self.fixed | self.joins | self.conditional
 
+    @property
+    def tools(self) -> list[str]:
+        nodes = (getattr(spec, "runnable", None) for spec in self.specs.values())
+        return sorted(str(name) for node in nodes for name in getattr(node, "tools_by_name", ()))
+
     def function_of(self, node: str) -> Any:
         return function_in(self.specs[node].runnable) if node in self.specs else None
 
