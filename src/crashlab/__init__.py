@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 from .version import __version__
 
 if TYPE_CHECKING:
-    from .api import Report, check, diagnose
+    from .api import Report, assert_fixed, check, diagnose
     from .model import InputError
     from .runtime import init, protect
 
-__all__ = ["InputError", "Report", "__version__", "check", "diagnose", "init", "protect"]
+__all__ = ["InputError", "Report", "__version__", "assert_fixed", "check", "diagnose", "init", "protect"]
 
 _HOMES = {
     "InputError": ".model",
     "Report": ".api",
+    "assert_fixed": ".api",
     "check": ".api",
     "diagnose": ".api",
     "init": ".runtime",

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .issues import REPOSITORY_NAME
     from .proving import prove
     from .publishing import issue_conclusions, publisher_for
+    from .regression_tests import capsule_beside, write_test
+    from .replaying import Replay, account, assert_fixed
     from .report import Report
     from .rule_tests import find_proofs, proof_catalog, run_proof, sample_proofs
     from .running import run
@@ -35,10 +37,14 @@ __all__ = [
     "Conclusion",
     "Consent",
     "Plan",
+    "Replay",
     "Report",
     "Scored",
+    "account",
     "active_catalog",
+    "assert_fixed",
     "assess",
+    "capsule_beside",
     "check",
     "check_project",
     "diagnose",
@@ -63,6 +69,7 @@ __all__ = [
     "unjudged",
     "update_rules",
     "verify",
+    "write_test",
 ]
 
 _EXPORTS = {
@@ -78,6 +85,8 @@ _EXPORTS = {
     ".issues": ("REPOSITORY_NAME",),
     ".proving": ("prove",),
     ".publishing": ("issue_conclusions", "publisher_for"),
+    ".regression_tests": ("capsule_beside", "write_test"),
+    ".replaying": ("Replay", "account", "assert_fixed"),
     ".report": ("Report",),
     ".rule_tests": ("find_proofs", "proof_catalog", "run_proof", "sample_proofs"),
     ".running": ("run",),

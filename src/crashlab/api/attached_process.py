@@ -6,8 +6,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from types import FrameType
 
 _TAIL_BYTES = 256_000
@@ -16,7 +17,9 @@ _FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
 
 
-def run_attached(command: list[str]) -> tuple[int, str]:
+def run_attached(
+    command: list[str], *, folder: Path | None = None, variables: Mapping[str, str] | None = None
+) -> tuple[int, str]:
     """The program's return code, and the end of its standard error if that could be read unnoticed."""
     # A program behaves differently on a terminal, so there it gets the terminal itself.
     listen = sys.platform != "win32" and not os.isatty(2)
@@ -25,7 +28,12 @@ def run_attached(command: list[str]) -> tuple[int, str]:
     reading, writing = os.pipe() if listen else (None, None)
     try:
         process = subprocess.Popen(
-            command, stdout=writing if merged else None, stderr=writing, close_fds=False
+            command,
+            stdout=writing if merged else None,
+            stderr=writing,
+            close_fds=False,
+            cwd=folder,
+            env=variables,
         )
     finally:
         if writing is not None:

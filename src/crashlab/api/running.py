@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ from .attached_process import run_attached
 
 if TYPE_CHECKING:
     from crashlab.frameworks.recordings import RecordedProgram
+    from crashlab.lab.capturing import Capturing
 
 _DELIBERATE_STOPS = ("KeyboardInterrupt", "SystemExit", "CancelledError")
 _USAGE = "Give a Python script, or -m and a module, after crashlab's own options."
@@ -35,10 +37,17 @@ class Outcome:
     diagnoses: list[Diagnosis]
     guards: dict[str, int]
     """How often each guard acted."""
+    capsule: Path | None = None
+    """Where one was written."""
 
 
 def run(
-    arguments: Sequence[str], *, python: str | None = None, guards: Sequence[str] = (), values: bool = False
+    arguments: Sequence[str],
+    *,
+    python: str | None = None,
+    guards: Sequence[str] = (),
+    values: bool = False,
+    capture: Path | None = None,
 ) -> Outcome:
     """Run `SCRIPT ARGS...` or `-m MODULE ARGS...` on this process's own streams."""
     script = _script_in(arguments)
@@ -50,14 +59,15 @@ def run(
     for place in {folder, project, Path.cwd()}:
         remember_dotenv(place / ".env")
     interpreter = _named(python) if python else _interpreter(project, script if standalone else None)
-    with tempfile.TemporaryDirectory(prefix="crashlab-run-", ignore_cleanup_errors=True) as scratch:
-        events = Path(scratch, "events.jsonl")
-        events.touch()
+    with ExitStack() as stack:
+        capturing = stack.enter_context(_capturing(capture)) if capture else None
+        events = capturing.events if capturing else _empty_events(stack)
+        variables = capturing.variables(os.environ) if capturing else None
         command = launch_command(
             str(interpreter), [*arguments], guards=guards, events=str(events), values=values
         )
         try:
-            status, printed = run_attached(command)
+            status, printed = run_attached(command, variables=variables)
         except OSError as error:
             raise InputError(
                 f"Cannot start {interpreter}: {error.strerror}.", "Name a working Python with --python."
@@ -66,8 +76,38 @@ def run(
 
         with events.open("rb") as file:
             recorded = read_program(file)
+        capsule = capturing.capsule(status, arguments, Path.cwd()) if capturing else None
+    if capture and capsule:
+        from crashlab.readers.capsules import write_capsule
+
+        write_capsule(capsule, capture)
     diagnoses = _diagnose(_crashes(recorded, printed if status else ""), project)
-    return Outcome(status, [*diagnoses, *_silent_faults(recorded.faults, diagnoses)], recorded.guards)
+    diagnoses += _silent_faults(recorded.faults, diagnoses)
+    return Outcome(status, diagnoses, recorded.guards, capture if capsule else None)
+
+
+def project_python(project: Path, python: str | None) -> Path:
+    """The interpreter that the user named, or else the project's."""
+    return _named(python) if python else _interpreter(project, None)
+
+
+def _capturing(file: Path) -> "Capturing":
+    from crashlab.lab.capturing import Capturing
+    from crashlab.readers.capsules import is_capsule
+
+    if file.is_dir() or not os.access(file.absolute().parent, os.W_OK):
+        raise InputError(f"Cannot write {file}.", "Give --capture a file in a folder that you can write to.")
+    # `run --capture main.py input.txt` is an easy slip to make.
+    if file.exists() and not (file.is_file() and (not file.stat().st_size or is_capsule(file.read_bytes()))):
+        raise InputError(f"{file} exists, and is not a capsule.", "Give --capture the name of a new file.")
+    return Capturing(file)
+
+
+def _empty_events(stack: ExitStack) -> Path:
+    scratch = tempfile.TemporaryDirectory(prefix="crashlab-run-", ignore_cleanup_errors=True)
+    events = Path(stack.enter_context(scratch), "events.jsonl")
+    events.touch()
+    return events
 
 
 def _script_in(arguments: Sequence[str]) -> Path | None:

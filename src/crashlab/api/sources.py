@@ -56,9 +56,12 @@ def _read_file(file: "io.BufferedReader", progress: Progress | None) -> list[Cra
     head = file.peek()
     # Most inputs are logs, and need not wait for the reader of recordings to load.
     if b"crashlab" in head.replace(b"\0", b""):
-        from crashlab.frameworks.recordings import read_recordings
-        from crashlab.readers import recording
+        from crashlab.frameworks.recordings import read_recording, read_recordings
+        from crashlab.readers import capsules, recording
 
+        if capsules.is_capsule(head):
+            event = capsules.read_capsule(file.read()).event
+            return [read_recording(event)] if event else []
         if recording.is_recording(head):
             return read_recordings(cast(BinaryIO, file))
     return readers.read_stream(cast(BinaryIO, file), progress) or known_message(decode(head))

@@ -13,6 +13,7 @@ _COMMANDS = (
     "diagnose",
     "check",
     "run",
+    "replay",
     "prove",
     "checkpoints",
     "serve",

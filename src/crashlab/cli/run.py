@@ -1,6 +1,7 @@
 """`crashlab run`."""
 
 import os
+import shlex
 import shutil
 import signal
 import sys
@@ -26,6 +27,12 @@ from .output import emit, report_options
     "--guard", "guards", type=click.Choice(GUARDS), multiple=True, help="Turn on this guard only. Repeatable."
 )
 @click.option("--values", is_flag=True, help="Also record excerpts of prompts and state values.")
+@click.option(
+    "--capture",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="If it fails, write a capsule to replay.",
+)
 @report_options()
 @click.argument("program", nargs=-1, type=click.UNPROCESSED, metavar="(SCRIPT | -m MODULE) [ARGS]...")
 def command(
@@ -33,6 +40,7 @@ def command(
     protect: bool,
     guards: tuple[str, ...],
     values: bool,
+    capture: Path | None,
     format: str,
     output: Path | None,
     program: tuple[str, ...],
@@ -43,7 +51,9 @@ def command(
     """
     if output is not None and not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError(f"Cannot write {output}.", "Give -o a path in a folder that you can write to.")
-    outcome = run(program, python=python, guards=guards or (GUARDS if protect else ()), values=values)
+    outcome = run(
+        program, python=python, guards=guards or (GUARDS if protect else ()), values=values, capture=capture
+    )
     if outcome.guards:
         counts = ", ".join(f"{name} ({count:,})" for name, count in outcome.guards.items())
         click.echo(f"crashlab: guards that acted, and how often: {counts}", err=True)
@@ -56,6 +66,11 @@ def command(
             f"exited with status {outcome.status}" if outcome.status > 0 else f"got signal {-outcome.status}"
         )
         click.echo(f"crashlab: the program {ending}, and no crash was recorded.", err=True)
+    if outcome.capsule:
+        again = shlex.join(
+            ["crashlab", "replay", str(outcome.capsule), *(["--python", python] if python else [])]
+        )
+        click.echo(f"crashlab: wrote a capsule. To see this failure again, offline: {again}", err=True)
     _exit_as(outcome.status)
 
 

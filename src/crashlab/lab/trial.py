@@ -125,7 +125,7 @@ class Runner:
     """The attempts of all runs so far, counted or not."""
 
     def run(self, installation: Installation, program: Program, launcher: Launcher | None = None) -> Trial:
-        with _working_copy(program) as folder:
+        with working_copy(program) as folder:
             ended, stopped = self._launch(installation, program, folder, launcher)
         stderr = self._presentable(ended.stderr, program, folder)
         if stopped:
@@ -141,7 +141,7 @@ class Runner:
 
     def record(self, installation: Installation, program: Program, crash: Crash) -> Crash:
         """The crash with what the flight recorder sees of it in one more run, if it happens again."""
-        with _working_copy(program) as folder:
+        with working_copy(program) as folder:
             file = folder / "events.jsonl"
             file.touch()
             _, stopped = self._launch(
@@ -185,11 +185,7 @@ class Runner:
 
     def _variables(self, installation: Installation, program: Program, folder: Path) -> dict[str, str]:
         return {
-            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-            "HOME": str(folder / "home"),
-            "TMPDIR": str(folder / "tmp"),
-            **_SETTINGS,
-            "PATH": os.pathsep.join([str(installation.python.parent), *os.get_exec_path()]),
+            **bare_variables(installation.python, folder),
             "PYTHONPATH": os.pathsep.join(str(folder / path) for path in program.import_paths),
             "VIRTUAL_ENV": str(installation.folder),
             **self.variables,
@@ -203,12 +199,23 @@ class Runner:
         return output.replace(str(folder), "/tmp/crashlab")
 
 
+def bare_variables(python: Path, folder: Path) -> dict[str, str]:
+    """Those of a run in this working copy, with none of the user's keys."""
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        "HOME": str(folder / "home"),
+        "TMPDIR": str(folder / "tmp"),
+        **_SETTINGS,
+        "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
+    }
+
+
 def _plainly(python: Path, arguments: list[str]) -> Sequence[str | Path]:
     return [python, *arguments]
 
 
 @contextmanager
-def _working_copy(program: Program) -> Iterator[Path]:
+def working_copy(program: Program) -> Iterator[Path]:
     """The program's files, beside an empty home folder and one for temporary files."""
     with tempfile.TemporaryDirectory(prefix="crashlab-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch).resolve()

@@ -27,6 +27,7 @@ def init(
     dsn: str | None = None,
     release: str | None = None,
     environment: str | None = None,
+    capture: bool = False,
     *,
     values: bool = False,
     heartbeat: float | None = 60.0,
@@ -37,6 +38,7 @@ def init(
         dsn: Where to send them; by default `CRASHLAB_DSN`. Without one they are diagnosed on standard error.
         release: The app's version or commit; by default `CRASHLAB_RELEASE`.
         environment: Where it runs, such as "production"; by default `CRASHLAB_ENVIRONMENT`.
+        capture: Keep a capsule of each failed request or run on this machine, for `crashlab replay`.
         values: Also record excerpts of prompts and state values.
         heartbeat: Seconds between signs of life to the server. None sends none, as suits a batch job.
     """
@@ -45,7 +47,7 @@ def init(
     if heartbeat is not None and not heartbeat > 0:
         raise ValueError(f"heartbeat must be a positive number of seconds or None, not {heartbeat!r}")
     events.name_deployment(release=release, environment=environment)
-    session.start(dsn, values=values, heartbeat=heartbeat)
+    session.start(dsn, values=values, heartbeat=heartbeat, capture=capture)
 
 
 def protect(*names: str, exclude: Iterable[str] = (), follow_server: bool = False) -> Protection:

@@ -23,6 +23,10 @@ _named: dict[str, str] = {}
 
 witnesses: list[Callable[[Failure], Event]] = []
 """Each adds what it recorded about a failure to the event."""
+observers: list[Callable[[BaseException, str, Event], None]] = []
+"""Each sees a crash with its mechanism, and may add to its event before that is delivered."""
+closers: list[Callable[[], None]] = []
+"""Each is called as the process ends."""
 last_words: list[Callable[[], Event]] = []
 """Each adds what went wrong without a crash to the last event of a launched program."""
 

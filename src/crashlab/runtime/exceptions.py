@@ -26,6 +26,7 @@ CONTROL_FLOW = (
     "GeneratorExit",
     "ApprovalRequired",
     "CallDeferred",
+    "NoReply",
 )
 
 

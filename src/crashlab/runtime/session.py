@@ -10,7 +10,7 @@ from typing import Protocol
 
 from . import catching, integrations
 from . import guards as _guards
-from .events import Event, crash_event
+from .events import Event, closers, crash_event, observers
 from .handoffs import unheard_errors
 from .log import Shield, warn_once
 from .stacks import Failure, related
@@ -36,10 +36,11 @@ class _Session:
     chosen: Destination | None = None
     """What `init` was asked for."""
     dsn: str | None = None
+    replaying = False
 
 
-def start(dsn: str | None, *, values: bool, heartbeat: float | None) -> None:
-    if _guards.disabled():
+def start(dsn: str | None, *, values: bool, heartbeat: float | None, capture: bool = False) -> None:
+    if _guards.disabled() or _Session.replaying:
         return
     with Shield("starting"):
         _Session.values = values or (_Session.values and _Session.launcher is not None)
@@ -52,6 +53,15 @@ def start(dsn: str | None, *, values: bool, heartbeat: float | None) -> None:
                 previous.close()
         if first:
             _watch()
+        if capture:
+            from .capsules.capture import start as start_capture
+
+            start_capture()
+
+
+def stay_local() -> None:
+    """A replayed crash is no news: whatever the app asks for, it is neither sent nor captured."""
+    _Session.replaying = True
 
 
 def start_launched(events: str | None, guards: Sequence[str], *, values: bool) -> None:
@@ -64,8 +74,11 @@ def start_launched(events: str | None, guards: Sequence[str], *, values: bool) -
             return
         from .delivery.event_file import EventFile
 
-        _Session.values, _Session.launcher = values, EventFile(events)
-        _watch()
+        _Session.values = values
+        # Capture and replay start with the interpreter, and so before this is asked for again.
+        if _Session.launcher is None:
+            _Session.launcher = EventFile(events)
+            _watch()
         # With CRASHLAB_DSN set, a program that never calls init() reports to the server too.
         start(None, values=values, heartbeat=60.0)
 
@@ -91,6 +104,9 @@ def report(error: BaseException, mechanism: str) -> None:
         # Exceptions take no weak references, and the next one often gets the same id.
         vars(error)[_REPORTED] = True
         event = crash_event(Failure(error, values=_Session.values), mechanism, catching.recent_warnings())
+        for observer in observers:
+            with Shield("capturing a crash"):
+                observer(error, mechanism, event)
         for destination in _destinations():
             destination.deliver(event)
 
@@ -105,6 +121,8 @@ def close() -> None:
             report(error, "uncaught")
         for unheard in unheard_errors():
             report(unheard, "task")
+        for closer in closers:
+            closer()
         for destination in _destinations():
             destination.close()
 

@@ -85,9 +85,14 @@ def remember(variables: Mapping[str, str]) -> None:
 
 def remember_dotenv(path: str | os.PathLike[str]) -> None:
     """Remember the variables that another process may load from this file, if there is one."""
+    remember(dotenv_variables(path))
+
+
+def dotenv_variables(path: str | os.PathLike[str]) -> dict[str, str]:
     if os.path.isfile(path):
         with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
-            remember({name: "".join(value) for name, *value in _DOTENV.findall(file.read())})
+            return {name: "".join(value) for name, *value in _DOTENV.findall(file.read())}
+    return {}
 
 
 def _learn(variables: Mapping[str, str]) -> None:

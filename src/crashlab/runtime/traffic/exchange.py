@@ -75,6 +75,10 @@ class Exchange:
     def followed(self) -> bool:
         return bool(self._room or self._callbacks)
 
+    @property
+    def kept_bytes(self) -> int:
+        return sum(map(len, self._pieces))
+
     def receive_head(self, status: int, reason: str, headers: Headers) -> None:
         self.status, self.reason, self.headers = status, reason, headers
 

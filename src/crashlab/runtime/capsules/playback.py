@@ -1,0 +1,202 @@
+"""Giving a process what a capsule holds, in place of the outside world.
+
+The processes of a replay tell each other and their launcher what they took, by making a file of its name.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from .. import events, traffic
+from ..delivery.folders import open_to_append
+from ..events import Event
+from ..stacks import hide_own_frames, members
+from ..traffic import Answer, Exchange
+from . import NO_REPLY_STATUS, STAND_IN, draws, graph_memory, mcp_servers, replies
+from .matching import Request
+from .tapes import Document, claim
+
+_TICK = 0.02
+# How long a reply waits for those that came before it, and a request without one for a crash beside it.
+_PATIENCE = 2.0
+_LAST_CHANCE = 10.0
+
+
+class NoReply(BaseException):
+    """Not an Exception, so that no retry or fallback of the app's takes it for the service's answer."""
+
+
+class Playback:
+    current: Playback
+
+    def __init__(self, folder: str, orders: Document) -> None:
+        self.capsule = capsule = orders["capsule"]
+        self._copy, self._recorded_root = orders["places"]
+        self.crashed = False
+        self._folder = folder
+        self._replies: list[Document] = [
+            {"began": 0, "ended": 0, **each} for each in capsule.get("replies", [])
+        ]
+        self._requests = [Request(each["method"], each["url"], each.get("request")) for each in self._replies]
+        self._drawn: Counter[str] = Counter()
+        self._lags: dict[str, Any] = {}
+
+    def answer(self, exchange: Exchange) -> Answer:
+        from ..redaction import MARK, redact
+        from .secrecy import request_body
+
+        if replies.is_telemetry(exchange):
+            return Answer(200, "OK", [("Content-Type", "application/json")], [b"{}"])
+        asked = json.dumps([redact(exchange.url), request_body(exchange.request_body)])
+        asked = asked.replace(MARK, STAND_IN).replace(self._copy, json.dumps(self._recorded_root)[1:-1])
+        request = Request(exchange.method, *json.loads(asked))
+        distances = ((request.distance(each), number) for number, each in enumerate(self._requests))
+        for _, number in sorted(pair for pair in distances if pair[0] is not None):
+            if self._claim(f"reply-{number}"):
+                return self._recorded(number, request, exchange.client)
+        answer = Answer(error=NoReply(f"the capsule has no reply to {request.method} {request.url}"))
+        answer.pauses = self._miss(request, replies.users_places(), _PATIENCE if self._has_rivals() else 0)
+        return answer
+
+    def _recorded(self, number: int, request: Request, client: str) -> Answer:
+        reply = self._replies[number]
+        answer = replies.answer_of(reply, client)
+        answer.pieces = _with_todays_ids(answer.pieces, request, self._requests[number])
+        answer.pauses = self._turn(number)
+        if reply.get("unfinished"):
+            # The app gave up on it, or crashed meanwhile, and has the time to do so again.
+            wait = self._miss(request, replies.users_places(), reply["ended"] - reply["began"] + _PATIENCE)
+            answer.error = NoReply(f"the recorded run ended before the reply to {request.url} did")
+            if answer.status is None:
+                answer.pauses = wait
+            else:
+                answer.last_pauses = wait
+        return answer
+
+    def _turn(self, number: int) -> Iterator[float]:
+        """Requests that were under way together get their replies in the recorded order."""
+        mine = self._replies[number]
+        earlier = [
+            f"given-{other}"
+            for other, reply in enumerate(self._replies)
+            if mine["began"] < reply["ended"] < mine["ended"] and not reply.get("unfinished")
+        ]
+        for _ in range(int(_PATIENCE / _TICK) if earlier else 0):
+            given = all(os.path.exists(os.path.join(self._folder, name)) for name in earlier)
+            yield _TICK
+            if given:
+                break
+        self._claim(f"given-{number}")
+
+    def _has_rivals(self) -> bool:
+        """Whether the run did several things at once, so that another of them may be about to crash."""
+        pairs = zip(self._replies, self._replies[1:], strict=False)
+        overlap = any(later["began"] < reply["ended"] for reply, later in pairs)
+        return overlap or threading.current_thread() is not threading.main_thread()
+
+    def _miss(self, request: Request, places: list[Any], seconds: float) -> Iterator[float]:
+        """Counts only if the program is still waiting after these pauses."""
+        yield from [_TICK] * int(seconds / _TICK)
+        nearest = max(
+            range(len(self._requests)), key=lambda n: request.likeness(self._requests[n]), default=None
+        )
+        missed = {"method": request.method, "url": request.url, "request": request.body, "at": places}
+        self._tell("missed", {**missed, "nearest": nearest})
+        # A thread that dies of it may leave another waiting for ever.
+        timer = threading.Timer(_LAST_CHANCE, os._exit, [NO_REPLY_STATUS])
+        timer.daemon = True
+        timer.start()
+
+    def draw(self, source: str, site: str, real: Callable[[], Any]) -> Any:
+        key, value = f"{source} {site}", real()
+        recorded = self.capsule.get("draws", {}).get(key, ())
+        while (position := self._drawn[key]) < len(recorded):
+            self._drawn[key] += 1
+            if self._claim(f"draw-{key}-{position}"):
+                if source in draws.CLOCKS:
+                    self._lags[source] = value - recorded[position]
+                return recorded[position]
+        # Past the recording, a clock goes on from where it was.
+        return value - self._lags[source] if source in self._lags else value
+
+    def give_up(self, reason: str) -> NoReturn:
+        self._tell("unusable", {"reason": reason})
+        sys.exit(2)
+
+    def _claim(self, name: str) -> bool:
+        return claim(self._folder, name)
+
+    def _tell(self, name: str, news: Document) -> None:
+        with open(open_to_append(os.path.join(self._folder, f"{name}.jsonl")), "wb", buffering=0) as file:
+            file.write(json.dumps(news).encode() + b"\n")
+
+
+def start(folder: str, orders: Document, *, first: bool) -> None:
+    playback = Playback.current = Playback(folder, orders)
+    traffic.answer_with(playback.answer)
+    draws.install(playback.draw)
+    graph_memory.replay(playback.capsule.get("memories", []))
+    mcp_servers.replay(playback.answer)
+    keyboard = os.dup(0) if first and orders["pdb"] else None
+    if first:
+        with open(os.path.join(folder, "stdin"), "rb") as typed:
+            os.dup2(typed.fileno(), 0)
+    _note_variables(playback)
+
+    def on_crash(error: BaseException, mechanism: str, event: Event) -> None:
+        if keyboard is not None and not playback.crashed:
+            _debug(error, keyboard)
+        playback.crashed = True
+
+    events.observers.append(on_crash)
+
+
+def _with_todays_ids(pieces: list[bytes], request: Request, recorded: Request) -> list[bytes]:
+    import re
+
+    for old, new in request.renamed_ids(recorded).items():
+        pieces = [piece.replace(old.encode(), new.encode()) for piece in pieces]
+    bodies = recorded.body, request.body
+    if all(isinstance(body, dict) and "jsonrpc" in body for body in bodies):
+        old_id, new_id = (json.dumps(body.get("id")).encode() for body in bodies)
+        pattern = re.compile(
+            rb'("jsonrpc": ?"2.0", ?"id": ?)%s(?=[,}])|("id": ?)%s(?=\}\s*$)'
+            % (re.escape(old_id), re.escape(old_id))
+        )
+        pieces = [pattern.sub(lambda found: (found[1] or found[2]) + new_id, piece) for piece in pieces]
+    return pieces
+
+
+def _note_variables(playback: Playback) -> None:
+    """Which the program asks for by name, as against by going through them all."""
+    environ: Any = type(os.environ)
+    original = environ.__getitem__
+    unread = set(playback.capsule.get("variables", ()))
+
+    def getitem(self: Any, name: Any) -> Any:
+        caller = sys._getframe(1).f_code
+        by_name = caller.co_name in ("get", "__contains__") or name in caller.co_consts
+        if name in unread and by_name:
+            unread.discard(name)
+            playback._claim(f"variable-{name}")
+        return original(self, name)
+
+    environ.__getitem__ = getitem
+
+
+def _debug(error: BaseException, keyboard: int) -> None:
+    import pdb
+
+    hide_own_frames(error)
+    while grouped := members(error):
+        error = grouped[0]
+    os.dup2(keyboard, 0)
+    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    print(f"{type(error).__name__}: {error}", file=sys.stderr)
+    pdb.post_mortem(error.__traceback__)

@@ -1,0 +1,4 @@
+from asking import ask
+
+answer = ask("seven")
+print(int(answer))
