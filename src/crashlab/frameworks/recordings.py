@@ -12,6 +12,7 @@ from crashlab.readers.fingerprint import fingerprint
 from crashlab.readers.recording.event import crash_of, parse
 from crashlab.readers.recording.event_files import read_events
 from crashlab.readers.recording.schema import Event
+from crashlab.readers.recording.shapes import with_shapes
 
 from .discovery import named
 
@@ -65,4 +66,5 @@ def _observed(event: Event) -> Crash:
     drawings = (draw(event) for draw in named("recording", "drawing"))
     crash = replace(crash, facts=cleaned(facts), graph=cleaned(next(filter(None, drawings), None)))
     # Taken again from the whole crash: only the recorded graph tells two runaways apart.
-    return replace(crash, fingerprint=fingerprint(crash))
+    crash = replace(crash, fingerprint=fingerprint(crash))
+    return with_shapes(crash, event.shapes) if event.shapes else crash

@@ -32,6 +32,7 @@ from .pattern import compile_pattern
 from .phrases import counted, listed, quoted
 from .placeholders import fill, placeholders_in
 from .rule import DIMENSIONS, FREQUENCIES, SEVERITIES, Condition, Dimension, Rule, Severity, Symptom
+from .shapes import Reply, Scene, Shape, Shapes, Tie
 from .stack import Stack
 
 __all__ = [
@@ -78,13 +79,18 @@ __all__ = [
     "Owner",
     "Raised",
     "Refutation",
+    "Reply",
     "Rule",
+    "Scene",
     "Scope",
     "Severity",
+    "Shape",
+    "Shapes",
     "Stack",
     "Standing",
     "Subject",
     "Symptom",
+    "Tie",
     "ValueOrigin",
     "Version",
     "canonical_name",

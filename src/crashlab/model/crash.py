@@ -7,6 +7,7 @@ from msgspec import Struct
 from .environment import Environment
 from .fact import Fact
 from .location import Location, Owner, owner_of
+from .shapes import Shapes
 
 Link = Literal["final", "cause", "context", "member", "earlier"]
 Kind = Literal["crash", "stall", "loop", "tool-errors", "truncated", "wrong-state"]
@@ -89,6 +90,7 @@ class Crash(Struct, frozen=True):
     graph: GraphRun | None = None
     kind: Kind = "crash"
     """A failure that raised nothing still has one `Raised`, which says what happened and where."""
+    shapes: Shapes | None = None
 
     @property
     def exception(self) -> Raised:

@@ -49,6 +49,7 @@ class _Frame(Struct):
     function: str | None = None
     context_line: str | None = None
     post_context: list[str | None] | None = None
+    pre_context: msgspec.Raw = msgspec.Raw(b"[]")
     vars: msgspec.Raw = msgspec.Raw(b"null")
 
 
@@ -124,6 +125,7 @@ class SentryEvent:
         self.tags = {name: str(value) for name, value in tags.items() if value}
         listed = event.exception.values if isinstance(event.exception, _Exceptions) else event.exception
         values = [value for value in listed or () if value and (value.type or value.value)]
+        self._values = values
         self._tree = _tree(values) if values else None
         self._logged = None if self._tree else (_logged_traceback(event) or _error_message(event))
         runaways = [value for value in values if is_runaway(value.type or "")]
@@ -159,7 +161,7 @@ class SentryEvent:
         # A list that lacks the SDK itself was trimmed or written by hand.
         environment = Environment(python, packages, exhaustive="sentry-sdk" in packages)
         if self._tree:
-            return assemble(self._tree, environment=environment)
+            return _with_locals(assemble(self._tree, environment=environment), self._values)
         if self._logged is None:
             raise InputError("The Sentry event holds no exception.", "Send one with capture_exception().")
         known = cleaned(environment).completed_by(self._logged.environment)
@@ -215,6 +217,26 @@ def _seconds(moment: object) -> float:
     except msgspec.ValidationError:
         return 0.0
     return parsed.replace(tzinfo=parsed.tzinfo or timezone.utc).timestamp()
+
+
+def _with_locals(crash: Crash, values: list[_Exception]) -> Crash:
+    """With the shapes in the user's last frame under the exception that matters. No contents are kept."""
+    from .recording.shapes import with_shapes
+    from .sentry_locals import shapes_of_frame
+
+    raised = crash.exception
+    listed = (frame for value in values if value.type == raised.name for frame in _listed_frames(value)[::-1])
+    frame = next((each for each in listed if _frame(each).owner.origin == "user"), None)
+    if frame is None or not (frame.lineno and frame.context_line):
+        return crash
+    place = (_frame(frame).file, frame.lineno, frame.function or "")
+    try:
+        variables = msgspec.json.decode(frame.vars, type=dict[str, Any])
+        before = msgspec.json.decode(frame.pre_context, type=list[str | None])
+        source = (before, frame.context_line, frame.post_context or [])
+        return with_shapes(crash, shapes_of_frame(place, (raised.name, raised.message), source, variables))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return crash
 
 
 def _logged_traceback(event: _Event) -> Crash | None:

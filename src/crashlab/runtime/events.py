@@ -18,7 +18,7 @@ Event = dict[str, Any]
 # Readers refuse a longer one.
 _LONGEST_LIST = 1000
 # Some apps take a secret out of the environment once they have read it.
-_VARIABLES_AT_START = dict(os.environ)
+VARIABLES_AT_START = dict(os.environ)
 _named: dict[str, str] = {}
 
 witnesses: list[Callable[[Failure], Event]] = []
@@ -50,14 +50,16 @@ def deployment() -> dict[str, str]:
 
 def crash_event(failure: Failure, mechanism: str, warnings: list[str]) -> Event:
     from .exceptions import describe
+    from .quotations import withhold
     from .redaction import remember
 
-    remember(_VARIABLES_AT_START)
+    remember(VARIABLES_AT_START)
     event = new_event("crash", mechanism=mechanism, exception=describe(failure.error), warnings=warnings)
     event.update(installation(), guards=Protection().acted)
     for witness in witnesses:
         with Shield(f"reading the recording of {witness.__module__}"):
             event.update(witness(failure))
+    withhold(event, failure.withheld)
     return event
 
 

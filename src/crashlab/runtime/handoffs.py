@@ -10,6 +10,7 @@ from types import BuiltinFunctionType, FrameType, ModuleType
 from typing import Any
 from weakref import ref
 
+from .askers import Asker, askers
 from .guards import THREAD_CONTEXT
 from .log import Shield
 from .patching import Function, replace
@@ -27,7 +28,7 @@ _living_tasks: dict[int, ref[Any]] = {}
 class Handoff:
     """Keeps which variables were set on each side, never their values. None means that it was not seen."""
 
-    __slots__ = ("after", "at", "before", "carries", "kind")
+    __slots__ = ("after", "askers", "at", "before", "carries", "kind")
 
     def __init__(
         self, kind: str, at: FrameType | None, before: Variables | None, after: Variables | None
@@ -36,6 +37,7 @@ class Handoff:
         self.at: Place | None = None if at is None else place_of(at)
         self.before = before
         self.after = after
+        self.askers: tuple[Asker, ...] = ()
         self.carries = False
         """Whether the job runs in a copy of a context, as with `asyncio.to_thread`."""
 
@@ -82,6 +84,10 @@ def hook_tasks(loop_class: Any) -> None:
         except Exception as error:
             _shield.absorb(error)
         task = original(self, coro, **kwargs)
+        try:
+            task._crashlab_askers = askers(sys._getframe(1))
+        except Exception as error:
+            _shield.absorb(error)
         if noted:
             with _shield:
                 _living_tasks[id(task)] = ref(task, partial(_living_tasks.pop, id(task)))
@@ -142,6 +148,7 @@ def _prepare(thread: Any, caller: FrameType) -> Handoff:
 def _job(function: Function, caller: FrameType) -> Function:
     context, carried = copy_context(), _carried_by(function)
     handoff = Handoff("pool", origin(caller), _set_in(context), None if carried is None else _set_in(carried))
+    handoff.askers = askers(caller)
     # LangChain's own pool may hide the copy in a closure.
     handoff.carries = carried is not None or module_of(caller) == "langchain_core.runnables.config"
     if THREAD_CONTEXT.on and not handoff.carries and current_task_id() is not None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Protocol
 
-from . import catching, integrations
+from . import catching, integrations, replies
 from . import guards as _guards
 from .events import Event, closers, crash_event, observers
 from .handoffs import unheard_errors
@@ -157,6 +157,7 @@ def _hook() -> None:
 
 def _watch() -> None:
     _hook()
+    replies.install()
     catching.install(report, close)
     atexit.register(close)
 

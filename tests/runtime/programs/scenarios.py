@@ -24,9 +24,11 @@ def _play(function):
         raise
 
 
-def play_all():
+def play_all(names=()):
     statuses = []
     for function in _scenarios:
+        if names and function.__name__ not in names:
+            continue
         child = multiprocessing.get_context("fork").Process(target=_play, args=(function,))
         child.start()
         child.join()

@@ -20,6 +20,10 @@ def _examine(case: Case, means: Means) -> Examination:
     if failure is None:
         return Examination()
     traced = Traced(tuple(culprits_in_line(failure)))
+    if case.crash and case.crash.shapes:
+        from .recorded import recorded_hypotheses
+
+        return Examination(hypotheses=recorded_hypotheses(case, failure, traced))
     return Examination(hypotheses=hypotheses(traced))
 
 

@@ -116,3 +116,9 @@ RECORDED_HANDOFF = FactType(
     "recording",
     "A handoff to a thread or task left variables behind.",
 )
+RECORDED_ERRNO = FactType(
+    "recording.errno",
+    "recording",
+    "The operating system said why no connection was made, though the client may have hidden it.",
+    reason=("unreachable", "descriptors"),
+)

@@ -18,12 +18,20 @@ _MECHANISMS = {
     "fault": "The interpreter itself crashed",
 }
 
+_ERRNOS = {
+    "EMFILE": ("descriptors", "the process has too many open files"),
+    "ENFILE": ("descriptors", "the system has too many open files"),
+    "ECONNREFUSED": ("unreachable", "nothing listens at that address"),
+    "EHOSTUNREACH": ("unreachable", "there is no route to the host"),
+    "ENETUNREACH": ("unreachable", "there is no route to the network"),
+}
 _ACTS = {"pool": "submit to a thread pool", "thread": "start of a thread", "task": "start of a task"}
 
 
 def observe(event: Event, crash: Crash) -> Iterator[Fact]:
     text = _MECHANISMS.get(event.mechanism, "The runtime caught the error")
     yield facts.RECORDED_CAUGHT.seen(text, how=event.mechanism)
+    yield from _why_unconnected(event)
     variable = event.variable
     if variable is None:
         yield from story(None, (), event)
@@ -36,6 +44,17 @@ def observe(event: Event, crash: Crash) -> Iterator[Fact]:
         yield facts.RECORDED_GUARD_ACTED.seen(
             f"The guard {guard} had acted {counted(count, 'time')}", guard=guard
         )
+
+
+def _why_unconnected(event: Event) -> Iterator[Fact]:
+    # A process without descriptors cannot try every address, so that reason comes first.
+    names = [name.removeprefix("WSA") for name in event.errno]
+    for name, (reason, meaning) in _ERRNOS.items():
+        if name in names:
+            text = f"The operating system's reason was {name}: {meaning}"
+            yield facts.RECORDED_ERRNO.seen(text, reason=reason)
+            yield facts.RECORDED_ERRNO.ruled_out(text)
+            return
 
 
 def story(cause: Fact | None, rivals: Iterable[FactType], event: Event) -> Iterator[Fact]:

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from crashlab.frameworks.recordings import read_recording
 from crashlab.model import InputError, cleaned
 from crashlab.readers import otlp, sentry
+from crashlab.readers.recording.shapes import with_shapes
 
 from ..store.schema import DAY
 from .events import Event, GuardAction, Heartbeat, Occurrence, evidence_rank
@@ -96,6 +97,8 @@ def from_runtime(body: bytes) -> list[Event]:
         raise InputError(
             "The event's kind is not crash, heartbeat or guard.", "Upgrade crashlab on the server."
         )
+    # Most events only add to a count, and their shapes are never needed.
+    shapes = document.pop("shapes", None)
     crash = read_recording(document)
     known = crash.environment
     rank = evidence_rank(
@@ -110,7 +113,7 @@ def from_runtime(body: bytes) -> list[Event]:
             fingerprint=crash.fingerprint,
             rank=rank,
             tags=tags,
-            crash=lambda: crash,
+            crash=cache(lambda: with_shapes(crash, shapes)),
         )
     ]
 

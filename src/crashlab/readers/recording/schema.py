@@ -1,7 +1,7 @@
 """The runtime's event, as docs/runtime.md describes it. Unknown fields are left to newer readers."""
 
 import re
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -194,3 +194,6 @@ class Event(Struct, frozen=True):
     request: Request | None = None
     exchanges: Few[Request] = ()
     mutations: Few[Mutation] = ()
+    errno: Few[str] = ()
+    shapes: Any = None
+    """Typed by `crashlab.model.Shapes`, and read only for a crash that is kept."""

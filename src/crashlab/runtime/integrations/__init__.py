@@ -17,7 +17,7 @@ from .. import handoffs
 from ..events import witnesses
 from ..patching import when_imported
 
-_WITNESSES = ("context_variables", "model_requests", "tool_calls")
+_WITNESSES = ("context_variables", "model_requests", "tool_calls", "system_errors", "shapes.witness")
 
 
 def install() -> None:

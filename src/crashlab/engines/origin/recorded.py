@@ -1,0 +1,245 @@
+"""What a recording adds: the reply that the culprit came from, and the birthplaces that it rules out."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import msgspec
+
+from crashlab.model import Case, Frame, Hypothesis, Reply, Scene, Shape, Shapes, Standing, Tie
+
+from .birthplace import Birthplace, Traced
+from .blame import PARSED, Blame, blame, explains, fits
+from .complaint import Complaint
+from .culprit import Failure, culprits_in_line
+from .recorded_wording import Account, hypothesis_of, variable_evidence
+from .wording import hypotheses
+
+
+class _Operand(NamedTuple):
+    text: str
+    shape: Shape
+    complaint: Complaint
+
+
+class _Link(NamedTuple):
+    """An operand, and a reply that it is tied to."""
+
+    operand: _Operand
+    tie: Tie
+    reply: Reply
+    blame: Blame
+
+
+def recorded_hypotheses(case: Case, failure: Failure, traced: Traced) -> tuple[Hypothesis, ...]:
+    """In place of what the source alone says."""
+    crash = case.crash
+    assert crash is not None
+    assert crash.shapes is not None
+    shapes, frame = crash.shapes, failure.frame
+    scenes = [each for each in shapes.scenes if each.at[:2] == (frame.file, frame.line)]
+    name = crash.exceptions[failure.exception].name
+    scene = min(scenes, key=lambda each: each.error != name, default=Scene(("", 0, "")))
+    operands = _operands(scene, failure)
+    links = [
+        _Link(operand, tie, reply, blame(operand.shape, tie, reply, operand.complaint))
+        for operand in operands
+        for tie in operand.shape.ties
+        for reply in shapes.replies[tie.reply : tie.reply + 1]
+    ]
+    cleared = [link.reply for link in links if link.blame == "app" and link.tie.sure]
+    links = [link for link in links if link.blame != "app"]
+    remaining = tuple(
+        birth
+        for birth in traced.birthplaces
+        if not _is_ruled_out(birth, scene, shapes)
+        and (links or not any(_asked(birth, reply) for reply in cleared))
+    )
+    doubts = [
+        f"The request did not ask for '{link.operand.complaint.name}'"
+        for link in links
+        if link.blame == "unclear" and link.tie.asked_for_key is False and _birth_of(link.reply, traced)
+    ]
+    traced = replace(traced, birthplaces=remaining, gaps=(*traced.gaps, *doubts[:1]))
+    root = _root(case.project, shapes)
+    sourced = [
+        _with_variable(each, birth, shapes)
+        for each, birth in zip(hypotheses(traced), remaining, strict=False)
+    ]
+    accounts = list(_by_ties(links, operands, traced, shapes)) or list(_by_source(traced, shapes))
+    if not accounts and not remaining and not cleared:
+        accounts = list(_by_nearness(operands, shapes))
+    # A reply that only may be at fault is no rival to a line of the app's that surely is.
+    if any(each.standing != "open" for each in sourced):
+        accounts = [each for each in accounts if each.birth or each.is_at_fault]
+    told = [hypothesis_of(account, frame, root, shapes) for account in accounts]
+    # The recording's words come first, so that they are the ones kept where both tell one story.
+    return (*told, *sourced)
+
+
+def _operands(scene: Scene, failure: Failure) -> list[_Operand]:
+    """Those that can be the culprit, going by their shapes."""
+    complaint = failure.complaint
+    statement = failure._replace(frame=Frame("", 1, "", scene.code, scene.carets))
+    by_text = {_normal(text): shape for text, shape in scene.values.items()}
+    found, has_culprits = [], False
+    for culprit in culprits_in_line(statement):
+        has_culprits = True
+        shape = by_text.get(culprit.text, Shape())
+        if fits(shape, culprit.complaint, is_member=culprit.is_member) is not False:
+            found.append(_Operand(culprit.text, shape, culprit.complaint))
+    if scene.refused and scene.refused.ties and (complaint.fault == "fields" or not _has_ties(found)):
+        if complaint.fault == "key":
+            complaint = complaint._replace(fault="choice", expected="one of the keys")
+        return [
+            _Operand("", scene.refused, complaint),
+            *(each for each in found if each.complaint.fault == "key"),
+        ]
+    if has_culprits:
+        return found
+    # The app's own check, or a function such as sum(), refused one of the statement's values.
+    tied = [(text, shape) for text, shape in by_text.items() if shape.ties]
+    if complaint.fault != "type":
+        return [_Operand(text, shape, complaint._replace(fault="check")) for text, shape in tied[-1:]]
+    odd = {complaint.found, complaint.other} - {"", "int", "float"}
+    return [
+        _Operand(text, shape, complaint._replace(found=shape.type, other=""))
+        for text, shape in tied
+        if shape.type in (odd & {"NoneType"} or odd)
+    ][:1]
+
+
+def _has_ties(operands: list[_Operand]) -> bool:
+    return any(tie.how != "near" for each in operands for tie in each.shape.ties)
+
+
+def _normal(text: str) -> str:
+    """As this Python writes the expression. The app's may put its brackets otherwise."""
+    try:
+        return ast.unparse(ast.parse(text)) if "lambda" in text or " for " in text else text
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return text
+
+
+def _by_ties(
+    links: list[_Link], operands: list[_Operand], traced: Traced, shapes: Shapes
+) -> Iterator[Account]:
+    failed = [link for link in links if link.reply.failed and link.blame == "reply" and link.tie.sure]
+    chosen = [link for link in links if link.operand.complaint.fault == "choice"]
+    links = failed or chosen or links
+    # Of replies that say the same, the source knows which can get here.
+    links = [link for link in links if _birth_of(link.reply, traced)] or links
+    is_alone = len({link.reply.asked_at[0] for link in links}) == 1
+    for link in links:
+        birth = _birth_of(link.reply, traced)
+        is_only_birth = birth is not None and len(traced.birthplaces) == 1
+        is_tied = link.tie.sure or (is_only_birth and (link.tie.how != "near" or not traced.gaps))
+        rivals = (each for each in operands if each is not link.operand)
+        is_culprit = bool(failed) or not any(_is_rival(each, link.operand) for each in rivals)
+        standing: Standing = "open"
+        if link.blame == "reply" and is_tied and is_alone and is_culprit:
+            # Sentry's reprs are cut, and nothing in them was compared with a reply.
+            standing = "shown" if shapes.source == "recording" else "met"
+        if standing != "open" or link.tie.how != "near" or link.blame == "reply" or link.reply.failed:
+            yield Account(
+                link.reply,
+                link.operand.complaint,
+                standing,
+                birth,
+                link.operand.text,
+                link.operand.shape,
+                link.tie,
+                is_at_fault=link.blame == "reply",
+            )
+
+
+def _is_rival(other: _Operand, culprit: _Operand) -> bool:
+    """A name that a reply gave is at fault if the table has others. An empty table is a fault of its own."""
+    if culprit.complaint.fault == "choice" and other.complaint.fault in ("key", "short"):
+        return other.shape.length == 0
+    return other.text != culprit.text
+
+
+def _by_source(traced: Traced, shapes: Shapes) -> Iterator[Account]:
+    """None does not say where it came from. The source does, and that reply has the fault."""
+    for birth in traced.birthplaces:
+        complaint = birth.culprit.complaint
+        faulty = (each for each in shapes.replies if _asked(birth, each) and _explains(birth, each))
+        if reply := next(faulty, None):
+            is_only = len(traced.birthplaces) == 1 and not traced.gaps and birth.is_sure
+            standing: Standing = "shown" if is_only and shapes.source == "recording" else "open"
+            yield Account(reply, complaint, standing, birth, birth.culprit.text, is_at_fault=True)
+
+
+def _by_nearness(operands: list[_Operand], shapes: Shapes) -> Iterator[Account]:
+    """With no tie and no source, the last reply that failed is only worth a look."""
+    for operand in operands[:1]:
+        is_nothing = operand.shape.type in ("NoneType", "") or operand.shape.length == 0
+        reply = next((each for each in shapes.replies if each.failed or _is_silent(each)), None)
+        if reply and is_nothing and not _was_retried(reply, shapes):
+            yield Account(reply, operand.complaint, "open", None, operand.text, operand.shape)
+
+
+def _is_silent(reply: Reply) -> bool:
+    return reply.kind == "model" and reply.length == 0 and not reply.tool_calls
+
+
+def _was_retried(reply: Reply, shapes: Shapes) -> bool:
+    newer = shapes.replies[: shapes.replies.index(reply)]
+    return (reply.status or 0) >= 300 and any(each.asked_at == reply.asked_at for each in newer)
+
+
+def _is_ruled_out(birth: Birthplace, scene: Scene, shapes: Shapes) -> bool:
+    complaint = birth.culprit.complaint
+    shape = scene.values.get(birth.culprit.text)
+    if shape and fits(shape, complaint, is_member=birth.culprit.is_member) is False:
+        return True
+    if birth.kind == "config":
+        return birth.how == "unset" and shapes.variables.get(birth.subject) == "set"
+    replies = [each for each in shapes.replies if _asked(birth, each)]
+    return shapes.all_replies and bool(replies) and all(_explains(birth, each) is False for each in replies)
+
+
+def _explains(birth: Birthplace, reply: Reply) -> bool | None:
+    if birth.how not in ("reply", "block"):
+        return reply.failed or None
+    reads = (PARSED, *birth.reads) if birth.is_parsed else birth.reads
+    return explains(reply, reads, birth.culprit.complaint)
+
+
+def _asked(birth: Birthplace, reply: Reply) -> bool:
+    """Whether this is a reply to the call that the source names."""
+    tail = f"/{birth.path[0].file}"
+    return birth.kind in ("model", "service") and any(
+        line in birth.lines and f"/{_posix(file)}".endswith(tail) for file, line, _ in reply.asked_at
+    )
+
+
+def _birth_of(reply: Reply, traced: Traced) -> Birthplace | None:
+    return next((birth for birth in traced.birthplaces if _asked(birth, reply)), None)
+
+
+def _with_variable(told: Hypothesis, birth: Birthplace, shapes: Shapes) -> Hypothesis:
+    state = shapes.variables.get(birth.subject) if birth.kind == "config" else None
+    if state is None:
+        return told
+    evidence = (*told.evidence, variable_evidence(birth.subject, state))
+    is_shown = told.standing == "met" and birth.how == state == "unset"
+    return msgspec.structs.replace(told, evidence=evidence, standing="shown" if is_shown else told.standing)
+
+
+def _root(project: Path | None, shapes: Shapes) -> PurePosixPath:
+    """The folder that the app's files are named from: the project, or else the one that holds them all."""
+    places = (*(each.at for each in shapes.scenes), *(each.asked_at[0] for each in shapes.replies))
+    files = [PurePosixPath(_posix(place[0])) for place in places]
+    folders = [PurePosixPath(project.resolve().as_posix())] if project else []
+    folders += files[0].parents if files else ()
+    return next(
+        (each for each in folders if all(file.is_relative_to(each) for file in files)), PurePosixPath()
+    )
+
+
+def _posix(file: str) -> str:
+    return file.replace("\\", "/")

@@ -1,0 +1,231 @@
+"""What the frames and the replies add to a crash event."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import re
+import warnings
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
+from types import FrameType, TracebackType
+from typing import Any
+
+from ..events import Event
+from ..replies import Log
+from ..stacks import Failure, entries, is_a, is_users, module_of, place_of
+from . import vocabulary
+from .contents import Contents
+from .operands import USUAL_NAMES, Known, Operands
+from .scenes import Scenes
+from .statements import statements_at
+from .ties import Tie, Ties, found_in
+from .values import UNKNOWN, base_of, fields_of
+
+_MOST_ERRORS = 4
+_MOST_FRAMES = 4
+_MOST_REPLIES = 16
+_LONGEST_FILE = 20_000
+_INLINE = ("<lambda>", "<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
+_VALIDATED = ("data", "obj", "json_data", "object")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+
+
+def testify(failure: Failure) -> Event:
+    kept = [each for each in Log.recent.copy() if each.exchange.status is not None]
+    replies = [Contents(each) for each in reversed(kept)]
+    names, variables = vocabulary.of_the_app([frame.f_code.co_filename for frame in failure.frames])
+    scenes = Scenes(names, values=failure.values)
+    found: dict[int, tuple[object, Ties]] = {}
+
+    def find(value: object) -> Ties:
+        # The value is kept, so that no other one gets its id.
+        if id(value) not in found:
+            found[id(value)] = value, found_in(replies, value)
+        return found[id(value)][1]
+
+    described: list[Event] = []
+    for error in failure.errors[:_MOST_ERRORS]:
+        described += _scenes(error, failure, scenes, replies, find)
+    if not failure.values:
+        failure.withheld += [text for reply in scenes.replies for text in reply.quotable]
+    told, is_all = _told(scenes.replies, replies, names, values=failure.values)
+    recording = {"scenes": described, "replies": told, "variables": variables}
+    return {"shapes": {**recording, "all_replies": is_all and Log.count == len(Log.recent)}}
+
+
+def _told(
+    tied: list[Contents], replies: list[Contents], names: frozenset[str], *, values: bool
+) -> tuple[list[Event], bool]:
+    """The replies that values are tied to, then the newest of each other sort, and whether that is all."""
+    told = [reply.describe(names, values=values) for reply in tied]
+    sorts = set()
+    for reply in replies:
+        if reply not in tied:
+            described = reply.describe(names, values=values)
+            sort = repr([reply.outcome, *(described[key] for key in ("asked_at", "form", "fields", "whole"))])
+            if sort not in sorts:
+                if len(told) >= _MOST_REPLIES:
+                    return told, False
+                sorts.add(sort)
+                told.append(described)
+    return told, True
+
+
+def _scenes(
+    error: BaseException,
+    failure: Failure,
+    scenes: Scenes,
+    replies: list[Contents],
+    find: Callable[[object], Ties],
+) -> Iterator[Event]:
+    """Of the app's last frames under an error, innermost first."""
+    own = _own_entries(error) or _own_entries(failure.error)
+    if not own:
+        return
+    last, inner = own[-1], {}
+    # A lambda or a comprehension is read as a part of the statement that holds it.
+    while len(own) > 1 and _is_part_of(own[-1], own[-2]):
+        inner.update(own.pop().tb_frame.f_locals)
+    operands = None
+    described: list[Event] = []
+    for entry in own[-_MOST_FRAMES:]:
+        frame, file = entry.tb_frame, entry.tb_frame.f_code.co_filename
+        variables = ChainMap(dict(frame.f_locals), frame.f_globals, frame.f_builtins)
+        asked = partial(_asked, replies, frame)
+        operands = Operands(
+            file, _tree(file), entry.tb_lineno or 0, variables, find=find, asked=asked, caller=operands
+        )
+        values = {} if frame.f_code.co_name == "<module>" else scenes.variables(frame.f_locals)
+        described.append(
+            {"at": place_of(frame, entry.tb_lineno), "error": type(error).__name__, "values": values}
+        )
+    assert operands is not None
+    if last.tb_frame.f_code.co_name in _INLINE:
+        inner.update(last.tb_frame.f_locals)
+    scene = described[-1]
+    statement = scenes.statement(operands, error, inner, _failed(last, operands.statement))
+    scene.update(statement, values=scene["values"] | statement["values"])
+    scene.update(at=place_of(last.tb_frame, last.tb_lineno), underlined=_underlined(last))
+    if (refused := _refused(error, operands, find)).value is not UNKNOWN:
+        scene["refused"] = scenes.shape(refused, "", error)
+    yield from reversed(described)
+
+
+def _is_part_of(entry: TracebackType, outer: TracebackType) -> bool:
+    code, file = entry.tb_frame.f_code, outer.tb_frame.f_code.co_filename
+    if code.co_name not in _INLINE or code.co_filename != file:
+        return False
+    tree = _tree(file)
+    return statements_at(tree, entry.tb_lineno or 0) == statements_at(tree, outer.tb_lineno or 0)
+
+
+def _own_entries(error: BaseException) -> list[TracebackType]:
+    files = ((entry, entry.tb_frame.f_code.co_filename) for entry in entries(error))
+    return [entry for entry, file in files if is_users(file) and file != "<string>"]
+
+
+def _tree(file: str) -> ast.AST:
+    lines = linecache.getlines(file)
+    return _parsed("".join(lines) if len(lines) < _LONGEST_FILE else "")
+
+
+@lru_cache(maxsize=_MOST_FRAMES)
+def _parsed(source: str) -> ast.AST:
+    # The app has had its warnings about this source. Under a name of our own they are easy to leave out.
+    warnings.filterwarnings("ignore", module="<crashlab>")
+    try:
+        return ast.parse(source, "<crashlab>")
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
+
+
+def _position(entry: TracebackType) -> tuple[Any, ...]:
+    """The first and last line and column of what failed, which Python knows from 3.11."""
+    positions: Iterator[tuple[Any, ...]] = getattr(entry.tb_frame.f_code, "co_positions", lambda: iter(()))()
+    return next(islice(positions, max(entry.tb_lasti, 0) // 2, None), (None,) * 4)
+
+
+def _failed(entry: TracebackType, statement: ast.AST) -> ast.AST | None:
+    position = _position(entry)
+    for node in ast.walk(statement):
+        if isinstance(node, ast.expr) and position == (
+            node.lineno,
+            node.end_lineno,
+            node.col_offset,
+            node.end_col_offset,
+        ):
+            return node
+    return None
+
+
+def _underlined(entry: TracebackType) -> tuple[int, int] | None:
+    """The carets that a traceback has under the line."""
+    first, last, start, end = _position(entry)
+    line = linecache.getline(entry.tb_frame.f_code.co_filename, first or 0).rstrip().encode()
+    if start is None or not line:
+        return None
+    before, through = (
+        line[:column].decode(errors="ignore") for column in (start, end if first == last else None)
+    )
+    return len(before.lstrip()), len(through.lstrip())
+
+
+def _asked(replies: list[Contents], frame: FrameType, lines: range) -> Ties:
+    """The last reply that these lines of this very call asked for."""
+    for reply in replies:
+        for depth, (code, line, frame_id) in enumerate(reply.kept.askers):
+            if frame_id == id(frame) and code is frame.f_code and line in lines:
+                return (_returned(reply, depth),)
+    return ()
+
+
+def _returned(reply: Contents, depth: int) -> Tie:
+    """How a reply got out of the functions below an asker, whose frames are gone, by their source."""
+    if depth == 0:
+        return Tie(reply, "near")
+    code, line, _ = reply.kept.askers[depth - 1]
+
+    def asked(lines: range) -> Ties:
+        return (_returned(reply, depth - 1),) if line in lines else ()
+
+    file = code.co_filename
+    known = Operands(file, _tree(file), line, USUAL_NAMES, find=lambda _: (), asked=asked).returned()
+    return known.ties[0] if known.ties else Tie(reply, "near", sure=False)
+
+
+def _refused(error: BaseException, operands: Operands, find: Callable[[object], Ties]) -> Known:
+    """The value that the error itself holds or quotes. A library's failure leaves no other trace of it."""
+    fields = fields_of(error)
+    value = fields.get("doc", fields.get("llm_output", UNKNOWN))
+    if type(error).__module__.startswith("pydantic_core") and is_a(error, "ValidationError"):
+        return _invalid_field(error, operands, find)
+    if type(error) is KeyError and error.args:
+        value = error.args[0]
+    elif type(error) is ValueError and error.args and type(error.args[0]) is str:
+        for quoted in _QUOTED.findall(error.args[0][:2000])[:1]:
+            with suppress(ValueError, SyntaxError):
+                value = ast.literal_eval(_parsed(quoted).body[0].value)  # type: ignore[attr-defined]
+    return Known(value, find(value))
+
+
+def _invalid_field(error: Any, operands: Operands, find: Callable[[object], Ties]) -> Known:
+    problem = error.errors()[0]
+    inputs = [
+        entry.tb_frame.f_locals[name]
+        for entry in list(entries(error))[-1:]
+        for name in _VALIDATED
+        if module_of(entry.tb_frame).startswith("pydantic.") and name in entry.tb_frame.f_locals
+    ]
+    known = Known(inputs[0], find(inputs[0])) if inputs else Known()
+    if problem["type"] != "json_invalid":
+        known = operands.parsed(known) if type(known.value) in (str, bytes) else known
+        for key in problem["loc"]:
+            if base_of(known.value) is dict:
+                known = operands.child(known, key, dict.get(known.value, key))
+            elif type(known.value) is list and type(key) is int and key < len(known.value):
+                known = operands.child(known, key, known.value[key])
+    return known if known.ties else Known(problem["input"], find(problem["input"]))

@@ -1,0 +1,64 @@
+"""Crashes under the recorder, diagnosed without their source, as on the monitor."""
+
+import ast
+import json
+
+import pytest
+
+from crashlab.frameworks.recordings import read_recording
+from tests.runtime.launching import PROGRAMS, diagnosis_of, launch
+
+PROGRAM = PROGRAMS / "bad_values.py"
+LINES = PROGRAM.read_text().splitlines()
+FUNCTIONS = {
+    node.name: node for node in ast.parse("\n".join(LINES)).body if isinstance(node, ast.FunctionDef)
+}
+EXPECTED = {
+    name: node.decorator_list[0].args[0].value for name, node in FUNCTIONS.items() if node.decorator_list
+}
+CANARY = "zqcanary"
+
+
+def born_in(*names):
+    spans = (range(FUNCTIONS[name].lineno, FUNCTIONS[name].end_lineno + 1) for name in names)
+    return [line for span in spans for line in span if LINES[line - 1].endswith("# born")]
+
+
+@pytest.fixture(scope="module")
+def events(tmp_path_factory):
+    result, events = launch(tmp_path_factory.mktemp("values"), PROGRAM)
+    assert "the app's code was run" not in result.stdout
+    return {event["exception"]["notes"][-1]: event for event in events}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_the_reply_is_blamed_as_far_as_the_values_show(events, name):
+    findings = [finding for finding in diagnosis_of(events[name]).findings if finding.origin]
+    if EXPECTED[name] == "none":
+        assert not findings
+        return
+    verdict, _, words = EXPECTED[name].partition(": ")
+    first = findings[0]
+    assert f"{first.certainty} {first.origin.kind}" == verdict
+    assert words in first.title
+    assert first.origin.file == PROGRAM.name
+    assert first.origin.line in (born_in(name) or born_in("ask", "fetch"))
+
+
+def test_no_prompt_reply_key_or_address_is_in_an_event(events):
+    assert [name for name, event in events.items() if CANARY in json.dumps(event)] == []
+    assert events["prose_for_number"]["exception"]["message"].endswith("with base 10: '[withheld]'")
+
+
+def test_values_add_the_contents_but_never_a_query(tmp_path):
+    _, [event] = launch(tmp_path, PROGRAM, "nothing_found", values=True)
+    shapes = read_recording(event).shapes
+    assert CANARY in shapes.replies[0].text
+    assert shapes.replies[0].path == f"/{CANARY}/x"
+    assert CANARY in shapes.scenes[0].values["found"].text
+
+
+@pytest.mark.parametrize("shapes", [None, 7, {"replies": [{"asked_at": []}]}, {"scenes": [{"at": 1}]}])
+def test_an_event_opens_without_its_shapes(events, shapes):
+    crash = read_recording({**events["cut"], "shapes": shapes})
+    assert (crash.fingerprint, crash.shapes) == (read_recording(events["cut"]).fingerprint, None)
