@@ -8,16 +8,19 @@ import uuid
 from .server import Page, event, serve
 
 
+def tool_call(call):
+    """From a name and its arguments, which are a dict or the text that the model wrote."""
+    name, arguments = call
+    written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    function = {"name": name, "arguments": written}
+    return {"id": f"call_{uuid.uuid4().hex[:24]}", "type": "function", "function": function}
+
+
 def completion(request, text=None, call=None, **extra):
-    """A reply with a text or a tool call, which is a name and its arguments, as a dict or as written."""
+    """A reply with a text or a tool call."""
     message = {"role": "assistant", "content": text}
     if call:
-        name, arguments = call
-        written = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        function = {"name": name, "arguments": written}
-        message["tool_calls"] = [
-            {"id": f"call_{uuid.uuid4().hex[:24]}", "type": "function", "function": function}
-        ]
+        message["tool_calls"] = [tool_call(call)]
     return {
         "id": f"chatcmpl-{uuid.uuid4().hex[:24]}",
         "object": "chat.completion",

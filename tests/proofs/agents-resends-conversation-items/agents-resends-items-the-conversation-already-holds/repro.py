@@ -6,36 +6,12 @@
 # exclude-newer = "2025-10-20T00:00:00Z"
 # ///
 import asyncio
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from agents import Agent, OpenAIResponsesModel, Runner, function_tool, set_tracing_disabled
 from openai import AsyncOpenAI
+from stand_ins.server import serve
 
 set_tracing_disabled(True)
-
-
-def start_backend(respond):
-    """Local stand-in for the provider. Returns its address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            events = isinstance(body, str)
-            data = (body if events else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/event-stream" if events else "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
 
 
 stored = []
@@ -86,7 +62,7 @@ def stock(sku: str) -> str:
 
 
 async def main():
-    client = AsyncOpenAI(base_url=f"{start_backend(model)}/v1", api_key="sk-local")
+    client = AsyncOpenAI(base_url=f"{serve(model)}/v1", api_key="sk-local")
     agent = Agent(name="Stock clerk", model=OpenAIResponsesModel("gpt-4.1", client), tools=[stock])
     conversation = await client.conversations.create()
     result = await Runner.run(agent, "How many A-1 are left?", conversation_id=conversation.id)

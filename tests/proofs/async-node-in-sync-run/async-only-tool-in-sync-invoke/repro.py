@@ -19,15 +19,10 @@ import sys
 os.environ["LANGSMITH_TRACING"] = "false"
 
 from langchain.agents import create_agent
-from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from mcp.server.fastmcp import FastMCP
-
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
+from stand_ins.chat_models import ScriptedModel
 
 
 def weather(city: str) -> str:

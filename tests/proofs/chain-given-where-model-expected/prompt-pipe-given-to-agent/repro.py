@@ -11,16 +11,11 @@
 # [tool.uv]
 # exclude-newer = "2025-11-12T00:00:00Z"
 # ///
-from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from langchain_core.tools import tool
 from langgraph.prebuilt import create_react_agent
-
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
+from stand_ins.chat_models import ScriptedModel
 
 
 @tool

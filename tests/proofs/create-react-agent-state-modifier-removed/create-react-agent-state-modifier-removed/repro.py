@@ -19,15 +19,10 @@ import os
 
 os.environ["LANGSMITH_TRACING"] = "false"
 
-from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.prebuilt import create_react_agent
-
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
+from stand_ins.chat_models import ScriptedModel
 
 
 @tool

@@ -18,22 +18,9 @@ import uuid
 
 from deepagents import create_deep_agent
 from deepagents.backends import StateBackend
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
-
-
-class LocalModel(BaseChatModel):
-    @property
-    def _llm_type(self):
-        return "local"
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        return ChatResult(generations=[ChatGeneration(message=respond(messages))])
+from stand_ins.chat_models import LocalModel
 
 
 def ask(name, *arguments):
@@ -53,6 +40,6 @@ def order_status(number: int) -> str:
 
 
 agent = create_deep_agent(
-    model=LocalModel(), tools=[order_status], backend=lambda runtime: StateBackend(runtime)
+    model=LocalModel(respond=respond), tools=[order_status], backend=lambda runtime: StateBackend(runtime)
 )
 print(agent.invoke({"messages": [("user", "Where is order 7?")]})["messages"][-1].content)

@@ -14,13 +14,7 @@ import httpx
 from pydantic_ai import Agent
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
-
-
-def reply(content):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
-
+from stand_ins.openai_transport import reply
 
 responses = iter(
     [httpx.Response(200, json={"error": {"message": "Provider returned error", "code": 502}}), reply("Oslo.")]

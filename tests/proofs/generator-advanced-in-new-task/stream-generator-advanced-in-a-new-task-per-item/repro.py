@@ -7,34 +7,11 @@
 # ///
 import asyncio
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pydantic_ai import Agent
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
-
-
-def start_backend(respond):
-    """Local stand-in for the provider. Returns its address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            events = isinstance(body, str)
-            data = (body if events else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/event-stream" if events else "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
+from stand_ins.server import serve
 
 
 def chunks(req, text):
@@ -46,7 +23,7 @@ def chunks(req, text):
     return 200, "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])
 
 
-base = start_backend(lambda req: chunks(req, "Your parcel leaves the depot on Monday."))
+base = serve(lambda req: chunks(req, "Your parcel leaves the depot on Monday."))
 agent = Agent(OpenAIChatModel("gpt-4.1", provider=OpenAIProvider(base_url=f"{base}/v1", api_key="sk-local")))
 
 

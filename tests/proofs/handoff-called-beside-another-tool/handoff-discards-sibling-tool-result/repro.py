@@ -13,10 +13,6 @@
 # [tool.uv]
 # exclude-newer = "2026-12-20T00:00:00Z"
 # ///
-import json
-import threading
-import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime, tool
@@ -24,67 +20,24 @@ from langchain_core.messages import ToolMessage
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
-
-
-class Provider(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, body = answer(request)
-        data = json.dumps(body).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *args):
-        pass
-
-
-def completion(content, *calls):
-    message = {"role": "assistant", "content": content}
-    if calls:
-        message["tool_calls"] = [
-            {
-                "id": f"call_{uuid.uuid4().hex[:24]}",
-                "type": "function",
-                "function": {"name": n, "arguments": json.dumps(a)},
-            }
-            for n, a in calls
-        ]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
-    return 200, {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion",
-        "created": 1,
-        "model": "gpt-4o",
-        "choices": [choice],
-    }
-
-
-def rejection(message, param, code=None):
-    return 400, {"error": {"message": message, "type": "invalid_request_error", "param": param, "code": code}}
+from stand_ins.openai_api import completion, tool_call, validate
+from stand_ins.server import serve
 
 
 def answer(request):
-    messages = request["messages"]
-    replies = [m["tool_call_id"] for m in messages if m["role"] == "tool"]
-    missing = [c["id"] for m in messages for c in m.get("tool_calls", []) if c["id"] not in replies]
-    if missing:
-        return rejection(
-            "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
-            f"'tool_call_id'. The following tool_call_ids did not have response messages: {', '.join(missing)}",
-            "messages",
-        )
+    if refused := validate(request["messages"]):
+        return refused
     if not request.get("tools"):
-        return completion("Your refund is on its way.")
-    plan = [("order_status", {"order": "A17"}), ("transfer_to_refunds", {})][len(replies) :]
-    return completion(None, *(plan if request.get("parallel_tool_calls", True) else plan[:1]))
+        return completion(request, "Your refund is on its way.")
+    done = sum(m["role"] == "tool" for m in request["messages"])
+    first, *others = [("order_status", {"order": "A17"}), ("transfer_to_refunds", {})][done:]
+    reply = completion(request, call=first)
+    if request.get("parallel_tool_calls", True):
+        reply["choices"][0]["message"]["tool_calls"] += map(tool_call, others)
+    return reply
 
 
-server = ThreadingHTTPServer(("127.0.0.1", 0), Provider)
-threading.Thread(target=server.serve_forever, daemon=True).start()
-BASE_URL = f"http://127.0.0.1:{server.server_port}/v1"
+BASE_URL = serve(answer) + "/v1"
 
 
 @tool

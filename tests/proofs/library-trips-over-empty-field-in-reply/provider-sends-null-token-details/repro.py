@@ -4,42 +4,12 @@
 # [tool.uv]
 # exclude-newer = "2025-11-02T00:00:00Z"
 # ///
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from agents import Agent, OpenAIResponsesModel, Runner, set_tracing_disabled
 from openai import AsyncOpenAI
+from stand_ins.server import serve
 
 set_tracing_disabled(True)
-
-
-def serve(answer):
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            out = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            if isinstance(out, list):
-                kind = "text/event-stream"
-                body = "".join(
-                    (f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n"
-                    for e in out
-                )
-            else:
-                kind, body = "application/json", json.dumps(out)
-            self.send_response(400 if "error" in out else 200)
-            self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
 
 
 def response(req, item, number=1):

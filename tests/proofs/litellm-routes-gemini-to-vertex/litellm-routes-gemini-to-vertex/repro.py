@@ -5,12 +5,9 @@
 # [tool.uv]
 # exclude-newer = "2026-12-20T00:00:00Z"
 # ///
-import json
 import logging
 import os
 import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 # Keep the libraries off the network, and away from any Google account on this machine.
 os.environ.pop("GOOGLE_APPLICATION_CREDENTIALS", None)
@@ -19,28 +16,7 @@ os.environ["NO_GCE_CHECK"] = "true"
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 
 import litellm
-
-
-def start_backend(respond):
-    """Local stand-in for the provider. Returns its address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            events = isinstance(body, str)
-            data = (body if events else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/event-stream" if events else "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
+from stand_ins.server import serve
 
 
 def model(req):
@@ -53,7 +29,7 @@ logging.disable(logging.ERROR)
 try:
     reply = litellm.completion(
         model="gemini-2.5-flash",
-        api_base=f"{start_backend(model)}/v1beta",
+        api_base=f"{serve(model)}/v1beta",
         api_key="local",
         messages=[{"role": "user", "content": "When do you open?"}],
     )

@@ -17,12 +17,7 @@
 import httpx
 from llama_index.core.llms import ChatMessage
 from llama_index.llms.openai import OpenAI
-
-
-def reply(content):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
+from stand_ins.openai_transport import reply
 
 
 def provider(request):

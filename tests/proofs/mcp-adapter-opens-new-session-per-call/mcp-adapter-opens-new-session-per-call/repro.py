@@ -19,22 +19,9 @@ import sys
 import uuid
 
 from langchain.agents import create_agent
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_mcp_adapters.client import MultiServerMCPClient
-
-
-class LocalModel(BaseChatModel):
-    @property
-    def _llm_type(self):
-        return "local"
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        return ChatResult(generations=[ChatGeneration(message=respond(messages))])
+from stand_ins.chat_models import LocalModel
 
 
 def ask(name, *arguments):
@@ -75,7 +62,7 @@ async def main():
     client = MultiServerMCPClient(
         {"browser": {"transport": "stdio", "command": sys.executable, "args": ["-c", SERVER]}}
     )
-    agent = create_agent(LocalModel(), await client.get_tools())
+    agent = create_agent(LocalModel(respond=respond), await client.get_tools())
     result = await agent.ainvoke({"messages": [("user", "What does the kettle cost?")]})
     print(result["messages"][-1].content)
 

@@ -18,22 +18,9 @@ import uuid
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelCallLimitMiddleware, PIIMiddleware, ToolCallLimitMiddleware
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
-
-
-class LocalModel(BaseChatModel):
-    @property
-    def _llm_type(self):
-        return "local"
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        return ChatResult(generations=[ChatGeneration(message=respond(messages))])
+from stand_ins.chat_models import LocalModel
 
 
 def ask(name, *arguments):
@@ -60,7 +47,7 @@ middleware = [
     ModelCallLimitMiddleware(run_limit=MAX_TURNS),
     ToolCallLimitMiddleware(run_limit=20),
 ]
-agent = create_agent(LocalModel(), [order_status], middleware=middleware)
+agent = create_agent(LocalModel(respond=respond), [order_status], middleware=middleware)
 question = {"messages": [("user", "Where are orders 1 to 3?")]}
 config = {"recursion_limit": 2 * MAX_TURNS + 1}
 result = agent.invoke(question, config)

@@ -16,13 +16,8 @@ import asyncio
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
-from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
-
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
+from stand_ins.chat_models import ScriptedModel
 
 
 class Audit(AgentMiddleware):

@@ -14,17 +14,7 @@ import json
 
 import httpx
 from openai import OpenAI
-
-
-def reply(content):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
-
-
-def refuse(status, message, param=None, code=None):
-    error = {"message": message, "type": "invalid_request_error", "param": param, "code": code}
-    return httpx.Response(status, json={"error": error})
+from stand_ins.openai_transport import refuse, reply
 
 
 def provider(request):

@@ -16,14 +16,9 @@ import asyncio
 import httpx
 import nest_asyncio
 from openai import AsyncOpenAI
+from stand_ins.openai_transport import reply
 
 nest_asyncio.apply()
-
-
-def reply(content):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
 
 
 def provider(request):

@@ -26,21 +26,7 @@ from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
-
-
-def reply(content=None, call=None):
-    message = {"role": "assistant", "content": content}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        message["tool_calls"] = [{"id": "call_8fK2", "type": "function", "function": function}]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
-
-
-def refuse(status, message, param=None, code=None):
-    error = {"message": message, "type": "invalid_request_error", "param": param, "code": code}
-    return httpx.Response(status, json={"error": error})
+from stand_ins.openai_transport import refuse, reply
 
 
 def provider(request):

@@ -14,12 +14,7 @@
 
 import httpx
 import openai
-
-
-def reply(content):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
+from stand_ins.openai_transport import reply
 
 
 def provider(request):

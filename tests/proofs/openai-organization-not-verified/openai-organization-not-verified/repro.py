@@ -5,33 +5,9 @@
 # [tool.uv]
 # exclude-newer = "2026-12-20T00:00:00Z"
 # ///
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from openai import OpenAI
-
-
-def start_backend(respond):
-    """Local stand-in for the provider. Returns its address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            events = isinstance(body, str)
-            data = (body if events else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/event-stream" if events else "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
+from stand_ins.server import serve
 
 
 def model(req):
@@ -52,7 +28,7 @@ def model(req):
     return 200, {"id": "resp_1", "object": "response", "status": "completed", "output": []}
 
 
-client = OpenAI(base_url=f"{start_backend(model)}/v1", api_key="sk-local")
+client = OpenAI(base_url=f"{serve(model)}/v1", api_key="sk-local")
 reply = client.responses.create(
     model="gpt-5", input="Plan the rota.", reasoning={"effort": "low", "summary": "auto"}
 )

@@ -17,16 +17,7 @@ os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
 import httpx
 from agents import Agent, OpenAIChatCompletionsModel, Runner, function_tool
 from openai import AsyncOpenAI
-
-
-def reply(content=None, call=None):
-    message = {"role": "assistant", "content": content}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        message["tool_calls"] = [{"id": "call_8fK2", "type": "function", "function": function}]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
+from stand_ins.openai_transport import reply
 
 
 def provider(request):

@@ -16,12 +16,7 @@ os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
 import httpx
 from agents import Agent, OpenAIChatCompletionsModel, Runner
 from openai import AsyncOpenAI
-
-
-def reply(content):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
-    body = {"id": "c1", "object": "chat.completion", "created": 1, "model": "gpt-4o", "choices": [choice]}
-    return httpx.Response(200, json=body)
+from stand_ins.openai_transport import reply
 
 
 def provider(request):

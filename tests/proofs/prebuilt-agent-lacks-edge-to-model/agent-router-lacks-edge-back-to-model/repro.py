@@ -10,16 +10,11 @@
 # ///
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelResponse, wrap_model_call
-from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
+from stand_ins.chat_models import ScriptedModel
 
 KNOWN_RATES = {"NOK": "11.7"}
-
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
 
 
 @tool

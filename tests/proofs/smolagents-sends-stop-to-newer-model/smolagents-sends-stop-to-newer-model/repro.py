@@ -16,11 +16,7 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import httpx
 from smolagents import CodeAgent, OpenAIServerModel
-
-
-def refuse(status, message, param=None, code=None):
-    error = {"message": message, "type": "invalid_request_error", "param": param, "code": code}
-    return httpx.Response(status, json={"error": error})
+from stand_ins.openai_transport import refuse
 
 
 def provider(request):

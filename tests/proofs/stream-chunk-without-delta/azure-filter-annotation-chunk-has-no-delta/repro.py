@@ -6,36 +6,13 @@
 # ///
 import asyncio
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_ext.models.openai import AzureOpenAIChatCompletionClient
+from stand_ins.server import serve
 
 
-def start_backend(answer):
-    """Local stand-in for the provider. Returns its address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = answer(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            text = isinstance(body, str)
-            data = (body if text else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/event-stream" if text else "application/json")
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
-def provider(path, req):
+def provider(req):
     head = {
         "id": "chatcmpl-1",
         "object": "chat.completion.chunk",
@@ -47,7 +24,7 @@ def provider(path, req):
         for word in ("Thirty ", "days.")
     ]
     chunks.append({**head, "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})
-    if DEPLOYMENTS[path.split("/")[3]]["streaming_mode"] == "asynchronous":
+    if DEPLOYMENTS[req.path.split("/")[3]]["streaming_mode"] == "asynchronous":
         verdict = {
             "content_filter_offsets": {"check_offset": 40, "start_offset": 40, "end_offset": 52},
             "content_filter_results": {"hate": {"filtered": False, "severity": "safe"}},
@@ -71,7 +48,7 @@ async def main():
     client = AzureOpenAIChatCompletionClient(
         model="gpt-4o",
         azure_deployment="support",
-        azure_endpoint=start_backend(provider),
+        azure_endpoint=serve(provider),
         api_version="2024-10-21",
         api_key="local",
     )

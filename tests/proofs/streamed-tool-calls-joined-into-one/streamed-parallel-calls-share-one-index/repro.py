@@ -6,31 +6,9 @@
 # exclude-newer = "2026-01-25T00:00:00Z"
 # ///
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from openai import OpenAI
-
-
-def serve(answer):
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            data = (body if isinstance(body, str) else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header(
-                "Content-Type", "text/event-stream" if isinstance(body, str) else "application/json"
-            )
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
+from stand_ins.server import serve
 
 
 def provider(req):

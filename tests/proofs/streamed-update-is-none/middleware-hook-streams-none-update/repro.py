@@ -18,22 +18,9 @@ import uuid
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
-
-
-class LocalModel(BaseChatModel):
-    @property
-    def _llm_type(self):
-        return "local"
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        return ChatResult(generations=[ChatGeneration(message=respond(messages))])
+from stand_ins.chat_models import LocalModel
 
 
 def ask(name, *arguments):
@@ -52,7 +39,7 @@ def order_status(number: int) -> str:
     return f"Order {number} has shipped."
 
 
-agent = create_agent(LocalModel(), [order_status], middleware=[PIIMiddleware("email")])
+agent = create_agent(LocalModel(respond=respond), [order_status], middleware=[PIIMiddleware("email")])
 for chunk in agent.stream({"messages": [("user", "Where is order 7?")]}, stream_mode="updates"):
     for step, data in chunk.items():
         print(step, data["messages"][-1].content)

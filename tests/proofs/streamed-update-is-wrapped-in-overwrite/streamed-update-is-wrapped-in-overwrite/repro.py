@@ -17,22 +17,9 @@
 import uuid
 
 from deepagents import create_deep_agent
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
-
-
-class LocalModel(BaseChatModel):
-    @property
-    def _llm_type(self):
-        return "local"
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        return ChatResult(generations=[ChatGeneration(message=respond(messages))])
+from stand_ins.chat_models import LocalModel
 
 
 def ask(name, *arguments):
@@ -51,7 +38,7 @@ def order_status(number: int) -> str:
     return f"Order {number} has shipped."
 
 
-agent = create_deep_agent(model=LocalModel(), tools=[order_status])
+agent = create_deep_agent(model=LocalModel(respond=respond), tools=[order_status])
 for chunk in agent.stream({"messages": [("user", "Where is order 7?")]}, stream_mode="updates"):
     for node, update in chunk.items():
         messages = (update or {}).get("messages", [])

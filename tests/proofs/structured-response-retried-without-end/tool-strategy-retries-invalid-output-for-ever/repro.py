@@ -18,22 +18,9 @@ import uuid
 
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ToolStrategy
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import BaseModel, Field
-
-
-class LocalModel(BaseChatModel):
-    @property
-    def _llm_type(self):
-        return "local"
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        return ChatResult(generations=[ChatGeneration(message=respond(messages))])
+from stand_ins.chat_models import LocalModel
 
 
 def ask(name, *arguments):
@@ -53,7 +40,7 @@ class Review(BaseModel):
     stars: int = Field(ge=1, le=5)
 
 
-agent = create_agent(LocalModel(), [], response_format=ToolStrategy(Review))
+agent = create_agent(LocalModel(respond=respond), [], response_format=ToolStrategy(Review))
 question = {"messages": [("user", "Copy the score exactly: 'Great kettle, 9 out of 10.'")]}
 config = {"recursion_limit": 25}
 result = agent.invoke(question, config)

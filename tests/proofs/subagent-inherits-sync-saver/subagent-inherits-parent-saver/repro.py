@@ -17,16 +17,10 @@
 import asyncio
 
 from langchain.agents import create_agent
-from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.sqlite import SqliteSaver
-
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
-
+from stand_ins.chat_models import ScriptedModel
 
 researcher = create_agent(ScriptedModel(responses=[AIMessage("Three suppliers ship to Norway.")]), [])
 

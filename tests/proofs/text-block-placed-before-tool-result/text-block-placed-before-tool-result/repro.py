@@ -5,43 +5,10 @@
 # [tool.uv]
 # exclude-newer = "2026-07-20T00:00:00Z"
 # ///
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from anthropic import Anthropic
-
-
-def serve(answer):
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
-
-        def do_POST(self):
-            status, body = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            data = (body if isinstance(body, str) else json.dumps(body)).encode()
-            self.send_response(status)
-            self.send_header(
-                "Content-Type", "text/event-stream" if isinstance(body, str) else "application/json"
-            )
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            self.wfile.write(data)
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
-
-
-def message(req, *blocks):
-    stop = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
-    head = {"id": "msg_01", "type": "message", "role": "assistant", "model": req["model"]}
-    return 200, {
-        **head,
-        "content": blocks,
-        "stop_reason": stop,
-        "usage": {"input_tokens": 20, "output_tokens": 8},
-    }
+from stand_ins.anthropic_api import message
+from stand_ins.server import serve
 
 
 def provider(req):

@@ -9,38 +9,21 @@
 # [tool.uv]
 # exclude-newer = "2026-12-24T00:00:00Z"
 # ///
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from stand_ins.openai_api import completion
+from stand_ins.server import serve
 
 
-class Gateway(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        message = {"role": "assistant", "content": "It is sunny."}
-        if request["messages"][-1]["role"] == "user":
-            call = {"type": "function", "function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}
-            message = {"role": "assistant", "content": None, "tool_calls": [call]}
-        choice = {"index": 0, "message": message, "finish_reason": "stop"}
-        body = json.dumps(
-            {"id": "c1", "object": "chat.completion", "created": 1, "model": "qwen", "choices": [choice]}
-        )
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *args):
-        pass
-
-
-server = HTTPServer(("127.0.0.1", 0), Gateway)
-threading.Thread(target=server.serve_forever, daemon=True).start()
+def gateway(request):
+    if request["messages"][-1]["role"] != "user":
+        return completion(request, "It is sunny.")
+    reply = completion(request, call=("weather", {"city": "Oslo"}))
+    del reply["choices"][0]["message"]["tool_calls"][0]["id"]
+    return reply
 
 
 @tool
@@ -49,7 +32,7 @@ def weather(city: str) -> str:
     return f"sunny in {city}"
 
 
-model = ChatOpenAI(model="qwen", api_key="local", base_url=f"http://127.0.0.1:{server.server_port}/v1")
+model = ChatOpenAI(model="qwen", api_key="local", base_url=serve(gateway) + "/v1")
 
 
 def assistant(state: MessagesState):

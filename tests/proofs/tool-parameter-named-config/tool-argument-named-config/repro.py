@@ -15,14 +15,9 @@
 # exclude-newer = "2026-12-24T00:00:00Z"
 # ///
 from langchain.agents import create_agent
-from langchain_core.language_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
-
-
-class ScriptedModel(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
+from stand_ins.chat_models import ScriptedModel
 
 
 @tool

@@ -18,22 +18,9 @@ import uuid
 
 from deepagents import create_deep_agent
 from langchain.agents.middleware import TodoListMiddleware
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
-
-
-class LocalModel(BaseChatModel):
-    @property
-    def _llm_type(self):
-        return "local"
-
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
-        return ChatResult(generations=[ChatGeneration(message=respond(messages))])
+from stand_ins.chat_models import LocalModel
 
 
 def ask(name, *arguments):
@@ -53,7 +40,7 @@ def order_status(number: int) -> str:
 
 
 agent = create_deep_agent(
-    model=LocalModel(),
+    model=LocalModel(respond=respond),
     tools=[order_status],
     middleware=[TodoListMiddleware(system_prompt="Plan in at most three steps.")],
 )
