@@ -46,11 +46,11 @@ class Scene:
         runs: dict[ast.AST, list[Activation]] = defaultdict(list)
         for activation in program.trace.activations:
             runs[activation.code].append(activation)
-        self._spots = locate(self.frames, runs)
+        self.spots = locate(self.frames, runs)
         entered: set[Activation] = set()
         for frame in self.frames:
             steps: list[Step] = []
-            for spot in self._spots.get(frame, ()):
+            for spot in self.spots.get(frame, ()):
                 # Of the runs of a shared helper, keep those that the frame above leads to.
                 chosen = [each for each in runs[spot.function] if each in entered] or runs[spot.function]
                 self.activations.update(chosen)
@@ -72,7 +72,7 @@ class Scene:
     def is_resolved(self) -> bool:
         """Whether every frame was found, at its line, and all the code around them could be read."""
         interpreter = self.program.interpreter
-        found = all(any(spot.line for spot in self._spots.get(frame, ())) for frame in self.frames)
+        found = all(any(spot.line for spot in self.spots.get(frame, ())) for frame in self.frames)
         damaged = self.modules & (interpreter.imports.incomplete | interpreter.too_deep)
         return bool(self.frames) and found and not damaged
 

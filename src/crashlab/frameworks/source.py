@@ -6,12 +6,14 @@ from functools import cached_property, reduce
 from operator import or_
 from pathlib import Path
 
+from crashlab.code.flow.flow import Flow, Passages
+from crashlab.code.flow.stack import flow_at
 from crashlab.code.interpreter import Interpreter
 from crashlab.code.locating import user_frames
 from crashlab.code.program import Program
 from crashlab.code.project import Progress, Project, collector_paused, open_project
 from crashlab.code.scene import Scene
-from crashlab.model import Crash, Fact, FactType
+from crashlab.model import Crash, Fact, FactType, Frame
 
 from .discovery import instances
 from .finding import Finder, Sighting, in_running
@@ -19,6 +21,7 @@ from .support import Support
 
 _SUPPORTS = instances("source", Support)
 _FINDERS = instances("source", Finder)
+_PASSAGES = instances("source", Passages)
 _LIBRARY = reduce(or_, (each.library for each in _SUPPORTS))
 
 
@@ -90,6 +93,10 @@ class Source:
             self._run(crashed)
             self._sightings  # noqa: B018
         return Scene(self.program, crash, [each.running for each in _SUPPORTS if each.running])
+
+    def flow(self, crash: Crash, frames: Sequence[Frame]) -> Flow:
+        """A search for where the values in these frames of a crash were born."""
+        return flow_at(self.scene(crash), frames, _PASSAGES)
 
     @cached_property
     def program(self) -> Program:

@@ -43,6 +43,9 @@ def _finding(finding: Finding, diagnosis: Diagnosis) -> Iterator[str]:
         yield f"**Where:** {markdown_code(phrases.subject(finding.subject))}"
     if finding.location:
         yield f"**Where:** {markdown_code(phrases.place(finding.location))}"
+    if finding.origin and finding.origin.path:
+        yield f"**Born in** {phrases.BORN_IN[finding.origin.kind]}:"
+        yield markdown_block("\n".join(phrases.way_lines(finding.origin)))
     yield _list("Evidence", (evidence.text for evidence in finding.evidence))
     yield _list("Fix", (fix.text for fix in finding.fixes), bullet="1.")
     yield _list("Does not help", finding.does_not_help)

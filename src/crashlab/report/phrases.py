@@ -15,6 +15,7 @@ from crashlab.model import (
     Link,
     Location,
     Subject,
+    ValueOrigin,
     counted,
 )
 
@@ -33,6 +34,12 @@ _LINKS: dict[Link, str] = {
     "member": "Which was wrapped in",
     "earlier": "Which was followed by",
     "final": "",
+}
+BORN_IN = {
+    "model": "a model's reply",
+    "service": "a service's reply",
+    "config": "configuration",
+    "code": "the code",
 }
 _MOST_STEPS = 14
 _MOST_EXCEPTIONS = 6
@@ -63,6 +70,25 @@ def heading(finding: Finding, diagnosis: Diagnosis) -> str:
 
 def place(location: Location) -> str:
     return f"{location.file}:{location.line}" if location.line else location.file
+
+
+def way(origin: ValueOrigin) -> list[Step]:
+    """The lines from a value's birth to the crash, each with what happened there."""
+    kinds = ["birth", *("passed" for _ in origin.path[2:]), "crash"][-len(origin.path) :]
+    steps = zip(kinds, origin.path, strict=False)
+    return [Step(kind, f"{step.file}:{step.line}", code=step.code, remark=step.text) for kind, step in steps]
+
+
+def way_lines(origin: ValueOrigin) -> list[str]:
+    """The same as annotated source, for a fixed-width font."""
+    steps = way(origin)
+    width = max((len(step.place) for step in steps), default=0)
+    lines = []
+    for step in steps:
+        lines.append(f"{step.place.ljust(width)} | {step.code or step.remark}")
+        if step.code:
+            lines.append(f"{' ' * width} |   ^ {step.remark}")
+    return lines
 
 
 def subject(about: Subject) -> str:

@@ -99,6 +99,9 @@ def _finding(page: _Page, finding: Finding, diagnosis: Diagnosis, *, brief: bool
         page.field("Where", [phrases.subject(finding.subject)])
     if finding.location and not brief:
         page.field("Where", [phrases.place(finding.location)])
+    if finding.origin and finding.origin.path and not brief:
+        page.field("Born in", [phrases.BORN_IN[finding.origin.kind]])
+        page.block("\n".join(phrases.way_lines(finding.origin)))
     if not brief or finding.certainty != "possible":
         page.field("Evidence", [evidence.text for evidence in finding.evidence])
     fixes = [fix.text for fix in finding.fixes]

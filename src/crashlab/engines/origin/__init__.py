@@ -5,11 +5,11 @@ recording shows comes last, in `_examine`: it gets the `Failure` and the `Traced
 birthplaces that it contradicts, or add a hypothesis that is `shown`.
 """
 
-from crashlab.model import Case, Examination
+from crashlab.model import Case, Examination, Need
 
 from ..engine import Engine, Means, Stage
 from .birthplace import Traced
-from .culprit import culprits_in_line, failure_of
+from .culprit import Failure, culprits_in_line, failure_of
 from .wording import hypotheses
 
 __all__ = ["ENGINE"]
@@ -19,12 +19,23 @@ def _examine(case: Case, means: Means) -> Examination:
     failure = failure_of(case.crash) if case.crash else None
     if failure is None:
         return Examination()
-    traced = Traced(tuple(culprits_in_line(failure)))
+    traced = _traced(case, means, failure)
+    needs = (Need("project"),) if means.source is None and traced.culprits else ()
     if case.crash and case.crash.shapes:
         from .recorded import recorded_hypotheses
 
-        return Examination(hypotheses=recorded_hypotheses(case, failure, traced))
-    return Examination(hypotheses=hypotheses(traced))
+        return Examination(hypotheses=recorded_hypotheses(case, failure, traced), needs=needs)
+    return Examination(hypotheses=hypotheses(traced), needs=needs)
+
+
+def _traced(case: Case, means: Means, failure: Failure) -> Traced:
+    in_line = Traced(tuple(culprits_in_line(failure)))
+    if means.source is None or case.crash is None:
+        return in_line
+    from .tracing import traced_in
+
+    traced = traced_in(means.source, case.crash, failure)
+    return traced if traced.culprits else in_line
 
 
 ENGINE = Engine(Stage.DERIVE, _examine)

@@ -21,7 +21,7 @@ class Birthplace:
     lines: range
     """Of the expression that gave birth. For a model or a service: of the call that asked for the reply."""
     how: str = "reply"
-    """The mechanism, which `wording` has sentences for."""
+    """The mechanism, which `phrases` has sentences for."""
     subject: str = ""
     """What the mechanism is about: a variable of the environment, a key, a function."""
     reads: tuple[str, ...] = ()

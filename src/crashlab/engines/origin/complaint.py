@@ -30,7 +30,7 @@ class Complaint(NamedTuple):
     name: str = ""
     """The attribute, key, keyword, operator, function or format that the message is about."""
     other: str = ""
-    """For an operator: the type on its right. `found` is then the one on its left."""
+    """For an operator: the type on its right. `found` is then the one on its left. For a schema: the field."""
 
 
 _T = r"['\"]?(?:<class ')?(?:\w+\.)*(?P<found>\w+)(?:'>)?['\"]?"
@@ -75,7 +75,7 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (r"ZeroDivisionError: ", "zero", "divide", "a number other than zero"),
     (r"(?P<name>JSON)DecodeError: |OutputParserException: Invalid json", "text", "parse", "JSON"),
     (r"ValidationError: (?s:.*)Invalid (?P<name>JSON)", "text", "validate", "JSON"),
-    (r"ValidationError: \d+ validation errors? for (?P<name>\w+)", "fields", "validate", "data that fits {name}"),
+    (r"ValidationError: \d+ validation errors? for (?P<name>\w+)(?:\n(?P<other>\w+))?", "fields", "validate", "data that fits {name}"),
     (r"ValueError: (?:invalid literal for|could not convert string to) (?P<name>int|float)", "text", "parse", "a number"),
     (r"InvalidOperation: .*ConversionSyntax", "text", "parse", "a number"),
     (r"ValueError: (?:time data .* does not match|Invalid isoformat|unconverted data remains)", "text", "parse", "a date"),

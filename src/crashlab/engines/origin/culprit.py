@@ -268,11 +268,11 @@ def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
             blamed = receiver
         case "parse" if name in PARSERS and (complaint.name in ("", "JSON", name)):
             is_number = name in ("int", "float")
-            blamed = given[:1] if is_number == (complaint.name == name) else []
+            blamed = node.args[:1] if is_number == (complaint.name == name) else []
         case "validate" if name.startswith(_VALIDATORS):
             blamed = given[:1]
         case "validate" if name == complaint.name:
-            blamed = spread or given
+            blamed = [each.value for each in node.keywords if each.arg == complaint.other] or spread
         case "pick" if name in _PICKERS and complaint.fault == "short" and complaint.name in ("", name):
             blamed = node.args if len(node.args) == 1 else []
         case "pick" if name in ("pop", "popleft") and complaint.fault == "short":

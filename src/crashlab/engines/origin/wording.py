@@ -1,26 +1,63 @@
 """From birthplaces to hypotheses, with the fix where the value was born."""
 
-from crashlab.model import Hypothesis, Location
+from crashlab.model import Evidence, Fix, Hypothesis, Location, Need, counted, listed
 
 from .birthplace import Birthplace, Traced
+from .phrases import words
+
+_MOST_BIRTHPLACES = 4
 
 
 def hypotheses(traced: Traced) -> tuple[Hypothesis, ...]:
-    is_alone = len(traced.birthplaces) == 1 and not traced.gaps
-    return tuple(hypothesis(each, is_met=is_alone and each.is_sure) for each in traced.birthplaces)
+    births = traced.birthplaces
+    is_alone = len(births) == 1 and not traced.gaps
+    others = [f"{each.path[0].file}:{each.path[0].line}" for each in births]
+    doubts = [*traced.gaps[:1], *([f"It can have been born at {listed(others)}"] if births[1:] else [])]
+    return tuple(
+        hypothesis(each, is_met=is_alone and each.is_sure, doubts=doubts, support=_MOST_BIRTHPLACES - rank)
+        for rank, each in enumerate(births[:_MOST_BIRTHPLACES])
+    )
 
 
-def hypothesis(birth: Birthplace, *, is_met: bool) -> Hypothesis:
+def hypothesis(
+    birth: Birthplace, *, is_met: bool, doubts: list[str] | None = None, support: int = 0
+) -> Hypothesis:
     """What the source alone says of a birthplace. A recording can replace its standing and its words."""
-    origin = birth.origin
+    origin, culprit, last = birth.origin, birth.culprit, birth.path[-1]
+    place, crash = f"{origin.file}:{origin.line}", f"{last.file}:{last.line}"
+    said = words(birth.kind, birth.how, birth.subject, culprit.complaint, place)
+    way = f", {counted(len(birth.path) - 1, 'step')} later" if birth.path[2:] else ""
+    fate = f"The value gets to {crash}{way}, where `{culprit.text}` must be {culprit.complaint.expected}."
+    evidence = [
+        Evidence("traceback", f"The operand at fault is `{culprit.text}`", Location(last.file, last.line))
+    ]
+    if is_met:
+        evidence.append(
+            Evidence(
+                "source",
+                f"Of all that can reach it, only the value from {place} can fail like this",
+                Location(origin.file, origin.line),
+            )
+        )
+    else:
+        evidence += [
+            Evidence("source", text) for text in (f"A value from {place} can reach it", *(doubts or ()))
+        ]
     return Hypothesis(
         engine="origin",
         story=birth.story,
         standing="met" if is_met else "open",
         scope="derived",
-        title=f"`{birth.culprit.text}` was born at {origin.file}:{origin.line}",
-        explanation=f"The code expects {birth.culprit.complaint.expected}.",
+        title=said.title,
+        explanation=f"{said.why} {fate}".strip(),
         severity="high",
+        dimension="model-and-tool-calls" if birth.kind == "model" else None,
         location=Location(origin.file, origin.line),
         origin=origin,
+        evidence=tuple(evidence),
+        fixes=(Fix(said.fix),),
+        to_confirm=f"Look at the value that {place} gives in a run that fails.",
+        needs=() if is_met else (Need("recording"),),
+        # A check of the program's own has said what is wrong, and a rule may know why.
+        support=support - _MOST_BIRTHPLACES if culprit.complaint.fault == "check" else support,
     )

@@ -22,26 +22,26 @@ from crashlab.frameworks.python.source.event_loops import across_loops, loop_run
 
 from .. import facts
 
-_CHAT_MODEL = re.compile(
+CHAT_MODEL = re.compile(
     r"(?:Azure)?Chat(?!Prompt|Message|Generation|Result)[A-Z]\w*|init_chat_model|\w*ChatModel"
 )
-_RUN_NAMES = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch")
+RUN_NAMES = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch")
 
 
 def chat_model(value: Value) -> Call | None:
     """The LangChain chat model behind a runnable: bound to tools, in a chain, or inside an agent."""
-    parts = ingredients(value, lambda call: call.name not in _RUN_NAMES)
+    parts = ingredients(value, lambda call: call.name not in RUN_NAMES)
     return next((part for part in parts if isinstance(part, Call) and _is_chat_class(part)), None)
 
 
 def _is_chat_class(value: Value) -> bool:
     path = path_of(value)
-    return path.startswith("langchain") and bool(_CHAT_MODEL.fullmatch(path.rpartition(".")[2]))
+    return path.startswith("langchain") and bool(CHAT_MODEL.fullmatch(path.rpartition(".")[2]))
 
 
 def runs_chat_model(call: Call) -> bool:
     """Whether a call is made on a library's chat model, or on the project's subclass of one."""
-    if call.name not in _RUN_NAMES:
+    if call.name not in RUN_NAMES:
         return False
     own = call.receiver.cls if isinstance(call.receiver, Instance) else None
     return any(map(_is_chat_class, own.foreign_bases())) if own else chat_model(call.receiver) is not None

@@ -1,0 +1,354 @@
+"""What a call runs and what it returns, and which calls run a function."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..definitions import FunctionNode
+from .attributes import attribute, declarations, inherits, instance_of, lineage, method
+from .flow import Flow
+from .functions import entered, result_of
+from .items import items, members
+from .outline import last_name
+from .standard import FUNCTIONS, METHODS, awaited, call_method, computed, matched, task
+from .ways import (
+    Context,
+    Given,
+    Key,
+    Lazy,
+    Pick,
+    Way,
+    Ways,
+    born,
+    from_outside,
+    holding,
+    outside,
+    present,
+    unsure,
+)
+
+# Where the function stands among the arguments of a call that runs it with the rest.
+_RUNNERS = {
+    "to_thread": 0,
+    "submit": 0,
+    "run_in_threadpool": 0,
+    "run_in_executor": 1,
+    "add_task": 0,
+    "start_soon": 0,
+}
+_VALIDATORS = ("model_validate", "model_validate_json", "parse_obj", "parse_raw")
+_OTHER_PARSERS = (
+    "yaml",
+    "orjson",
+    "ujson",
+    "json5",
+    "json_repair",
+    "tomli",
+    "toml",
+    "tqdm",
+    "langchain_core",
+)
+_REGEX = re.compile(r"re\.(compile\.)?(search|match|fullmatch|findall|finditer|sub|split)")
+
+
+def call(flow: Flow, node: ast.Call, context: Context) -> Ways:
+    given = flow.given(node, context)
+    if not isinstance(node.func, ast.Attribute):
+        return [each for callee in flow.of(node.func, context) for each in _apply(flow, callee, given)]
+    found: Ways = []
+    name = node.func.attr
+    for holder in flow.of(node.func.value, context):
+        results = _method_call(flow, holder, name, given)
+        found += results if holder.is_sure else unsure(results)
+    return found
+
+
+def _method_call(flow: Flow, holder: Way, name: str, given: Given) -> Ways:
+    if holder.form == "function" and name in ("invoke", "ainvoke"):
+        return _apply(flow, holder, _as_tool(given))
+    if holder.form == "class" and name in _VALIDATORS:
+        texts = given.get(0)
+        data = [way.derived(given.hop("parsed"), is_parsed=True) if way.is_open else way for way in texts]
+        return [instance_of(holder, Given(given.node, given.context, spread=[data.copy]))]
+    if (
+        holder.form == "instance"
+        and name in ("model_dump", "dict", "_asdict")
+        and not _declares(flow, holder, name)
+    ):
+        return [_as_dict(flow, holder, given)]
+    is_object = holder.form in ("instance", "class", "module", "library") or holder.how == "super"
+    if holder.form == "unknown":
+        callee = holder.derived(given.hop(), name=f"{holder.name}.{name}", holder=holder)
+        if (known := _from_framework(flow, callee, given)) is not None:
+            return known
+        is_object = name not in METHODS
+    if not is_object:
+        return call_method(flow, holder, name, given)
+    return [each for callee in methods_of(flow, holder, name, given) for each in _apply(flow, callee, given)]
+
+
+def methods_of(flow: Flow, holder: Way, name: str, given: Given) -> Ways:
+    assert isinstance(given.node, ast.Call)
+    if holder.form == "unknown":
+        # The project's only method of this name is a fair guess.
+        found = [
+            born("function", node, flow.around(node, module), holder=holder, is_sure=False)
+            for module, outline in flow.mentioning(f"def {name}(")
+            for node in outline.bindings.get((name,), ())
+            if isinstance(node, FunctionNode) and isinstance(outline.parents[node], ast.ClassDef)
+        ]
+        return (
+            found
+            if len(found) == 1
+            else [holder.derived(given.hop(), name=f"{holder.name}.{name}", holder=holder)]
+        )
+    if holder.how == "super" and holder.holder:
+        cls = born("class", holder.node, holder.context)
+        above = [
+            (node, owner)
+            for each, node, owner in declarations(flow, cls)
+            if each == name and owner is not cls
+        ]
+        return (
+            method(flow, holder.holder, *above[0], given)
+            if above
+            else [born("unknown", given.node, given.context)]
+        )
+    if holder.form == "module":
+        return flow.of(given.node.func, given.context)
+    return attribute(flow, holder, name, Given(given.node, given.context))
+
+
+def _declares(flow: Flow, instance: Way, name: str) -> bool:
+    return instance.holder is not None and any(
+        each == name for each, _, _ in declarations(flow, instance.holder)
+    )
+
+
+def _as_dict(flow: Flow, instance: Way, given: Given) -> Way:
+    def parts(key: Key) -> Ways:
+        if not isinstance(key, str):
+            return [born("unknown", given.node, given.context)]
+        if _declares(flow, instance, key):
+            return attribute(flow, instance, key, given)
+        return [born("absent", given.node, given.context, how="no-key", name=key)]
+
+    return holding(given, "dict", parts)
+
+
+def _as_tool(given: Given) -> Given:
+    return Given(given.node, given.context, spread=given.positional[:1])
+
+
+def _apply(flow: Flow, callee: Way, given: Given) -> Ways:
+    if callee.form == "function":
+        found = result_of(flow, callee, given)
+        return found if callee.is_sure else unsure(found)
+    if callee.form == "class":
+        if inherits(flow, callee, "TypedDict"):
+            return FUNCTIONS["dict"](flow, given)
+        if inherits(flow, callee, "Enum", "StrEnum", "IntEnum"):
+            return computed(given, given.get(0), getattr(callee.node, "name", ""))
+        return [instance_of(callee, given)]
+    if callee.form == "instance":
+        return [
+            each for way in attribute(flow, callee, "__call__", given) for each in _apply(flow, way, given)
+        ]
+    if callee.form == "library":
+        return _library_call(flow, callee, given)
+    if callee.type == "NoneType":
+        return []
+    return [born("unknown", given.node, given.context, name=callee.name if callee.form == "unknown" else "")]
+
+
+def _from_framework(flow: Flow, callee: Way, given: Given) -> Ways | None:
+    for passages in flow.passages:
+        if passages.result and (known := passages.result(flow, callee, given)) is not None:
+            return known
+    for passages in flow.passages:
+        for source, pattern in passages.replies:
+            if re.fullmatch(pattern, callee.name):
+                return [outside(source, given, name=callee.name)]
+    return None
+
+
+def _library_call(flow: Flow, callee: Way, given: Given) -> Ways:
+    if (known := _from_framework(flow, callee, given)) is not None:
+        return known
+    path = callee.name
+    root, name = path.partition(".")[0], path.rpartition(".")[2]
+    if work := list(_handed_over(flow, name, given)):
+
+        def results() -> Ways:
+            return [way for function, passed in work for way in _apply(flow, function, passed)]
+
+        if name in _RUNNERS:
+            return [task(given, lambda: awaited(results()))]
+        if name == "map":
+            return [holding(given, "iterator", lambda key: results(), because=from_outside(given.get(1)))]
+    if found := _REGEX.fullmatch(path):
+        return matched(given, name, given.get((name == "sub") + (not found[1]), "string"))
+    if path == "super" and given.context.function:
+        return _super(flow, given.context)
+    if name == "asdict":
+        return [_as_dict(flow, way, given) if way.form == "instance" else way for way in given.get(0)]
+    is_standard = root == path or root in sys.stdlib_module_names or root in _OTHER_PARSERS
+    if is_standard and (model := FUNCTIONS.get(path) or FUNCTIONS.get(name)):
+        return model(flow, given)
+    is_class = name[:1].isupper()
+    return [
+        born(
+            "library",
+            given.node,
+            given.context,
+            name if is_class else "",
+            name=path,
+            given=given,
+            holder=callee,
+        )
+    ]
+
+
+def _super(flow: Flow, context: Context) -> Ways:
+    assert context.function is not None
+    owner = flow.outline(context.module).parents[context.function]
+    cls = born("class", owner, context.outer or context)
+    selves = context.given.get(0) if context.given else [instance_of(cls)]
+    return [born("made", owner, cls.context, how="super", holder=way) for way in selves]
+
+
+def _handed_over(flow: Flow, name: str, given: Given) -> Iterator[tuple[Way, Given]]:
+    """The functions that a call into the standard library runs, each with what it passes."""
+    hop = given.hop()
+
+    def each_of(collection: Lazy) -> Lazy:
+        return lambda: members(flow, collection(), hop)
+
+    if name in _RUNNERS:
+        functions = given.get(_RUNNERS[name])
+        passed = replace(given, positional=given.positional[_RUNNERS[name] + 1 :])
+    elif name in ("map", "filter"):
+        functions = given.get(0)
+        passed = Given(given.node, given.context, [each_of(each) for each in given.positional[1:]])
+    elif name in ("Thread", "Process"):
+        functions = given.get(None, "target")
+        passed = Given(
+            given.node,
+            given.context,
+            starred=[lambda: given.get(None, "args")],
+            spread=[lambda: given.get(None, "kwargs")],
+        )
+    elif name in ("sorted", "min", "max", "sort") and "key" in given.keywords:
+        functions = given.get(None, "key")
+        holder = getattr(getattr(given.node, "func", None), "value", None)
+        collections = given.positional[:1] or ([flow.lazily(holder, given.context)] if holder else [])
+        passed = Given(given.node, given.context, [each_of(each) for each in collections])
+    else:
+        return
+    yield from ((function, passed) for function in functions)
+
+
+def runs_started(flow: Flow, given: Given) -> list[Context]:
+    """The runs of the project's functions that a call starts, itself or through the standard library."""
+    node = given.node
+    assert isinstance(node, ast.Call)
+    name = last_name(node.func)
+    work = list(_handed_over(flow, name, given))
+    if isinstance(node.func, ast.Attribute):
+        for holder in flow.of(node.func.value, given.context):
+            if holder.form == "function":
+                work.append((holder, _as_tool(given)))
+            elif holder.form in ("instance", "class", "module", "unknown") or holder.how == "super":
+                work += [(callee, given) for callee in methods_of(flow, holder, name, given)]
+    else:
+        work += [(callee, given) for callee in flow.of(node.func, given.context)]
+    runs = []
+    for callee, passed in work:
+        functions = [callee]
+        if callee.form in ("class", "instance"):
+            instance = callee if callee.form == "instance" else instance_of(callee, passed)
+            special = ("__call__",) if callee is instance else ("__init__", "__post_init__")
+            functions = [
+                way
+                for each in special
+                if _declares(flow, instance, each)
+                for way in attribute(flow, instance, each, passed)
+            ]
+        runs += [entered(flow, way, passed) for way in functions if way.form == "function"]
+    return runs
+
+
+def runs_of(flow: Flow, context: Context) -> list[Context]:
+    """The runs of a function that the project's own calls start."""
+    function, outline = context.function, flow.outline(context.module)
+    assert function is not None
+    owner = outline.parents[function]
+    names = [getattr(function, "name", "")]
+    if isinstance(owner, ast.ClassDef) and names[0] in ("__init__", "__post_init__"):
+        names += [owner.name, "cls", *_subclasses(flow, owner.name)]
+    calls = [given for name in names if name for given in flow.calls_named(name)]
+    handed_to = next(
+        (each for each in outline.above(function) if isinstance(each, ast.Call | ast.stmt)), None
+    )
+    if isinstance(handed_to, ast.Call):
+        calls.append(flow.given(handed_to, context.outer or context))
+    runs: list[Context] = []
+    # The interpreter has seen the calls that go through tables, decorators and callbacks.
+    for definition, activations in flow.program.trace.runs.items():
+        if definition.node is function:
+            steps = {step.node: step.module for each in activations.values() for step in each.callers}
+            for node, module in steps.items():
+                decorated, home = flow.outline(module).parents.get(node), flow.around(node, module)
+                if isinstance(node, ast.expr) and node in getattr(decorated, "decorator_list", ()):
+                    given = Given(node, home, [[born("function", decorated or node, home, "function")].copy])
+                    runs += [
+                        entered(flow, way, given) for way in flow.of(node, home) if way.form == "function"
+                    ]
+                elif isinstance(node, ast.Call) and module in flow.modules:
+                    calls.append(flow.given(node, home))
+    runs += [run for given in calls for run in runs_started(flow, given)]
+    return [run for run in dict.fromkeys(runs) if run.function is function and run.given]
+
+
+def _subclasses(flow: Flow, name: str) -> list[str]:
+    pattern = rf"class (\w+)\([^)]*\b{name}\b"
+    return [
+        found for module in flow.modules if name in module.text for found in re.findall(pattern, module.text)
+    ]
+
+
+def instances_of(flow: Flow, cls: Way) -> Ways:
+    """Those that the project is seen to make, or else one that stands for any."""
+    name = getattr(cls.node, "name", "")
+    calls = [given for each in (name, *_subclasses(flow, name)) for given in flow.calls_named(each)]
+    made = [
+        way
+        for given in calls
+        if last_name(getattr(given.node, "func", None))[:1].isupper()
+        for way in flow.of(given.node, given.context)
+    ]
+    own = [way for way in made if way.form == "instance" and way.holder]
+    return [
+        way for way in own if way.holder and any(each.node is cls.node for each in lineage(flow, way.holder))
+    ] or [instance_of(cls)]
+
+
+def packed(flow: Flow, given: Given, skipped: int, named: set[str], is_keywords: bool) -> Way:
+    """What `*args` or `**kwargs` holds."""
+
+    def positional(key: Key) -> Ways:
+        extra = given.positional[skipped:]
+        if isinstance(key, int) and 0 <= key < len(extra):
+            return extra[key]()
+        inner = key - len(given.positional) + skipped if isinstance(key, int) else key
+        found = [way for each in given.starred for way in present(items(flow, each(), inner, given.hop()))]
+        return found + [way for each in extra if key is Pick.EACH for way in each()]
+
+    if not is_keywords:
+        return holding(given, "tuple", positional)
+    keywords = {name: value for name, value in given.keywords.items() if name not in named}
+    return FUNCTIONS["dict"](flow, Given(given.node, given.context, [], keywords, [], given.spread))[0].but(
+        reads=("**",)
+    )

@@ -1,0 +1,64 @@
+"""Tying each frame of a crash to the call above it, so that the paths not taken drop out."""
+
+import ast
+from collections.abc import Sequence
+
+from crashlab.model import Frame
+
+from ..modules import Module
+from ..scene import Scene
+from .calls import runs_started
+from .expressions import evaluate
+from .flow import Flow, Passages, head_of
+from .outline import FUNCTIONS
+from .ways import Context
+
+
+def flow_at(scene: Scene, frames: Sequence[Frame], passages: Sequence[Passages]) -> Flow:
+    """A search whose `stack` holds those of these frames that were found in the project."""
+    flow = Flow(scene, passages, evaluate)
+    for frame in frames:
+        spots = [spot for spot in scene.spots.get(frame, ()) if spot.line]
+        places = {(spot.module, spot.line) for spot in spots}
+        if len(places) != 1:
+            continue
+        module, line = spots[0].module, spots[0].line or 0
+        statement = _statement_at(module, line)
+        # The frame of a comprehension belongs to the function around it.
+        is_inner = (
+            frame.function.endswith(("comp>", "expr>")) and flow.stack and flow.stack[-1][1] is statement
+        )
+        if statement and not is_inner:
+            flow.stack.append((_context(flow, module, statement, frame), statement))
+    return flow
+
+
+def _statement_at(module: Module, line: int) -> ast.stmt | None:
+    found = None
+    pending: list[ast.AST] = [module.tree]
+    for node in pending:
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.stmt) and child.lineno <= line <= (child.end_lineno or line):
+                found = child
+                pending.append(child)
+            elif isinstance(child, ast.ExceptHandler | ast.match_case):
+                pending.append(child)
+    return found
+
+
+def _context(flow: Flow, module: Module, statement: ast.stmt, frame: Frame) -> Context:
+    function = flow.outline(module).function_of(statement)
+    lambdas = [node for node in head_of(statement) if isinstance(node, FUNCTIONS)]
+    if frame.function == "<lambda>" and len(lambdas) == 1:
+        function = lambdas[0]
+    if not flow.stack:
+        return flow.any_run(function, module)
+    above, calling = flow.stack[-1]
+    calls = [node for node in head_of(calling) if isinstance(node, ast.Call)]
+    started = (
+        run
+        for node in calls
+        for run in runs_started(flow, flow.given(node, flow.around(node, above.module, above)))
+    )
+    runs = [run for run in dict.fromkeys(started) if run.function is function]
+    return runs[0] if len(runs) == 1 else flow.any_run(function, module, above)

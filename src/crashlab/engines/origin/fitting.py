@@ -1,0 +1,271 @@
+"""Which of the things that a culprit can be would fail as it did, and whose fault each would be."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crashlab.code.flow.deciding import deciders, is_initial
+from crashlab.code.flow.flow import Flow
+from crashlab.code.flow.ways import Hop, Way, allows, constants
+
+from .birthplace import Kind
+from .complaint import Complaint
+
+_PLAIN = ("NoneType", "str", "int", "float", "bool", "list", "dict", "tuple")
+_SAME_TYPE = {"lines": "list", "float": "int", "Future": "Task", "method": "function"}
+# What an SDK has parsed for the program, so that its type is the model's choice.
+_DATA = {
+    "args",
+    "input",
+    "parsed",
+    "output_parsed",
+    "output",
+    "final_output",
+    "pydantic",
+    "json_dict",
+    "structuredContent",
+    "structured_content",
+    "structured_response",
+    "data",
+}
+_MODEL_TEXT = {"content", "text", "arguments", "response"}
+_STREAMED = {"delta", "iter_lines", "aiter_lines", "iter_content", "iter_text", "aiter_text", "text_stream"}
+_SETTINGS_FILE = re.compile(r"(?i)conf|setting|\.(?:ya?ml|toml|ini|cfg)$")
+# Mistakes that the source shows by themselves.
+_MISTAKES = (
+    "misspelt",
+    "undeclared",
+    "skipped",
+    "not-returned",
+    "in-place",
+    "printed",
+    "gathered",
+    "unawaited",
+)
+
+
+class Suspect(NamedTuple):
+    """A way that ends in the failure. The lower its `doubt`, the sooner it is named."""
+
+    kind: Kind
+    how: str
+    way: Way
+    hops: tuple[Hop, ...]
+    is_sure: bool
+    doubt: int
+    subject: str = ""
+
+
+class Fitting:
+    def __init__(self, flow: Flow, complaint: Complaint, message: str) -> None:
+        self._flow, self._complaint, self._message = flow, complaint, message
+
+    def suspects(self, way: Way) -> list[Suspect] | None:
+        """None if a way could be the one, but its birth is not known."""
+        if not self._can_fail(way):
+            return []
+        if self._complaint.found == "coroutine":
+            return (
+                [Suspect("code", "unawaited", way, way.hops[way.made :], way.is_sure, 0, way.name)]
+                if way.form != "unknown"
+                else None
+            )
+        if way.form == "outside":
+            return [self._from_outside(way)]
+        if way.is_open or way.how == "unknown" or way.type == "state":
+            return None
+        return list(self._from_code(way))
+
+    def _can_fail(self, way: Way) -> bool:
+        complaint = self._complaint
+        if complaint.fault == "type":
+            return self._can_be(way, complaint.found)
+        if complaint.fault == "key":
+            return way.form == "absent"
+        if complaint.fault == "choice":
+            return "member" not in way.marks and self._can_name(way)
+        if complaint.fault in ("check", "fields"):
+            return way.is_open or bool(way.because) or constants([way]) is None or way.type == "NoneType"
+        if way.type == "NoneType" or way.form in ("function", "class", "module"):
+            return False
+        return self._can_misparse(way) if complaint.fault == "text" else self._can_be_short(way)
+
+    def _can_be(self, way: Way, found: str) -> bool:
+        if found in _PLAIN and not allows(way.marks, found):
+            return False
+        if way.type == "state":
+            return found == "dict"
+        if way.type:
+            is_error = way.type == "Exception" and found.endswith(("Error", "Exception", "Timeout"))
+            is_pending = way.type == "Task" and found == "coroutine"
+            return (
+                is_error or is_pending or _SAME_TYPE.get(way.type, way.type) == _SAME_TYPE.get(found, found)
+            )
+        if found == "coroutine":
+            return way.is_open and not way.is_awaited and (way.form != "outside" or not way.reads)
+        if way.form != "outside":
+            return way.is_open or (found != "NoneType" and way.how == "computed")
+        if found in _PLAIN:
+            # An SDK's own reply object is never None.
+            return bool(way.reads) or way.is_parsed or found != "NoneType"
+        return not way.is_parsed or way.source == "model"
+
+    def _can_name(self, way: Way) -> bool:
+        wanted = self._complaint.name
+        if way.is_open or way.how == "computed":
+            return way.type != "NoneType" or wanted == "None"
+        if self._complaint.operation in ("argument", "pick") or not wanted:
+            return False
+        return str(
+            getattr(way.node, "value", None) if way.type != "str" or not way.name else way.name
+        ) == wanted or constants([way]) == [wanted]
+
+    def _can_misparse(self, way: Way) -> bool:
+        is_json = self._complaint.name == "JSON"
+        if way.how == "cut":
+            return is_json and "char 0" not in self._message
+        if way.how == "dumped" or way.type not in ("str", "bytes", ""):
+            return False
+        text = (constants([way]) or [None])[0]
+        if not isinstance(text, str):
+            return True
+        if not is_json:
+            return repr(text) in self._message
+        try:
+            json.loads(text)
+        except (ValueError, RecursionError) as error:
+            return str(error) == self._message
+        return False
+
+    def _can_be_short(self, way: Way) -> bool:
+        complaint = self._complaint
+        index = int(complaint.name) if re.fullmatch(r"-?\d{1,9}", complaint.name) else 0
+        needed = max(index + 1, -index)
+        if way.how == "cut" or (
+            complaint.fault != "count"
+            and "filled" in way.marks
+            and needed == 1
+            and complaint.operation != "pick"
+        ):
+            return False
+        if way.is_open:
+            return True
+        if isinstance(way.node, ast.List | ast.Tuple):
+            size = len(way.node.elts)
+            return size != index if complaint.fault == "count" else size < needed
+        return not (isinstance(way.node, ast.Constant) and way.node.value and complaint.fault == "zero")
+
+    def _from_outside(self, way: Way) -> Suspect:
+        complaint, reads = self._complaint, set(way.reads)
+        suspect = self._born_outside(way, way.how)
+        is_typed = not (way.is_parsed or reads & _DATA) or bool(way.type)
+        if (
+            complaint.fault == "type"
+            and complaint.found != "NoneType"
+            and is_typed
+            and way.source != "config"
+        ):
+            if complaint.found.endswith(("Block", "Item", "Part")) or (complaint.found, way.reads[-1:]) == (
+                "list",
+                ("content",),
+            ):
+                return suspect._replace(how="block")
+            # The reply is what it always is, and the code takes it for something else.
+            kind = suspect.kind if way.reads and complaint.found == "str" else "code"
+            return suspect._replace(kind=kind, how="misread", is_sure=False)
+        is_doubtful = complaint.fault == "check" or (
+            complaint.fault == "type" and complaint.found not in _PLAIN
+        )
+        # A piece of a stream, or pieces that were joined wrongly, do not parse whatever was sent.
+        is_piece = (
+            complaint.fault == "text"
+            and bool(reads & _STREAMED)
+            and (way.type != "str" or "arguments" in reads)
+        )
+        if way.reads == ("choices",) and complaint.found == "NoneType":
+            # What an SDK makes of an error that came with status 200.
+            return suspect._replace(kind="service", is_sure=False)
+        return suspect._replace(is_sure=suspect.is_sure and not is_doubtful and not is_piece)
+
+    def _born_outside(self, way: Way, how: str, *onward: Hop) -> Suspect:
+        assert way.source is not None
+        kind: Kind = way.source
+        is_sure, doubt = way.is_sure, 3
+        if way.how == "endpoint":
+            kind = "model" if _MODEL_TEXT.intersection(way.reads) else "service"
+            is_sure &= kind == "model"
+        elif way.how == "file" and not _SETTINGS_FILE.search(way.name):
+            # The program may have written the file itself, with what it got from elsewhere.
+            is_sure, doubt = False, 5
+        elif way.how in ("variable", "unset"):
+            doubt = 1
+        return Suspect(kind, how, way, (*way.hops, *onward), is_sure, doubt, way.name)
+
+    def _from_code(self, way: Way) -> Iterator[Suspect]:
+        complaint = self._complaint
+        is_sized = complaint.fault in ("short", "zero", "count")
+        if way.because and (way.how in ("left-out", "no-match", "lookup") or complaint.fault != "type"):
+            for cause in way.because:
+                how = way.how if way.how in ("no-match", "lookup") else cause.how
+                suspect = self._born_outside(cause, how, *way.hops)
+                # A filter or a key that never fits would be the code's own fault.
+                is_own = (way.how == "filtered" and cause.source != "model") or (
+                    way.form == "absent" and self._is_never_asked_for(cause)
+                )
+                yield suspect._replace(
+                    is_sure=suspect.is_sure and way.is_sure and not is_own and complaint.fault != "check"
+                )
+            return
+        if complaint.fault in ("check", "fields"):
+            return
+        is_mistake = way.how in _MISTAKES
+        causes = (
+            []
+            if way.how in (*_MISTAKES, "removed") and way.how != "not-returned"
+            else deciders(self._flow, way)
+        )
+        for cause in causes:
+            yield self._born_outside(cause, "fallback", *way.hops)._replace(
+                is_sure=False, doubt=2 + is_mistake
+            )
+        is_plain = way.type in ("NoneType", "dict", "list", "tuple", "str", "") and way.how not in (
+            "computed",
+            "cut",
+            "lookup",
+            "removed",
+        )
+        is_sure = way.is_sure and not causes and (is_mistake or (is_plain and self._is_telling(way)))
+        is_late = way.how in ("cut", "placeholder") or bool(causes) or is_initial(self._flow, way)
+        doubt = (
+            0
+            if is_mistake or (way.how == "cut" and "Unterminated" in self._message)
+            else 4
+            if is_late or is_sized
+            else 2
+        )
+        yield Suspect(
+            "code",
+            way.how or ("initial" if is_initial(self._flow, way) else "literal"),
+            way,
+            way.hops,
+            is_sure,
+            doubt,
+            way.name,
+        )
+
+    def _is_telling(self, way: Way) -> bool:
+        """Whether the value is at fault, where it could as well be the line that uses it."""
+        complaint = self._complaint
+        if complaint.fault == "type":
+            return complaint.found == "NoneType" or complaint.operation in ("attribute", "subscript", "index")
+        return way.how not in ("filtered", "collected")
+
+    def _is_never_asked_for(self, reply: Way) -> bool:
+        """Whether a key is named only where it is read, so that no prompt or schema tells the model of it."""
+        if reply.source != "model":
+            return False
+        key = re.escape(self._complaint.name)
+        asked = re.compile(rf"""(?<![\w\])]\[["'])(?<!get\(["'])\b{key}\b""")
+        return not any(asked.search(module.text) for module in self._flow.modules)

@@ -1,0 +1,98 @@
+"""The words for each mechanism by which a bad value is born."""
+# ruff: noqa: E501 (a table reads best with one row to a line)
+
+from typing import NamedTuple
+
+from .birthplace import Kind
+from .complaint import Complaint
+from .culprit import Culprit
+
+
+class Words(NamedTuple):
+    """Templates of `place`, `subject`, `wrong`, `expected`, `key` and `giver`."""
+
+    title: str
+    note: str
+    """For the line of the birth."""
+    fix: str
+    why: str = ""
+
+
+_CHECK_STATUS = "Check the reply at {place}, before it is handed on: its status (`raise_for_status()`), and that its body is {expected}. Retry, or raise an error that quotes it."
+_CHECK_REPLY = "Check the reply at {place}, before it is handed on: ask for structured output with a schema, look at its stop reason and refusal, and ask again if it does not fit."
+_CODE = {
+    "literal": Words("The value made at {place} {wrong}", "makes the value", "Make {place} give {expected}, or raise an error there if it cannot."),
+    "initial": Words("The value from {place} is used before anything has replaced or filled it", "sets the first value", "See that the code which sets the real value runs first on every path, or start with {expected} at {place}."),
+    "default": Words("`{subject}` is not given, and its default at {place} is used as if it had been", "the default of `{subject}`", "Give `{subject}` a default at {place} that can be used, or make it required. If it may stay unset, test for that before it is handed on."),
+    "placeholder": Words("The placeholder from {place} is used before any node has replaced it", "puts a placeholder into the state", "Have a node set the real value first, or start with {expected} at {place}."),
+    "no-key": Words("The dict made at {place} has no '{subject}'", "makes a dict without '{subject}'", "Add '{subject}' at {place}, or read the key that is set there."),
+    "removed": Words("What is needed is taken out of `{subject}` at {place}", "takes it out", "Take it out of a copy at {place}, or read it before that line runs."),
+    "no-return": Words("{subject}() ends without a `return` after {place}, so it gives None", "{subject}() runs off its end and gives None", "Return a value or raise an error on the path that ends at {place}."),
+    "not-passed": Words("The call at {place} leaves `{subject}` out, so it is None", "leaves `{subject}` out", "Pass `{subject}` at {place}, or give it a default that can be used."),
+    "in-place": Words("The result of {subject}() is kept at {place}, but it is always None", "{subject}() returns None", "Call {subject}() on a line of its own at {place}, and keep the object itself."),
+    "unawaited": Words("The call at {place} is never awaited", "makes a coroutine, and does not await it", "Add `await` to the call at {place}.", "Calling an async function only makes a coroutine, and that was handed on in place of its result."),
+    "lookup": Words("The lookup at {place} finds nothing under `{subject}`", "finds nothing", "See that the entry is stored before {place} runs, and under the same key, or deal with a miss there."),
+    "no-match": Words("The pattern at {place} does not match", "the pattern does not match, and gives None", "Test the match at {place}, and widen the pattern if the text is right."),
+    "printed": Words("The text made at {place} is Python's print of the data, not JSON", "turns the data into text with str()", "Use `json.dumps()` at {place}, or hand on the data itself."),
+    "cut": Words("The text is cut short at {place}, and parsed later", "cuts the text", "Shorten the data before it becomes text, and do not slice the text at {place}."),
+    "gathered": Words("`gather()` at {place} hands on an exception as if it were a result", "returns exceptions among the results", "Take the exceptions out of the results at {place}, or drop `return_exceptions=True`."),
+    "filtered": Words("Nothing passes the filter at {place}", "keeps nothing", "Check the condition at {place}, and deal with an empty result there."),
+    "misread": Words("The reply from {place} is handed on as it is, and taken for {expected}", "gets the reply", "Take the part that is needed out of the reply at {place}, and parse or convert it there."),
+    "misspelt": Words("{place} writes '{subject}', but the state's key is '{key}'", "writes '{subject}', which the graph drops", "Write '{key}' at {place}.", "The graph drops a key that its state does not declare, without a word."),
+    "undeclared": Words("{place} writes '{subject}', but the state does not declare it", "writes '{subject}', which the graph drops", "Declare '{subject}' in the state's schema.", "The graph drops a key that its state does not declare, without a word."),
+    "skipped": Words("The route at {place} leads round '{subject}', the node that sets the value", "routes round '{subject}'", "Send the route at {place} through '{subject}', or set the value on that route too."),
+    "not-returned": Words("Node '{subject}' returns without the key at {place}", "returns without the key", "Return the key at {place} too, or route that case to a node that does not need it."),
+}  # fmt: skip
+_OUTSIDE = {
+    "reply": Words("What {giver} answered at {place} {wrong}", "{giver} answers", ""),
+    "argument": Words("The model called {subject}() with an argument that {wrong}", "the model calls {subject}()", "Give the arguments of {subject}() exact types (a model, `Literal`, no default where one is needed), and answer a bad one with an error that the model can act on."),
+    "block": Words("The reply at {place} holds another kind of content than the code takes for granted", "the model answers", "Pick the reply's content by its type at {place}, not by its position or as plain text."),
+    "fallback": Words("The reply at {place} was not as hoped, and the code went on with a stand-in", "{giver} answers", "Where the reply to {place} is found wanting, retry or raise an error that says what came back. Do not hand on a stand-in."),
+    "lookup": Words("What {giver} named at {place} is not among the known names", "{giver} gives the name", "Check the name against the known ones where it arrives, at {place}, and reject any other. Give a model the names as an enum."),
+    "no-match": Words("What {giver} answered at {place} does not have the form that the pattern looks for", "{giver} answers", ""),
+    "misread": _CODE["misread"],
+    "variable": Words("The environment variable {subject}, read at {place}, {wrong}", "reads {subject}, which is always text", "Convert and check {subject} at {place}, so that it is {expected}."),
+    "unset": Words("The environment variable {subject} is not set, so {place} gives None", "reads {subject}, which is not set", "Set {subject}. At {place}, give it a default or stop at start-up if it is missing."),
+    "setting": Words("The setting {subject}, declared at {place}, {wrong}", "declares the setting", "Set {subject}, and make the field at {place} required and of the exact type."),
+    "option": Words("The option read at {place} {wrong}", "reads the option", "Convert and check the option at {place}, so that it is {expected}."),
+    "file": Words("What {place} reads from {giver} {wrong}", "reads {giver}", "Mend {giver}, and check its contents where they are loaded, at {place}."),
+}  # fmt: skip
+
+
+def wrong(complaint: Complaint) -> str:
+    """What is wrong with a value, as the end of a sentence about it."""
+    found = {"NoneType": "None", "str": "text", "int": "a number", "float": "a number"}.get(
+        complaint.found, f"a {complaint.found}"
+    )
+    name = f" ('{complaint.name}')" if complaint.name else ""
+    return {
+        "type": f"has {found} where {complaint.expected} is needed",
+        "key": f"lacks '{complaint.name}'",
+        "short": "is empty or too short",
+        "count": f"does not split into {complaint.expected}",
+        "text": f"is not {complaint.expected}",
+        "choice": f"names something{name} that the code does not know",
+        "fields": f"does not give {complaint.expected}",
+        "zero": "is empty or zero",
+        "check": "fails the program's own check",
+    }[complaint.fault]
+
+
+def words(kind: Kind, how: str, subject: str, complaint: Complaint, place: str = "") -> Words:
+    if kind == "code":
+        chosen = _CODE.get(how, _CODE["literal"])
+    else:
+        chosen = _OUTSIDE.get(how if kind != "config" or how != "lookup" else "option", _OUTSIDE["reply"])
+    giver = {"model": "the model", "service": "the service"}.get(kind) or subject or "the file"
+    fields = {"place": place, "subject": subject, "wrong": wrong(complaint), "giver": giver}
+    fields |= {
+        "expected": complaint.expected,
+        "key": complaint.name if complaint.fault == "key" else "the key that is read",
+    }
+    fix = chosen.fix or (_CHECK_REPLY if kind == "model" else _CHECK_STATUS)
+    return Words(*(template.format(**fields) for template in chosen._replace(fix=fix)))
+
+
+def crash_note(culprit: Culprit) -> str:
+    holder = "an item of " if culprit.is_member else ""
+    return f"fails: {holder}`{culprit.text}` must be {culprit.complaint.expected}"

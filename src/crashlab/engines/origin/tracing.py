@@ -1,0 +1,215 @@
+"""From the failing line, back through the project, to each place where the culprit can have been born."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from crashlab.code.flow.flow import Flow, head_of
+from crashlab.code.flow.items import items, members, removals
+from crashlab.code.flow.ways import Context, Hop, Ways
+from crashlab.code.project import collector_paused
+from crashlab.frameworks.source import Source
+from crashlab.model import Crash, OriginStep
+
+from .birthplace import Birthplace, Traced
+from .culprit import Culprit, Failure, culprits
+from .fitting import Fitting, Suspect
+from .phrases import crash_note, words
+
+_MOST_STEPS = 12
+_LONGEST_LINE = 200
+
+
+def traced_in(source: Source, crash: Crash, failure: Failure) -> Traced:
+    with collector_paused():
+        flow = source.flow(crash, crash.stack(failure.exception))
+        try:
+            return _Tracing(flow, failure, crash.exceptions[failure.exception].message).traced()
+        except RecursionError:
+            return Traced(gaps=("The value's way is nested too deeply to follow",))
+
+
+class _Tracing:
+    def __init__(self, flow: Flow, failure: Failure, message: str) -> None:
+        self._flow, self._failure, self._message = flow, failure, message
+        self._gaps: list[str] = []
+        spots = [spot for spot in flow.scene.spots.get(failure.frame, ()) if spot.line]
+        self._line = spots[0].line or 0 if len({(spot.module, spot.line) for spot in spots}) == 1 else 0
+
+    def traced(self) -> Traced:
+        found: list[tuple[Culprit, Suspect]] = []
+        examined = list(self._culprits())
+        for culprit, ways, is_sure in examined:
+            fitting = Fitting(self._flow, culprit.complaint, self._message)
+            for way in ways:
+                suspects = fitting.suspects(way)
+                if suspects is None and way.hops:
+                    self._gaps.append(
+                        f"`{culprit.text}` may come from {_place(way.hops[0])}, and further back"
+                    )
+                found += [
+                    (culprit, each._replace(is_sure=each.is_sure and is_sure)) for each in suspects or ()
+                ]
+        if self._flow.is_cut_short:
+            self._gaps.append("The search stopped at its limit, so there may be other places")
+        stories: dict[str, list[Birthplace]] = {}
+        for culprit, suspect in sorted(
+            self._key_or_table(found), key=lambda pair: (pair[1].doubt, len(pair[1].hops))
+        ):
+            birth = self._birthplace(culprit, suspect)
+            stories.setdefault(birth.story, []).append(birth)
+        births = [min(told, key=lambda birth: birth.is_sure) for told in stories.values()]
+        # That the failing line has a wrong value of its own making only says the error again.
+        telling = [
+            birth
+            for birth in births
+            if len(birth.path) > 1
+            or birth.kind != "code"
+            or birth.how == "unawaited"
+            or not self._failure.is_direct
+        ]
+        if len(telling) < len(births):
+            self._gaps.append("The value may also be one that the failing line makes itself")
+        return Traced(tuple(each[0] for each in examined), tuple(telling), tuple(dict.fromkeys(self._gaps)))
+
+    def _culprits(self) -> Iterator[tuple[Culprit, Ways, bool]]:
+        """Each operand that can be at fault, with its ways and whether the error surely is about it."""
+        flow, failure = self._flow, self._failure
+        complaint = failure.complaint
+        if complaint.fault == "key" and not failure.is_direct:
+            choice = complaint._replace(fault="choice", expected="one of the keys")
+            for passages in flow.passages:
+                for node, ways in passages.looked_up(flow) if passages.looked_up else ():
+                    self._line = 0
+                    yield Culprit(node, choice, node), ways, True
+        if not self._line or not flow.stack:
+            return
+        context, statement = flow.stack[-1]
+        found = culprits(failure, head_of(statement), self._line, context.module.lines[self._line - 1])
+        is_sure = (
+            failure.is_direct
+            or complaint.operation in ("parse", "validate", "pick")
+            or complaint.fault == "choice"
+        )
+        if not found:
+            found, is_sure = self._indirect(context, statement), False
+        for culprit in found:
+            near = flow.around(culprit.operand, context.module, context)
+            ways = flow.settled(partial(self._ways, culprit, near))
+            if not failure.is_direct and complaint.found == "NoneType" and not is_sure:
+                # Any value could be None, for all that a library's frames tell.
+                ways = [
+                    way
+                    for way in ways
+                    if way.type == "NoneType" and not isinstance(culprit.operand, ast.Constant)
+                ]
+            yield culprit, ways, is_sure
+
+    def _indirect(self, context: Context, statement: ast.stmt) -> list[Culprit]:
+        """Where no operand can fail like this: what a check has tested, or a library was given."""
+        complaint = self._failure.complaint
+        nodes: list[ast.expr] = []
+        if complaint.fault == "check":
+            above = (statement, *self._flow.outline(context.module).above(statement))
+            tests = [each.test for each in above if isinstance(each, ast.Assert | ast.If)][:1]
+            parts = [node for test in tests for node in ast.walk(test)]
+            bases = {getattr(node, "value", None) for node in parts} | {
+                getattr(node, "func", None) for node in parts
+            }
+            nodes = [
+                node
+                for node in parts
+                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call) and node not in bases
+            ]
+        elif not self._failure.is_direct:
+            calls = [node for node in head_of(statement) if isinstance(node, ast.Call)]
+            if complaint.found == "NoneType":
+                nodes = [
+                    node for call in calls for node in (*call.args, *(each.value for each in call.keywords))
+                ]
+            elif complaint.fault in ("text", "fields") and complaint.operation != "keywords":
+                nodes = [
+                    call
+                    for call in calls
+                    if any(
+                        way.node is call and way.source == "model" and way.is_parsed
+                        for way in self._flow.of(call, context)
+                    )
+                ]
+        return [Culprit(node, complaint, statement) for node in nodes]
+
+    def _ways(self, culprit: Culprit, context: Context) -> Ways:
+        flow, complaint, hop = self._flow, culprit.complaint, context.hop(culprit.operand)
+        ways = flow.of(culprit.operand, context)
+        if culprit.is_member:
+            return members(flow, ways, hop)
+        if complaint.fault == "key":
+            unread = [way.but(form="absent", how="unknown") for way in ways if way.form == "instance"]
+            return items(flow, ways, complaint.name, hop) + unread + removals(flow, ways, complaint.name)
+        if complaint.fault == "short":
+            return ways + removals(flow, ways, None)
+        if complaint.fault == "fields" and (field := complaint.other or complaint.name):
+            return [
+                each
+                for way in ways
+                for each in (
+                    items(flow, [way], field, hop) if way.type == "dict" and not way.is_open else [way]
+                )
+            ]
+        return ways
+
+    def _key_or_table(self, found: list[tuple[Culprit, Suspect]]) -> list[tuple[Culprit, Suspect]]:
+        """In a lookup, the side from outside is at fault, unless the project knows the key."""
+        keys = [pair for pair in found if pair[0].complaint.fault == "choice"]
+        tables = [pair for pair in found if pair[0].complaint.fault != "choice"]
+        if any(suspect.kind != "code" for _, suspect in keys):
+            name = re.escape(self._failure.complaint.name)
+            known = re.compile(rf"""["']{name}["']|def {name}\(""")
+            if self._failure.complaint.fault == "key" and any(
+                known.search(module.text) for module in self._flow.modules
+            ):
+                return [(culprit, each._replace(is_sure=False)) for culprit, each in found]
+            return keys + [pair for pair in tables if pair[1].kind != "code" and pair[1].how != "fallback"]
+        return tables if any(suspect.kind != "code" for _, suspect in tables) else found
+
+    def _birthplace(self, culprit: Culprit, suspect: Suspect) -> Birthplace:
+        way, first = suspect.way, suspect.hops[0]
+        hops = list(suspect.hops)
+        if self._line:
+            hops.append(Hop(self._flow.stack[-1][0].module, self._line))
+        notes: dict[tuple[object, int], Hop] = {}
+        for hop in hops:
+            known = notes.get((hop.module, hop.line))
+            notes[hop.module, hop.line] = known if known and known.text else hop
+        last = notes.pop((hops[-1].module, hops[-1].line))
+        inner = [hop for hop in notes.values() if (hop.module, hop.line) != (first.module, first.line)]
+        half = _MOST_STEPS // 2 - 1
+        inner[half:-half] = []
+        born_as = words(suspect.kind, suspect.how, suspect.subject, culprit.complaint).note
+        path = [first._replace(text=born_as), *inner, last._replace(text=crash_note(culprit))]
+        if (last.module, last.line) == (first.module, first.line):
+            path = [first._replace(text=f"{born_as}; {crash_note(culprit)}")]
+        is_there = getattr(way.node, "lineno", 0) == first.line
+        end = getattr(way.node, "end_lineno", first.line) if is_there else first.line
+        return Birthplace(
+            kind=suspect.kind,
+            culprit=culprit,
+            path=tuple(map(_step, path)),
+            lines=range(first.line, end + 1),
+            how=suspect.how,
+            subject=suspect.subject,
+            reads=tuple(read for read in way.reads if read != "[]"),
+            is_parsed=way.is_parsed,
+            is_sure=suspect.is_sure,
+        )
+
+
+def _step(hop: Hop) -> OriginStep:
+    place = hop.module.location(hop.line)
+    code = hop.module.lines[hop.line - 1].strip()[:_LONGEST_LINE]
+    return OriginStep(place.file, place.line or hop.line, hop.text or "read", code)
+
+
+def _place(hop: Hop) -> str:
+    return f"{hop.module.name}:{hop.module.location(hop.line).line}"

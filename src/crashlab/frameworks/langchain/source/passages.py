@@ -1,0 +1,35 @@
+"""Which runnables answer with a model's reply, and which with a service's."""
+
+import re
+
+from crashlab.code.flow.flow import Flow, Passages
+from crashlab.code.flow.ways import Given, Way, Ways, outside
+from crashlab.frameworks.providers.source.passages import is_model_call
+
+from .chat_models import CHAT_MODEL, RUN_NAMES
+
+_STRUCTURED = re.compile(r"with_structured_output|(?<!Str)OutputParser|ToolsParser")
+_SEARCH = (
+    r"langchain.*(?:\.a?similarity_search\w*|(?:[rR]etriever|Search\w*|Wrapper)\.(?:a?invoke|run|results))"
+)
+
+
+def _result(flow: Flow, callee: Way, given: Given) -> Ways | None:
+    path, _, name = callee.name.rpartition(".")
+    if name not in RUN_NAMES:
+        if name == "parse" and path.startswith("langchain") and path.endswith("Parser"):
+            return [
+                way.derived(given.hop("parsed"), is_parsed=True) for way in given.get(0) if way.is_open
+            ] or None
+        return None
+    is_chat = path.startswith(("langchain", "?")) and any(map(CHAT_MODEL.fullmatch, re.split(r"[.|]", path)))
+    if not is_chat and (path.startswith("langgraph.graph") or not is_model_call(flow, given)):
+        return None
+    # A function of the project's at the end of a chain makes of the reply what it likes.
+    is_last = not path.endswith(("?", "RunnableLambda"))
+    return [
+        outside("model", given, name=callee.name, is_parsed=bool(_STRUCTURED.search(path)), is_sure=is_last)
+    ]
+
+
+PASSAGES = Passages(replies=(("service", _SEARCH),), result=_result)

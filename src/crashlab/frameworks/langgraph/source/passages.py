@@ -1,0 +1,95 @@
+"""How values cross a graph: through its state, from node to node, and through its config and context."""
+
+import ast
+from collections.abc import Iterator
+
+from crashlab.code.flow.flow import Flow, Passages
+from crashlab.code.flow.functions import exits, returned
+from crashlab.code.flow.outline import last_name
+from crashlab.code.flow.standard import awaited
+from crashlab.code.flow.ways import Context, Given, Way, Ways, holding
+from crashlab.frameworks.providers.source.passages import carrier
+
+from ..tracebacks import running_tasks
+from .graphs.graph import ASYNC_RUNS, END, SYNC_RUNS
+from .graphs.recovery import graphs_of
+from .state_flow import StateFlow
+
+_RUNS = (*SYNC_RUNS, *ASYNC_RUNS)
+
+
+def _result(flow: Flow, callee: Way, given: Given) -> Ways | None:
+    if not callee.name.endswith((".invoke", ".ainvoke")):
+        return None
+    graphs = (graph for graph in graphs_of(flow.program).all if graph.state)
+    return [
+        StateFlow(flow, graph).before(END)
+        for graph in graphs
+        if any(run.node is given.node for run, _ in graph.runs)
+    ] or None
+
+
+def _parameter(flow: Flow, context: Context, declared: ast.arg) -> Ways | None:
+    function, kind = context.function, last_name(declared.annotation)
+    assert function is not None
+    if kind in ("Runtime", "ToolRuntime"):
+        return [carrier(context, declared, context=flow.passed_as("context", *_RUNS))]
+    if kind == "RunnableConfig" or (declared.arg == "config" and _states(flow, context)):
+        runs = [
+            run
+            for graph in graphs_of(flow.program).all
+            for run, _ in graph.runs
+            if isinstance(run.node, ast.Call)
+        ]
+        calls = [
+            flow.given(run.node, flow.around(run.node, run.module))
+            for run in runs
+            if isinstance(run.node, ast.Call)
+        ]
+        return [
+            way.via(given.hop("given to the run as its config"))
+            for given in calls
+            for way in given.get(1, "config")
+        ] or None
+    own = [each for each in function.args.args if each.arg not in ("self", "cls")]
+    if declared is not (own[0] if own else function.args.vararg) or not (states := _states(flow, context)):
+        return None
+    return (
+        states
+        if own
+        else [holding(Given(declared, context), "tuple", lambda key: states if key == 0 else [])]
+    )
+
+
+def _states(flow: Flow, context: Context) -> Ways:
+    """The state that a function is given, as a node or as a router."""
+    found: dict[str, Ways] = {}
+    for graph in graphs_of(flow.program).all:
+        state = StateFlow(flow, graph)
+        for name, node in graph.nodes.items() if graph.state else ():
+            if not node.runs_tools and any(body.code is context.function for body in node.bodies):
+                found.setdefault(name, []).append(state.before(name))
+        for router, sources in graph.routers.items():
+            for name in sorted(sources) if router.code is context.function else ():
+                found.setdefault(name, []).append(state.after(name))
+    tasks = running_tasks(flow.scene.crash)
+    if tasks and tasks[0] in found and any(frame is context for frame, _ in flow.stack):
+        return found[tasks[0]]
+    return [way for ways in found.values() for way in ways]
+
+
+def _looked_up(flow: Flow) -> Iterator[tuple[ast.expr, Ways]]:
+    crash = flow.scene.crash
+    last = crash.exception.frames[-1:]
+    if not last or last[0].owner.package != "langgraph" or "ends[" not in last[0].code:
+        return
+    tasks = running_tasks(crash)
+    for graph in graphs_of(flow.program).all:
+        for router, sources in graph.routers.items():
+            if router.definition and (not tasks or tasks[0] in sources):
+                run = flow.any_run(router.definition.node, router.module)
+                if answers := exits(flow, run):
+                    yield answers[-1], awaited(returned(flow, run))
+
+
+PASSAGES = Passages(result=_result, parameter=_parameter, looked_up=_looked_up)

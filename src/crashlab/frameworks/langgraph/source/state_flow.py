@@ -1,0 +1,248 @@
+"""What a key of a graph's state can hold at one node, and why it can be missing there."""
+
+import ast
+from difflib import get_close_matches
+
+from crashlab.code.annotations import type_name
+from crashlab.code.call_trace import Activation, Step
+from crashlab.code.flow.attributes import attribute, with_default
+from crashlab.code.flow.flow import Flow
+from crashlab.code.flow.functions import result_of, returned
+from crashlab.code.flow.items import items
+from crashlab.code.flow.standard import awaited
+from crashlab.code.flow.ways import Given, Hop, Key, Way, Ways, born, holding, present, unsure
+
+from .graphs.graph import END, START, Edge, Graph, Node, checkpointers, inputs_of, reach_of
+
+
+class StateFlow:
+    def __init__(self, flow: Flow, graph: Graph) -> None:
+        self._flow, self._graph = flow, graph
+
+    def before(self, node: str) -> Way:
+        """The state as a node gets it."""
+        return self._state(node, is_after=False)
+
+    def after(self, node: str) -> Way:
+        """The state as the routers after a node get it."""
+        return self._state(node, is_after=True)
+
+    def _given(self, step: Step) -> Given:
+        context = self._flow.around(step.node, step.module)
+        assert isinstance(step.node, ast.expr)
+        return (
+            self._flow.given(step.node, context)
+            if isinstance(step.node, ast.Call)
+            else Given(step.node, context)
+        )
+
+    def _unknown(self) -> Way:
+        built = self._given(self._graph.builder)
+        return born("unknown", built.node, built.context)
+
+    def _anything(self) -> Ways:
+        return [self._unknown(), self._unknown().but(form="absent", how="unknown")]
+
+    def _state(self, node: str, *, is_after: bool) -> Way:
+        walk = self._after if is_after else self._before
+        built = self._given(self._graph.builder)
+
+        def parts(key: Key) -> Ways:
+            if not isinstance(key, str):
+                return [self._unknown()]
+            if key.startswith("__"):
+                return self._anything()
+            field = self._graph.schema.fields.get(key)
+            if field and type_name(field.reducer) == "add_messages":
+                return [
+                    holding(
+                        built,
+                        "list",
+                        lambda index: self._messages(walk(node, key, index != -1), index),
+                        marks=frozenset({"filled"}),
+                    )
+                ]
+            is_merged = field is not None and not self._graph.plain_field(key)
+            return self._completed(walk(node, key, is_merged), key, is_merged)
+
+        return holding(built, "state", parts, name=f"{is_after} {node}")
+
+    def _messages(self, written: Ways, index: Key) -> Ways:
+        found: Ways = []
+        for way in present(written):
+            found += present(items(self._flow, [way], index, way.hops[-1])) if way.type == "list" else [way]
+        # The reducer turns dicts, pairs and text into message objects.
+        return [way if way.is_open else self._unknown() for way in found]
+
+    def _completed(self, found: Ways, key: str, is_merged: bool) -> Ways:
+        """Add what the edges alone do not show."""
+        graph = self._graph
+        if dropped := self._dropped(key):
+            lacks = [way for way in found if way.form == "absent"]
+            found = (
+                [dropped] if key not in graph.schema.fields else present(found) + [dropped for _ in lacks[:1]]
+            )
+        is_saved = any(any(checkpointers(each)) for each in graph.compiles)
+        starts = [edge.source for edge in graph.edges if edge.kind == "static"]
+        is_parallel = len(starts) > len(set(starts))
+        if is_parallel or (is_saved and len(present(found)) < len(found)):
+            found = found + [
+                way
+                for node in graph.nodes.values()
+                if key in node.writes
+                for way in present(self._written(node, key))
+            ]
+        if is_parallel or is_merged:
+            found = present(found) + (
+                [] if is_merged else unsure(way for way in found if way.form == "absent")
+            )
+        built = self._given(graph.builder)
+        classes = [way for way in built.get(0, "state_schema") if way.form == "class"]
+        defaults = [
+            way for cls in classes for way in attribute(self._flow, cls, key, built) if way.form == "made"
+        ]
+        found = with_default(found, defaults) if defaults else found
+        return found + [self._unknown() for _ in graph.gaps[:1]]
+
+    def _dropped(self, key: str) -> Way | None:
+        """A write that was meant for the key, but that the graph throws away."""
+        schema = self._graph.schema
+        writes = [pair for node in self._graph.nodes.values() for pair in node.writes.items()]
+        strays = {
+            name: write for name, write in (*inputs_of(self._graph), *writes) if name not in schema.fields
+        }
+        if not schema.complete or not (close := get_close_matches(key, strays, 1, 0.7)):
+            return None
+        write = strays[close[0]]
+        lack = self._unknown().but(
+            form="absent", how="undeclared" if close[0] == key else "misspelt", name=close[0]
+        )
+        return lack.but(hops=(Hop(write.module, write.line),))
+
+    def _before(self, name: str, key: str, is_merged: bool) -> Ways:
+        def find() -> Ways:
+            found: Ways = []
+            edges = [edge for edge in self._graph.edges if edge.target == name]
+            for edge in edges:
+                if edge.send:
+                    found += self._field(self._given(edge.send).get(1, "arg"), key)
+                else:
+                    found += [self._past(edge, way, key) for way in self._after(edge.source, key, is_merged)]
+            if name == END:
+                for last in sorted(self._graph.nodes.keys() - {edge.source for edge in self._graph.edges}):
+                    found += self._after(last, key, is_merged)
+            return found if edges or found else [self._unknown()]
+
+        return self._flow.once((self._graph, "before", name, key, is_merged), find)
+
+    def _past(self, edge: Edge, way: Way, key: str) -> Way:
+        """A key that has no value yet is the fault of an edge that leads round the node which sets it."""
+        is_unset = way.how in ("no-key", "unknown") if way.form == "absent" else way.how == "placeholder"
+        if not is_unset or edge.kind not in ("router", "goto"):
+            return way
+        others = reach_of(each for each in self._graph.edges if edge.target not in (each.source, each.target))
+        writers = [
+            name
+            for name in sorted(others[edge.source] - {edge.source})
+            if name in self._graph.nodes and self._writes(self._graph.nodes[name], key)
+        ]
+        if not writers:
+            return way
+        return way.but(
+            how="skipped", name=writers[0], hops=(Hop(edge.module, edge.line),), is_sure=way.how != "unknown"
+        )
+
+    def _writes(self, node: Node, key: str) -> bool:
+        return key in node.writes and node.writes[key].explicit
+
+    def _after(self, name: str, key: str, is_merged: bool) -> Ways:
+        if name == START:
+            return self._inputs(key, is_merged)
+        if name not in self._graph.nodes:
+            return [self._unknown()]
+        node = self._graph.nodes[name]
+        written = self._written(node, key)
+        lacks = [way for way in written if way.form == "absent"]
+        if written and not lacks and not is_merged:
+            return written
+        earlier = self._before(name, key, is_merged)
+        if self._writes(node, key) and lacks and len(present(earlier)) < len(earlier):
+            partial = [
+                way.but(how="not-returned", name=name) if way.how == "no-key" else way for way in lacks
+            ]
+            return present(written) + present(earlier) + partial
+        return present(written) + earlier + [way for way in lacks if way.because]
+
+    def _inputs(self, key: str, is_merged: bool) -> Ways:
+        found: Ways = []
+        for parent in self._graph.parents:
+            for node in parent.nodes.values():
+                if self._graph in node.subgraphs and not node.bodies:
+                    found += StateFlow(self._flow, parent)._before(node.name, key, is_merged)
+        calls = [self._given(run) for run, _ in self._graph.runs]
+        running = [
+            each for each in self._flow.calls_under_way() if any(each.node is run.node for run in calls)
+        ]
+        for given in running or calls:
+            # A run that resumes starts from what was saved.
+            if any(way.name.endswith(".Command") or way.type == "NoneType" for way in given.get(0, "input")):
+                found += self._anything()
+                continue
+            for way in self._field(given.get(0, "input"), key):
+                is_placeholder = (
+                    way.form == "made" and not way.how and ast.unparse(way.node) in ("None", "''", "[]", "{}")
+                )
+                found.append(
+                    way.but(how="placeholder" if is_placeholder else way.how).via(
+                        given.hop("the graph's input")
+                    )
+                )
+        return found or self._anything()
+
+    def _written(self, node: Node, key: str) -> Ways:
+        def find() -> Ways:
+            if node.runs_tools:
+                return [self._unknown()] if key in node.writes else []
+            if not node.bodies:
+                inner = [
+                    way
+                    for each in node.subgraphs
+                    if key in each.schema.fields
+                    for way in StateFlow(self._flow, each)._before(END, key, False)
+                ]
+                return inner if node.subgraphs else [self._unknown()]
+            return self._field([way for body in node.bodies for way in self._returned(node, body)], key)
+
+        return self._flow.once((self._graph, "written", node.name, key), find)
+
+    def _returned(self, node: Node, body: Activation) -> Ways:
+        assert body.definition is not None
+        added = self._given(node.added)
+        actions = [way for each in added.positional[-1:] for way in each() if way.node is body.code]
+        # Only through its own closure does a decorator's wrapper know which function it wraps.
+        if len(actions) == 1 and actions[0].context.given and len(body.definition.node.args.args) < 2:
+            given = Given(added.node, added.context, [lambda: [self.before(node.name)]])
+            return awaited(result_of(self._flow, actions[0], given))
+        return returned(self._flow, self._flow.any_run(body.definition.node, body.module))
+
+    def _field(self, updates: Ways, key: str) -> Ways:
+        found: Ways = []
+        for way in updates:
+            if way.form == "library" and way.name.endswith(".Command") and way.given:
+                found += self._field(way.given.get(None, "update"), key) or [
+                    way.but(form="absent", how="no-key", name=key)
+                ]
+            elif way.form == "instance":
+                found += attribute(self._flow, way, key, self._given(self._graph.builder))
+            elif way.type == "NoneType":
+                found.append(way.but(form="absent", how="no-key", type=""))
+            elif way.type == "state":
+                found += (
+                    attribute(self._flow, way, key, self._given(self._graph.builder))
+                    if f"set:{key}" in way.marks
+                    else []
+                )
+                found += items(self._flow, [way], key, way.hops[-1])
+            else:
+                found += items(self._flow, [way], key, way.hops[-1])
+        return found
