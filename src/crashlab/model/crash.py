@@ -1,5 +1,6 @@
 """A crash, whichever way it reached us."""
 
+import ast
 from typing import Literal
 
 from msgspec import Struct
@@ -36,6 +37,14 @@ class Frame(Struct, frozen=True):
     @property
     def location(self) -> Location:
         return Location(self.file, self.line)
+
+    def underlines(self, node: ast.expr | ast.stmt, line: int, source: str) -> bool:
+        """Whether the carets mark a node of a file in which this frame's code stands on a line."""
+        if self.carets is None or (indent := source.find(self.code)) < 0:
+            return False
+        start, end = (len(source[: indent + column].encode()) for column in self.carets)
+        starts = node.col_offset == start if node.lineno == line else node.lineno < line
+        return starts and (node.end_col_offset == end or node.end_lineno != line)
 
 
 class Raised(Struct, frozen=True):

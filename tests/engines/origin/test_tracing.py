@@ -25,7 +25,7 @@ def examined(text, folder):
 def test_a_value_is_traced_to_its_birth(app, tmp_path, monkeypatch):
     text, births = crash_of(app, tmp_path, monkeypatch)
     found = examined(text, tmp_path)
-    told = [(each.standing, each.story, each.title, each.evidence[-1].text) for each in found], text[-300:]
+    told = str([(each.title, [item.text for item in each.evidence[2:]]) for each in found] or text[-300:])
     if app.kind == "none":
         assert all(each.standing == "open" for each in found), told
         return

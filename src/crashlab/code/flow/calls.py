@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 from ..definitions import FunctionNode
 from .attributes import attribute, declarations, inherits, instance_of, lineage, method
@@ -327,7 +328,7 @@ def instances_of(flow: Flow, cls: Way) -> Ways:
         way
         for given in calls
         if last_name(getattr(given.node, "func", None))[:1].isupper()
-        for way in flow.of(given.node, given.context)
+        for way in flow.of(cast("ast.Call", given.node), given.context)
     ]
     own = [way for way in made if way.form == "instance" and way.holder]
     return [

@@ -8,7 +8,7 @@ from .flow import Flow
 from .items import absent, items, looked_up, members, merged
 from .standard import awaited, computed
 from .variables import member, reaching, variable
-from .ways import Context, Given, Key, Pick, Way, Ways, born, from_outside, holding, marked, present
+from .ways import Context, Given, Key, Pick, Way, Ways, born, from_outside, holding, marked, present, unsure
 
 _LITERALS = {ast.Dict: "dict", ast.List: "list", ast.Tuple: "tuple", ast.Set: "set", ast.Compare: "bool"}
 _COMPREHENSIONS = {
@@ -107,6 +107,9 @@ def _either(flow: Flow, node: ast.BoolOp, context: Context) -> Ways:
     if isinstance(node.op, ast.And):
         return [way for way in tested if way.is_open or way.type == "NoneType"] + last
     causes = from_outside(tested)
+    if all(way.form == "made" and getattr(way.node, "keys", None) for way in tested):
+        # By all that is known the fallback is never taken, so if it was, something is not known.
+        last = unsure(last)
     return marked(tested, _TRUE) + [
         way.but(because=causes, how="left-out") if causes and way.form == "made" else way for way in last
     ]

@@ -17,6 +17,7 @@ from .ways import Context
 def flow_at(scene: Scene, frames: Sequence[Frame], passages: Sequence[Passages]) -> Flow:
     """A search whose `stack` holds those of these frames that were found in the project."""
     flow = Flow(scene, passages, evaluate)
+    calls: list[ast.Call] = []
     for frame in frames:
         spots = [spot for spot in scene.spots.get(frame, ()) if spot.line]
         places = {(spot.module, spot.line) for spot in spots}
@@ -29,7 +30,10 @@ def flow_at(scene: Scene, frames: Sequence[Frame], passages: Sequence[Passages])
             frame.function.endswith(("comp>", "expr>")) and flow.stack and flow.stack[-1][1] is statement
         )
         if statement and not is_inner:
-            flow.stack.append((_context(flow, module, statement, frame), statement))
+            flow.stack.append((_context(flow, module, statement, frame, calls), statement))
+            calls = [node for node in head_of(statement) if isinstance(node, ast.Call)]
+            text = module.lines[line - 1]
+            calls = [node for node in calls if frame.underlines(node, line, text)] or calls
     return flow
 
 
@@ -46,15 +50,15 @@ def _statement_at(module: Module, line: int) -> ast.stmt | None:
     return found
 
 
-def _context(flow: Flow, module: Module, statement: ast.stmt, frame: Frame) -> Context:
+def _context(flow: Flow, module: Module, statement: ast.stmt, frame: Frame, calls: list[ast.Call]) -> Context:
+    """`calls` are those that the frame above can have been in."""
     function = flow.outline(module).function_of(statement)
     lambdas = [node for node in head_of(statement) if isinstance(node, FUNCTIONS)]
     if frame.function == "<lambda>" and len(lambdas) == 1:
         function = lambdas[0]
     if not flow.stack:
         return flow.any_run(function, module)
-    above, calling = flow.stack[-1]
-    calls = [node for node in head_of(calling) if isinstance(node, ast.Call)]
+    above = flow.stack[-1][0]
     started = (
         run
         for node in calls

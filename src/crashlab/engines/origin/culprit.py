@@ -107,17 +107,8 @@ def culprits(failure: Failure, nodes: Iterable[ast.AST], line: int, source: str)
         if _span(node).lineno <= line <= (_span(node).end_lineno or line)
         and (failure.is_direct or isinstance(node, ast.Call))
     ]
-    frame = failure.frame
-    if frame.carets is None or (indent := source.find(frame.code)) < 0:
-        return found
-    start, end = (len(source[: indent + column].encode()) for column in frame.carets)
-
-    def is_underlined(node: ast.expr | ast.stmt) -> bool:
-        starts = node.col_offset == start if node.lineno == line else node.lineno < line
-        return starts and (node.end_col_offset == end or node.end_lineno != line)
-
     # Carets that fit nothing were shifted in the paste.
-    return [each for each in found if is_underlined(_span(each.operation))] or found
+    return [each for each in found if failure.frame.underlines(_span(each.operation), line, source)] or found
 
 
 def _span(node: ast.AST) -> ast.expr | ast.stmt:
