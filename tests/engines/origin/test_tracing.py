@@ -21,7 +21,7 @@ def examined(text, folder):
     ).hypotheses
 
 
-@pytest.mark.parametrize("app", apps(), ids=lambda app: app.name)
+@pytest.mark.parametrize("app", list(apps()), ids=lambda app: app.name)
 def test_a_value_is_traced_to_its_birth(app, tmp_path, monkeypatch):
     text, births = crash_of(app, tmp_path, monkeypatch)
     found = examined(text, tmp_path)

@@ -37,6 +37,7 @@ _SETTINGS_FILE = re.compile(r"(?i)conf|setting|\.(?:ya?ml|toml|ini|cfg)$")
 _MISTAKES = (
     "misspelt",
     "undeclared",
+    "assigned",
     "skipped",
     "not-returned",
     "in-place",

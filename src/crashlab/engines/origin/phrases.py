@@ -25,6 +25,7 @@ _CODE = {
     "initial": Words("The value from {place} is used before anything has replaced or filled it", "sets the first value", "See that the code which sets the real value runs first on every path, or start with {expected} at {place}."),
     "default": Words("`{subject}` is not given, and its default at {place} is used as if it had been", "the default of `{subject}`", "Give `{subject}` a default at {place} that can be used, or make it required. If it may stay unset, test for that before it is handed on."),
     "placeholder": Words("The placeholder from {place} is used before any node has replaced it", "puts a placeholder into the state", "Have a node set the real value first, or start with {expected} at {place}."),
+    "unknown-name": Words("{place} gives '{key}', which is not among the names that it is looked up in", "gives '{key}'", "Give one of the known names at {place}, or add '{key}' to them."),
     "no-key": Words("The dict made at {place} has no '{subject}'", "makes a dict without '{subject}'", "Add '{subject}' at {place}, or read the key that is set there."),
     "removed": Words("What is needed is taken out of `{subject}` at {place}", "takes it out", "Take it out of a copy at {place}, or read it before that line runs."),
     "no-return": Words("{subject}() ends without a `return` after {place}, so it gives None", "{subject}() runs off its end and gives None", "Return a value or raise an error on the path that ends at {place}."),
@@ -40,6 +41,7 @@ _CODE = {
     "misread": Words("The reply from {place} is handed on as it is, and taken for {expected}", "gets the reply", "Take the part that is needed out of the reply at {place}, and parse or convert it there."),
     "misspelt": Words("{place} writes '{subject}', but the state's key is '{key}'", "writes '{subject}', which the graph drops", "Write '{key}' at {place}.", "The graph drops a key that its state does not declare, without a word."),
     "undeclared": Words("{place} writes '{subject}', but the state does not declare it", "writes '{subject}', which the graph drops", "Declare '{subject}' in the state's schema.", "The graph drops a key that its state does not declare, without a word."),
+    "assigned": Words("{place} sets '{subject}' on the node's own copy of the state, and does not return it", "sets '{subject}' on a copy", "Return '{subject}' in the node's update.", "Only what a node returns is written to the state."),
     "skipped": Words("The route at {place} leads round '{subject}', the node that sets the value", "routes round '{subject}'", "Send the route at {place} through '{subject}', or set the value on that route too."),
     "not-returned": Words("Node '{subject}' returns without the key at {place}", "returns without the key", "Return the key at {place} too, or route that case to a node that does not need it."),
 }  # fmt: skip
@@ -80,14 +82,15 @@ def wrong(complaint: Complaint) -> str:
 
 def words(kind: Kind, how: str, subject: str, complaint: Complaint, place: str = "") -> Words:
     if kind == "code":
-        chosen = _CODE.get(how, _CODE["literal"])
+        is_name = complaint.fault == "choice" and how in ("literal", "initial")
+        chosen = _CODE.get("unknown-name" if is_name else how, _CODE["literal"])
     else:
         chosen = _OUTSIDE.get(how if kind != "config" or how != "lookup" else "option", _OUTSIDE["reply"])
     giver = {"model": "the model", "service": "the service"}.get(kind) or subject or "the file"
     fields = {"place": place, "subject": subject, "wrong": wrong(complaint), "giver": giver}
     fields |= {
         "expected": complaint.expected,
-        "key": complaint.name if complaint.fault == "key" else "the key that is read",
+        "key": complaint.name if complaint.fault in ("key", "choice") else "the key that is read",
     }
     fix = chosen.fix or (_CHECK_REPLY if kind == "model" else _CHECK_STATUS)
     return Words(*(template.format(**fields) for template in chosen._replace(fix=fix)))

@@ -13,8 +13,10 @@ def hypotheses(traced: Traced) -> tuple[Hypothesis, ...]:
     is_alone = len(births) == 1 and not traced.gaps
     others = [f"{each.path[0].file}:{each.path[0].line}" for each in births]
     doubts = [*traced.gaps[:1], *([f"It can have been born at {listed(others)}"] if births[1:] else [])]
+    # A way with a guessed step in it is named after a rule that may fit.
+    lead = _MOST_BIRTHPLACES if births and births[0].is_sure else -1
     return tuple(
-        hypothesis(each, is_met=is_alone and each.is_sure, doubts=doubts, support=_MOST_BIRTHPLACES - rank)
+        hypothesis(each, is_met=is_alone and each.is_sure, doubts=doubts, support=lead - rank)
         for rank, each in enumerate(births[:_MOST_BIRTHPLACES])
     )
 
@@ -58,6 +60,5 @@ def hypothesis(
         fixes=(Fix(said.fix),),
         to_confirm=f"Look at the value that {place} gives in a run that fails.",
         needs=() if is_met else (Need("recording"),),
-        # A check of the program's own has said what is wrong, and a rule may know why.
-        support=support - _MOST_BIRTHPLACES if culprit.complaint.fault == "check" else support,
+        support=support,
     )

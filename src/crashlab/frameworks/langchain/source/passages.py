@@ -27,6 +27,8 @@ def _result(flow: Flow, callee: Way, given: Given) -> Ways | None:
         return None
     # A function of the project's at the end of a chain makes of the reply what it likes.
     is_last = not path.endswith(("?", "RunnableLambda"))
+    # What an agent streams is the updates of all of its nodes.
+    is_last &= is_chat or "stream" not in name
     return [
         outside("model", given, name=callee.name, is_parsed=bool(_STRUCTURED.search(path)), is_sure=is_last)
     ]

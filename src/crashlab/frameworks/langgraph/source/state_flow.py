@@ -8,7 +8,7 @@ from crashlab.code.call_trace import Activation, Step
 from crashlab.code.flow.attributes import attribute, with_default
 from crashlab.code.flow.flow import Flow
 from crashlab.code.flow.functions import result_of, returned
-from crashlab.code.flow.items import items
+from crashlab.code.flow.items import items, stores_to
 from crashlab.code.flow.standard import awaited
 from crashlab.code.flow.ways import Given, Hop, Key, Way, Ways, born, holding, present, unsure
 
@@ -77,8 +77,8 @@ class StateFlow:
     def _completed(self, found: Ways, key: str, is_merged: bool) -> Ways:
         """Add what the edges alone do not show."""
         graph = self._graph
-        if dropped := self._dropped(key):
-            lacks = [way for way in found if way.form == "absent"]
+        lacks = [way for way in found if way.form == "absent"]
+        if dropped := self._dropped(key) or (self._assigned_only(key) if lacks else None):
             found = (
                 [dropped] if key not in graph.schema.fields else present(found) + [dropped for _ in lacks[:1]]
             )
@@ -118,6 +118,15 @@ class StateFlow:
             form="absent", how="undeclared" if close[0] == key else "misspelt", name=close[0]
         )
         return lack.but(hops=(Hop(write.module, write.line),))
+
+    def _assigned_only(self, key: str) -> Way | None:
+        """A node sets the key on the state that it was given, and none returns it."""
+        if any(self._writes(node, key) for node in self._graph.nodes.values()):
+            return None
+        for store, context, _ in stores_to(self._flow, self.before(END), key):
+            if getattr(getattr(store.node, "slice", None), "value", None) == key:
+                return born("absent", store.node, context, how="assigned", name=key)
+        return None
 
     def _before(self, name: str, key: str, is_merged: bool) -> Ways:
         def find() -> Ways:

@@ -36,6 +36,16 @@ def carrier(context: Context, declared: ast.arg, /, **parts: Ways) -> Way:
     return born("made", declared, context, "carrier", how="carrier", parts=part)
 
 
+def given_to_run(flow: Flow, keyword: str, *runners: str) -> Ways:
+    """What an agent's run is given for its tools. It is None if the run that was under way leaves it out."""
+    for given in flow.calls_under_way():
+        if is_model_call(flow, given) and keyword not in given.keywords and not given.spread:
+            return [born("made", given.node, given.context, "NoneType", how="not-passed", name=keyword)]
+        if keyword in given.keywords:
+            break
+    return flow.passed_as(keyword, *runners)
+
+
 def tool_argument(flow: Flow, context: Context, declared: ast.arg) -> Ways:
     """It was born in the reply to the call that ran the agent, where the stack or the source tells which."""
     asking = [given for given in flow.calls_under_way() if is_model_call(flow, given)]

@@ -5,18 +5,30 @@ import ast
 from crashlab.code.flow.flow import Flow, Passages
 from crashlab.code.flow.functions import decorated_with
 from crashlab.code.flow.outline import last_name
-from crashlab.code.flow.ways import Context, Ways
-from crashlab.frameworks.providers.source.passages import carrier, tool_argument
+from crashlab.code.flow.ways import Context, Given, Way, Ways, outside
+from crashlab.frameworks.providers.source.passages import carrier, given_to_run, tool_argument
 
 
 def _parameter(flow: Flow, context: Context, declared: ast.arg) -> Ways | None:
     if last_name(declared.annotation) == "RunContext":
         return [
-            carrier(context, declared, deps=flow.passed_as("deps", "run", "run_sync", "run_stream", "iter"))
+            carrier(
+                context, declared, deps=given_to_run(flow, "deps", "run", "run_sync", "run_stream", "iter")
+            )
         ]
     if context.function and decorated_with(context.function, "output_validator"):
         return tool_argument(flow, context, declared)
     return None
 
 
-PASSAGES = Passages(replies=(("model", r"pydantic_ai\.(?:agent\.)?Agent\.run\w*"),), parameter=_parameter)
+def _result(flow: Flow, callee: Way, given: Given) -> Ways | None:
+    # A streamed run ends at the first text, which need not be the answer that the model was working towards.
+    is_streamed = callee.name.startswith("pydantic_ai.") and ".Agent.run_stream" in callee.name
+    return [outside("model", given, name=callee.name, is_sure=False)] if is_streamed else None
+
+
+PASSAGES = Passages(
+    result=_result,
+    replies=(("model", r"pydantic_ai\.(?:agent\.)?Agent\.run(?:_sync)?"),),
+    parameter=_parameter,
+)
