@@ -48,6 +48,11 @@ def project(server):
     return server.project()
 
 
+@pytest.fixture(params=["server", "postgres_server"])
+def project_on_each_database(request):
+    return request.getfixturevalue(request.param).project()
+
+
 @pytest.fixture(scope="module")
 def postgres_server(tmp_path_factory, postgres, webhook):
     folder = tmp_path_factory.mktemp("monitor")

@@ -16,7 +16,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 from aiosmtpd.controller import Controller
+from click.testing import CliRunner
 
+from crashlab.cli import main
 from crashlab.monitor import settings
 from crashlab.monitor.store import access, projects
 from crashlab.monitor.store.database import Database
@@ -138,8 +140,13 @@ class Project:
     def detail(self, group):
         return self.get(f"/api/v1/groups/{group['id']}").json()
 
-    def set_status(self, group, status):
-        reply = self.request("PATCH", f"/api/v1/groups/{group['id']}", json={"status": status})
+    def command(self, name, *arguments, **options):
+        """Run `crashlab projects NAME` on this project."""
+        env = {key: self.server.env.get(key) for key in ("CRASHLAB_DATA", "CRASHLAB_DATABASE_URL")}
+        return CliRunner(env=env).invoke(main, ["projects", name, self.name, *map(str, arguments)], **options)
+
+    def set_status(self, group, status, **more):
+        reply = self.request("PATCH", f"/api/v1/groups/{group['id']}", json={"status": status, **more})
         return reply.raise_for_status().json()
 
     def summary(self):

@@ -1,9 +1,13 @@
 """The dashboard in Chromium, and the example app that reports to it."""
 
+import time
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
-from crashlab.monitor.store import schema
+from crashlab.monitor.store import runs, schema
+from crashlab.monitor.store.database import Database
 from tests.monitor.harness import example_app, until
 from tests.support import case
 
@@ -36,7 +40,7 @@ def test_from_a_project_to_a_resolved_group(page, project):
     expect(page.locator("figcaption").first).to_contain_text(f"{project.summary()['score']} health")
     expect(page.locator("polyline")).to_have_count(1)
     page.get_by_role("link", name=project.name).click()
-    expect(page.get_by_role("img", name="4 crashes in 24 hours")).to_be_visible()
+    expect(page.get_by_role("img", name="4 failures in 24 hours")).to_be_visible()
 
     page.get_by_role("searchbox").fill("outofstock")
     page.keyboard.press("Enter")
@@ -70,7 +74,9 @@ def test_a_pasted_traceback_gets_its_report_and_is_not_stored(page, project):
 
 def test_markup_in_a_crash_stays_text_and_long_text_fits_a_phone(page, project):
     markup = '"><img src=x id=injected></title><script>alert(1)</script>'
-    project.crash(markup + "W" * 400, function=markup, release=markup)
+    project.crash(
+        markup + "W" * 400, function=markup, release=markup + "R" * 200, environment=markup + "E" * 200
+    )
     [group] = project.diagnosed()
     page.set_viewport_size({"width": 360, "height": 740})
     for path in ("/", f"/projects/{project.id}?q=injected", f"/groups/{group['id']}", "/alerts", "/diagnose"):
@@ -78,6 +84,53 @@ def test_markup_in_a_crash_stays_text_and_long_text_fits_a_phone(page, project):
         assert page.locator("#injected, script").count() == 0
         assert (markup in page.inner_text("main")) == (path not in ("/", "/diagnose"))
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_releases_and_failing_runs(page, project):
+    with closing(Database.open(project.server.location)) as database, database.write() as connection:
+        for agent, environment, good, failed in (
+            ("triage", "eu", 6, 2),
+            ("triage", "us", 8, 0),
+            ("tax", "us", 4, 0),
+        ):
+            counts = {"at": time.time(), "good": good, "failed": failed}
+            runs.add(connection, project.id, environment=environment, agent=agent, **counts)
+    project.crash("in Europe", release="1.0", environment="eu")
+    project.crash("in America", release="1.0", environment="us")
+    page.reload()
+    expect(page.locator("figcaption").last).to_contain_text("10% of 20 runs failed")
+    expect(page.locator(".agent")).to_contain_text(["12.5% 2 of 16", "0% 0 of 4"])
+    assert [(each["agent"], each["failed"]) for each in project.summary()["runs"]] == [
+        ("triage", 2),
+        ("tax", 0),
+    ]
+    page.get_by_label("Environment").select_option("eu")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.locator("figcaption").last).to_contain_text("25% of 8 runs failed")
+    page.locator("tbody .error").click()
+    expect(page.get_by_role("heading", name="Began in 1.0")).to_be_visible()
+    page.get_by_role("button", name="Resolve in the next release").click()
+    expect(page.locator("#status")).to_have_text("resolved in the next release")
+
+
+def test_a_destination_is_added_tested_and_removed(page, project, own_webhook):
+    def add(url):
+        page.get_by_label("Alert URL").fill(url)
+        page.get_by_role("button", name="Add").click()
+
+    page.get_by_role("link", name="Settings").click()
+    add(f"{own_webhook.url}?template=notes.txt")
+    expect(page.get_by_role("alert").last).to_contain_text("The dashboard does not take")
+    add(own_webhook.url)
+    page.get_by_role("button", name="Send a test").click()
+    expect(page.get_by_role("status")).to_contain_text("A test was sent to JSON at 127.0.0.1")
+    assert [alert["title"] for alert in own_webhook.accepted] == [f"[{project.name}] Test alert"]
+    own_webhook.status = 500
+    page.get_by_role("button", name="Send a test").click()
+    expect(page.get_by_role("alert").last).to_contain_text("The test did not reach")
+    assert "path-of-the-hook" not in page.content()
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_text("no destination of its own")).to_be_visible()
 
 
 def test_a_long_list_is_paged(page, project):

@@ -13,9 +13,9 @@ from crashlab.monitor.store.schema import DAY, HOUR, hour_of
 from tests.monitor.harness import envelope, event, until
 
 
-@pytest.fixture(params=["server", "postgres_server"])
-def project(request):
-    return request.getfixturevalue(request.param).project()
+@pytest.fixture
+def project(project_on_each_database):
+    return project_on_each_database
 
 
 def kinds(project):
@@ -123,6 +123,116 @@ def test_a_spike_is_a_rise_over_the_usual_rate(project, webhook, hourly, status,
     assert kinds(project) == alerts
     assert project.groups()[0]["status"] == status
     until(lambda: len(webhook.about(project)) == len(alerts))
+
+
+def test_a_burst_that_spans_two_hours_in_an_old_group_is_a_spike(project):
+    def crash(age, times):
+        events = [event(timestamp=1e9 - age, environment="production") for _ in range(times)]
+        project.post("envelope", envelope(*events).replace("{}", '{"sent_at": 1e9}', 1)).raise_for_status()
+
+    crash(3 * DAY, 1)
+    crash(HOUR, 30)
+    assert kinds(project) == ["new"]
+    crash(0, 30)
+    assert kinds(project) == ["new", "spike"]
+    assert project.alerts()[1]["detail"] == (
+        "60 events in this hour and the last, against 0.0 an hour before. From environment production."
+    )
+
+
+def test_an_error_message_without_a_traceback_is_a_group(project):
+    for name in ("ann", "bob"):
+        entry = {"message": "The order of %s failed", "params": [name]}
+        project.post("envelope", envelope({"level": "error", "logentry": entry})).raise_for_status()
+    [group] = project.diagnosed()
+    assert (group["title"], group["count"], group["kind"]) == ("The order of ann failed", 2, "crash")
+    assert "logging.exception" in group["findings"][0]["to_confirm"]
+
+
+def test_events_are_filtered_by_environment_and_release(project):
+    project.crash("both", release="shop@1.0", environment="staging")
+    project.crash("both", release="shop@1.1", environment="production", times=2)
+    project.crash("staged", release="shop@1.1", environment="staging")
+    project.crash("bare")
+
+    def titles(**filters):
+        return [group["title"].partition(": ")[2] for group in project.groups(**filters)]
+
+    assert [(group["first_release"], group["environments"]) for group in project.groups()] == [
+        (None, []),
+        ("shop@1.1", ["staging"]),
+        ("shop@1.0", ["production", "staging"]),
+    ]
+    assert titles(environment="production") == titles(release="shop@1.0") == ["both"]
+    assert titles(environment="staging", release="shop@1.1") == ["staged"]
+    assert titles(environment="\0") == titles(kind="stall") == []
+    assert len(titles(kind="crash")) == 3
+    assert project.detail(project.groups()[2])["releases"] == {"shop@1.1": 2, "shop@1.0": 1}
+    assert "2 failures in 24 hours" in project.get(f"/projects/{project.id}", environment="production").text
+
+
+def test_a_group_shows_the_packages_that_changed_with_its_first_release(project):
+    def run(release, environment, **packages):
+        beat = {"instance": release, "interval": 3600, "packages": packages}
+        project.runtime("heartbeat", release=release, environment=environment, **beat).raise_for_status()
+
+    run("1.0", "production", langgraph="1.0.7", httpx="0.28", retired="1")
+    run("1.1", "staging", langgraph="1.2.0", httpx="0.28")
+    project.crash(release="1.2", environment="production", modules={"LangGraph": "1.2.0", "httpx": "0.28"})
+    project.crash("in the first", release="1.0", environment="production")
+    first, later = map(project.detail, project.groups())
+    assert first["package_changes"] is None
+    assert later["package_changes"] == {
+        "since": "1.0",
+        "packages": [
+            {"package": "langgraph", "before": "1.0.7", "after": "1.2.0"},
+            {"package": "retired", "before": "1", "after": None},
+        ],
+    }
+
+
+@pytest.mark.parametrize("new", ["shop@1.4.1", "9fde2d6", None])
+def test_resolved_in_the_next_release_is_quiet_for_old_instances_only(project, new):
+    project.runtime("heartbeat", instance="canary", interval=3600, release="shop@1.6.0")
+    for release in ("shop@1.4.0", "shop@1.5.0"):
+        project.crash(release=release)
+    [group] = project.groups()
+    assert project.set_status(group, "resolved", in_next_release=True)["in_next_release"]
+    for old in ("shop@1.4.0", "shop@1.6.0", "shop@1.3.0", "shop@1.3.0"):
+        project.crash(release=old)
+    assert (project.groups()[0]["status"], kinds(project)) == ("resolved", ["new"])
+    project.post("envelope", envelope(event(release=new), event(release="shop@1.4.0"))).raise_for_status()
+    [group] = project.groups(status="regressed")
+    assert (group["count"], group["in_next_release"], kinds(project)) == (8, False, ["new", "regression"])
+    assert project.alerts()[1]["detail"] == (f"From release {new}." if new else "")
+
+
+def test_without_releases_there_is_no_next_one(project):
+    project.crash()
+    path = f"/api/v1/groups/{project.groups()[0]['id']}"
+    for status, refusal in (("resolved", 409), ("muted", 400)):
+        reply = project.request("PATCH", path, json={"status": status, "in_next_release": True})
+        assert reply.status_code == refusal
+    assert project.groups()[0]["status"] == "open"
+
+
+def test_a_released_group_of_a_runaway_graph_keeps_its_graph_and_no_other(project):
+    def run_away(edges, **run):
+        exception = {"type": "GraphRecursionError", "message": "Recursion limit of 25 reached"}
+        run |= {"nodes": ["a", "b"], "edges": edges}
+        project.runtime("crash", exception=exception, run=run).raise_for_status()
+        return [group["count"] for group in project.groups()][::-1]
+
+    ring, knot = [["a", "b"], ["b", "a"]], [["a", "b"], ["b", "b"]]
+    run_away(ring)
+    project.server.sql(
+        schema.groups.update().where(schema.groups.c.project_id == project.id).values(variant="")
+    )
+    assert run_away(knot) == [1, 1]
+    assert run_away(ring, name="agent") == [2, 1]
+    assert run_away(ring, name="agent", tools=["search"]) == [3, 1]
+    assert run_away(ring, name="agent", tools=["refund"]) == [3, 1, 1]
+    assert run_away(ring, name="agent") == [4, 1, 1]
 
 
 def test_health_and_guards_follow_the_unresolved_groups(project):

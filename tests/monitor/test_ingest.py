@@ -81,13 +81,50 @@ def test_the_otlp_exporters_send_exceptions_in_spans_and_logs(project, compressi
     assert_no_secret_is_stored(project.server)
 
 
-def test_two_graphs_that_fail_alike_are_two_groups(project):
-    with subprocess.Popen([sys.executable, PROGRAMS / "two_runaways.py", project.dsn], stdin=subprocess.PIPE):
-        until(lambda: sum(group["count"] for group in project.groups()) == 4, seconds=300)
-    assert [(group["title"].partition(":")[0], group["count"]) for group in project.groups()] == [
-        ("GraphRecursionError", 2)
-    ] * 2
+def test_runaway_graphs_that_differ_are_different_groups(project):
+    by_sentry = project.server.project()
+    command = [sys.executable, PROGRAMS / "runaways.py", project.dsn, by_sentry.dsn]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | {"CRASHLAB_ENVIRONMENT": "lab"}):
+        for each in (project, by_sentry):
+            until(lambda each=each: sum(group["count"] for group in each.groups()) == 10, seconds=300)
+    assert [
+        (group["title"].partition(":")[0], group["count"], group["first_release"], group["environments"])
+        for group in project.groups(kind="crash")
+    ] == [("GraphRecursionError", 2, "1.4.0", ["lab"])] * 5
+    # Of a graph, Sentry's event shows only the keys of its state.
+    assert sorted(group["count"] for group in by_sentry.groups()) == [2, 8]
     until(lambda: project.summary()["instances"])
+
+
+def test_otlp_names_the_release_and_the_agent_that_ran_away(project):
+    def attributes(texts):
+        return [{"key": key, "value": {"stringValue": text}} for key, text in texts.items()]
+
+    raised = {"name": "exception", "attributes": attributes({"exception.type": "agents.MaxTurnsExceeded"})}
+    spans = [
+        {"traceId": str(n) * 32, "attributes": attributes({"gen_ai.agent.name": agent}), "events": [raised]}
+        for n, agent in enumerate(("triage", "billing", "triage"), 1)
+    ]
+    resource = {"attributes": attributes({"service.version": "2.0", "deployment.environment.name": "eu"})}
+    body = json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]})
+    project.post("/v1/traces", body, content_type="application/json").raise_for_status()
+    assert sorted(group["count"] for group in project.groups(release="2.0", environment="eu")) == [1, 2]
+
+
+def test_a_hard_crash_belongs_to_the_release_that_died(project, tmp_path):
+    start = "import crashlab, ctypes, sys; crashlab.init(*sys.argv[1:]); "
+    env = os.environ | {"CRASHLAB_DATA": str(tmp_path)}
+    dying = [sys.executable, "-c", start + "ctypes.string_at(0)", project.dsn, "the old one", "production"]
+    assert subprocess.run(dying, env=env, check=False).returncode < 0
+    command = [sys.executable, "-c", start + "sys.stdin.read()", project.dsn, "the new one"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=env):
+        [group] = until(project.groups)
+    assert (group["first_release"], group["environments"]) == ("the old one", ["production"])
+    listed = schema.releases.select().where(schema.releases.c.project_id == project.id)
+    assert {row.release for row in project.server.sql(listed) if "langgraph" in (row.packages or "")} == {
+        "the old one",
+        "the new one",
+    }
 
 
 def test_otlp_json_is_read_and_a_resent_export_counts_once(project):

@@ -39,6 +39,7 @@ def test_a_crash_becomes_diagnosed_after_a_new_rule_is_published(launch, feed, t
 
         feed.expire()
         until(lambda: "The rules stay as they are" in server.output)
+        until(lambda: "The rule feed could not be used" in project.get("/").text)
         write_rule(tmp_path / "team", "stock-runs-out", "OutOfStock")
         assert until(lambda: best_rule(project, stock)) == "stock-runs-out"
         assert best_rule(project, ledger) == "sealed-ledger"

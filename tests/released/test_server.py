@@ -114,6 +114,14 @@ def test_groups_keep_their_counts_samples_and_crashes(upgraded):
             assert picked(crash["graph"], *was["graph"]) == was["graph"]
 
 
+def test_samples_give_their_groups_a_release_and_an_environment(upgraded):
+    tagged = [(old["samples"][-1]["tags"], new) for old, new in pairs(upgraded)]
+    assert any(new["first_release"] for _, new in tagged)
+    for tags, new in tagged:
+        assert new["first_release"] == tags.get("release")
+        assert new["environments"] == ([tags["environment"]] if "environment" in tags else [])
+
+
 def test_stored_diagnoses_are_shown_whole(upgraded):
     """A resolved group is not diagnosed again, so its report is the stored one."""
     resolved = [(old, new) for old, new in pairs(upgraded) if old["status"] == "resolved"]

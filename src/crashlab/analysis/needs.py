@@ -34,11 +34,26 @@ class Needs:
             fitted.append(Need("recording", command, f"Run `{command}` to record what leads up to it."))
         elif kinds & {"project", "recording", "experiment"}:
             fitted.append(self._experiment())
+        if self._case.monitored_as is not None:
+            fitted = [self._for_monitor(need) for need in fitted]
         return sorted(dict.fromkeys(fitted), key=lambda need: _CHEAPEST_FIRST.index(need.kind))
 
     def confirmation(self) -> list[Need]:
         """What would prove a likely cause, unless that has just been tried."""
         return [] if self._experimented else [self._experiment()]
+
+    def _for_monitor(self, need: Need) -> Need:
+        """Nobody pastes into a monitor's group or passes it an option."""
+        if need.kind == "project":
+            command = self._case.source_option
+            return Need("project", command, f"Run `{command}`, so that the source can decide.")
+        if need.kind == "versions" and need.packages:
+            text = f"Report through `crashlab.init(dsn)`, which sends the version of {listed(need.packages)}."
+            return Need("versions", "crashlab.init(dsn)", text, need.packages)
+        if need.kind == "traceback":
+            command = "logging.exception(...)"
+            return Need("traceback", command, f"Report it with its traceback, as `{command}` does.")
+        return need
 
     def _experiment(self) -> Need:
         command = f"crashlab prove {self._case.program}"

@@ -54,4 +54,4 @@ def gaps(case: Case, stack: Stack) -> Iterator[str]:
     if unknown := [name for name in packages if name and name not in case.environment.packages]:
         yield f"The versions of {', '.join(unknown)}: not known"
     if not case.has("source"):
-        yield "The source: none that matches this crash was given (--project)"
+        yield f"The source: none that matches this crash was given ({case.source_option})"

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .diagnosing import NO_CRASH_NEXT_STEP, diagnose, diagnose_crashes
     from .feeds import DEFAULT_DAYS, feed_source, forget_feed, publish_rules, resign_feed, update_rules
     from .issues import REPOSITORY_NAME
+    from .project_listing import project_files
     from .proving import prove
     from .publishing import issue_conclusions, publisher_for
     from .regression_tests import capsule_beside, write_test
@@ -53,6 +54,7 @@ __all__ = [
     "find_proofs",
     "forget_feed",
     "issue_conclusions",
+    "project_files",
     "proof_catalog",
     "prove",
     "publish_rules",
@@ -83,6 +85,7 @@ _EXPORTS = {
     ".diagnosing": ("NO_CRASH_NEXT_STEP", "diagnose", "diagnose_crashes"),
     ".feeds": ("DEFAULT_DAYS", "feed_source", "forget_feed", "publish_rules", "resign_feed", "update_rules"),
     ".issues": ("REPOSITORY_NAME",),
+    ".project_listing": ("project_files",),
     ".proving": ("prove",),
     ".publishing": ("issue_conclusions", "publisher_for"),
     ".regression_tests": ("capsule_beside", "write_test"),

@@ -63,12 +63,16 @@ def diagnose_crashes(
     project: Path | None = None,
     catalog: Catalog | None = None,
     study: "Results | None" = None,
+    monitored_as: str | None = None,
 ) -> list[Diagnosis]:
     """One diagnosis for each crash, in the same order. `study` holds experiments on the crash."""
     catalog = active_catalog() if catalog is None else catalog
     means = Means(catalog.rules, study=study)
     if project is None:
-        cases = (Case(crash=crash, environment=crash.environment, facts=crash.facts) for crash in crashes)
+        cases = (
+            Case(crash=crash, environment=crash.environment, facts=crash.facts, monitored_as=monitored_as)
+            for crash in crashes
+        )
         return [_diagnosis(case, means, catalog.skipped) for case in cases]
 
     from crashlab.frameworks.source import read_source
@@ -95,6 +99,7 @@ def diagnose_crashes(
             suspects=tuple(cleaned(source.suspects(placed))),
             project=project,
             script=script,
+            monitored_as=monitored_as,
         )
         diagnoses.append(_diagnosis(case, means, not_checked))
     return diagnoses

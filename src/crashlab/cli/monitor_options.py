@@ -16,7 +16,7 @@ alert_option = click.option(
     multiple=True,
     envvar="CRASHLAB_ALERTS",
     show_envvar=True,
-    help="Send alerts here: slack://..., mailtos://..., jsons://... May be repeated.",
+    help="Send every project's alerts here: slack://..., mailtos://..., jsons://... May be repeated.",
 )
 format_option = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", show_default=True

@@ -26,6 +26,15 @@ class Case(Struct, frozen=True, kw_only=True):
     project: Path | None = None
     script: str | None = None
     """The reader's own path to the program, where the traceback's may be from another machine."""
+    monitored_as: str | None = None
+    """The monitor's project that it came to. Evidence is given there in other ways than to a command."""
+
+    @property
+    def source_option(self) -> str:
+        """How the reader gives us the source."""
+        if self.monitored_as is None:
+            return "--project"
+        return f"crashlab projects source {shlex.quote(self.monitored_as)} DIR_OR_GIT_URL"
 
     def has(self, kind: EvidenceKind) -> bool:
         return any(fact.evidence.kind == kind for fact in self.facts)

@@ -1,7 +1,7 @@
 """Projects and tokens, as the command line manages them. No server needs to be running."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,7 +16,7 @@ _FIRST_PROJECT = "default"
 
 def create_project(name: str) -> dict[str, Any]:
     """A new project, with its DSN and a token that reaches only it."""
-    with _transaction() as connection:
+    with transaction() as connection:
         project_id = projects.create(connection, name)
         token = access.issue(connection, "access", "created with the project", project_id)
         dsn = _new_dsn(connection, project_id, "created with the project")
@@ -24,7 +24,7 @@ def create_project(name: str) -> dict[str, Any]:
 
 
 def list_projects() -> list[dict[str, Any]]:
-    with _transaction() as connection:
+    with transaction() as connection:
         return [
             {
                 "id": project.id,
@@ -37,23 +37,23 @@ def list_projects() -> list[dict[str, Any]]:
 
 
 def create_token(name: str, project: str | None) -> str:
-    with _transaction() as connection:
+    with transaction() as connection:
         project_id = None if project is None else projects.named(connection, project)
         return access.issue(connection, "access", name, project_id)
 
 
 def create_dsn(name: str, project: str) -> str:
-    with _transaction() as connection:
+    with transaction() as connection:
         return _new_dsn(connection, projects.named(connection, project), name)
 
 
 def list_tokens() -> list[dict[str, Any]]:
-    with _transaction() as connection:
+    with transaction() as connection:
         return access.list_tokens(connection)
 
 
 def revoke_token(token_id: int) -> None:
-    with _transaction() as connection:
+    with transaction() as connection:
         access.revoke(connection, token_id)
 
 
@@ -76,7 +76,11 @@ def _new_dsn(connection: sa.Connection, project_id: int, name: str) -> str:
     return settings.dsn(address, access.issue(connection, "dsn", name, project_id), project_id)
 
 
+def opened() -> AbstractContextManager[Database]:
+    return closing(Database.open(settings.database_location()))
+
+
 @contextmanager
-def _transaction() -> Iterator[sa.Connection]:
-    with closing(Database.open(settings.database_location())) as database, database.write() as connection:
+def transaction() -> Iterator[sa.Connection]:
+    with opened() as database, database.write() as connection:
         yield connection

@@ -23,6 +23,7 @@ _EVERY_INTERFACE = ("0.0.0.0", "::", "")
 # A request is lost if we close its connection as it sets out. uvicorn's 5 seconds are just the pause of an
 # OTLP exporter between batches, and a proxy usually keeps a connection for 60.
 _KEEP_ALIVE_SECONDS = 75
+_NO_ALERTS = "Only each project's own. Add one with `crashlab projects alert NAME URL`."
 
 
 def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -45,7 +46,7 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
         with database.write() as connection:
             share(connection, "address", address)
             share(connection, "retention-days", settings.retention_days)
-        with runner.running(lambda: rules.keep_in_force(runner)):
+        with runner.running(lambda: rules.keep_in_force(jobs, runner)):
             config = uvicorn.Config(
                 app,
                 log_config=None,
@@ -136,7 +137,5 @@ def _welcome(address: str, dsn: str | None, token: str | None, labels: list[str]
         ]
     else:
         lines += [f"  Sign in  Open {address}/login. `crashlab tokens create` makes a token."]
-    lines += [
-        f"  Alerts   {', '.join(labels) or 'None from this process. Add --alert URL to be told of crashes.'}"
-    ]
+    lines += [f"  Alerts   {', '.join(labels) or _NO_ALERTS}"]
     return "\n".join(lines)

@@ -140,11 +140,11 @@ def consequences(crash: Crash) -> list[tuple[str, str]]:
 
 
 def packages_crossed(diagnosis: Diagnosis) -> list[str]:
-    """Whose code the call path goes through, in order."""
+    """Whose code the call path goes through, in the order that each is first entered."""
     frames = diagnosis.crash.stack() if diagnosis.crash else ()
     entered = [frames[crossing.frame] for crossing in diagnosis.crossings if crossing.kind == "package"]
     first = [frame for frame in frames if frame.owner.origin != "stdlib"][:1] if entered else []
-    return [frame.owner.package or "your code" for frame in (*first, *entered)]
+    return list(dict.fromkeys(frame.owner.package or "your code" for frame in (*first, *entered)))
 
 
 def chain(diagnosis: Diagnosis, *, whole: bool = False) -> list[Step]:

@@ -1,6 +1,7 @@
 """Files on this machine that other processes use too."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -28,17 +29,18 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
 
 
 @contextmanager
-def exclusively(lock: Path) -> Iterator[None]:
+def exclusively(lock: Path, patience: float = float("inf")) -> Iterator[None]:
     """Wait until no other thread or process holds this lock. One that dies gives it up."""
     # SQLite's lock is the only one in the standard library that works on every platform.
     import sqlite3
 
+    deadline = time.monotonic() + patience
     lock.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(lock, timeout=1, isolation_level=None)) as holder:
         while not holder.in_transaction:
             try:
                 holder.execute("BEGIN EXCLUSIVE")
             except sqlite3.OperationalError as error:
-                if "locked" not in str(error):
+                if "locked" not in str(error) or time.monotonic() > deadline:
                     raise OSError(0, str(error), str(lock)) from error
         yield

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from crashlab.model import Crash
+from crashlab.model import Crash, Environment
 
 from ..store.access import Grant
+from ..store.deployments import Deployment
 
 
 class Occurrence(Struct, frozen=True, kw_only=True):
@@ -20,6 +21,12 @@ class Occurrence(Struct, frozen=True, kw_only=True):
     """How much evidence comes with it. A group is diagnosed from its highest rank."""
     tags: dict[str, str]
     crash: Callable[[], Crash]
+    lists_packages: bool = False
+    variant: str = ""
+
+    @property
+    def deployment(self) -> Deployment:
+        return Deployment.of(self.tags)
 
 
 class Heartbeat(Struct, frozen=True):
@@ -28,6 +35,12 @@ class Heartbeat(Struct, frozen=True):
     instance: str
     interval: float
     stopping: bool
+    tags: dict[str, str]
+    installed: Environment
+
+    @property
+    def lists_packages(self) -> bool:
+        return bool(self.installed.packages)
 
 
 class GuardAction(Struct, frozen=True):

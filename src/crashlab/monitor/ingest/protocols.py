@@ -12,6 +12,8 @@ from msgspec import Meta, Struct
 from crashlab.frameworks.recordings import read_recording
 from crashlab.model import InputError, cleaned
 from crashlab.readers import otlp, sentry
+from crashlab.readers.fingerprint import is_runaway
+from crashlab.readers.recording.event import environment_of, parse, variant_of
 from crashlab.readers.recording.shapes import with_shapes
 
 from ..store.schema import DAY
@@ -19,6 +21,7 @@ from .events import Event, GuardAction, Heartbeat, Occurrence, evidence_rank
 from .limits import EVENTS_IN_REQUEST, check_count, check_nesting
 
 _RUNTIME_VERSION = 1
+_RUNTIME_TAGS = ("release", "environment", "instance")
 _REMEMBERED = 20_000
 _Name = Annotated[str, Meta(min_length=1, max_length=300)]
 
@@ -58,8 +61,11 @@ def from_sentry_event(payload: bytes, header: sentry.EnvelopeHeader | None = Non
     event = sentry.SentryEvent(payload, header)
     if event.likeness is None:
         return []
-    rank = evidence_rank(python=bool(event.python), packages=event.has_packages)
-    return [_occurrence(event, event.likeness, "sentry", _when(event.at, event.sent_at), rank)]
+    return [
+        _occurrence(
+            event, event.likeness, "sentry", _when(event.at, event.sent_at), packages=event.has_packages
+        )
+    ]
 
 
 def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool) -> tuple[list[Event], int]:
@@ -69,8 +75,7 @@ def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool) -> tuple[list[Eve
     found = otlp.read_export(body, signal, as_json=as_json)
     events: list[Event] = []
     for one in found[:EVENTS_IN_REQUEST]:
-        rank = evidence_rank(python=bool(one.python), packages=False)
-        events.append(_occurrence(one, one.likeness, "otlp", _when(one.at), rank))
+        events.append(_occurrence(one, one.likeness, "otlp", _when(one.at), packages=False))
     return events, len(found) - len(events)
 
 
@@ -85,9 +90,11 @@ def from_runtime(body: bytes) -> list[Event]:
             )
         event = msgspec.convert(document, _RuntimeEvent)
         at = min(event.time, time.time())
+        tags = {name: value for name in _RUNTIME_TAGS if isinstance(value := document.get(name), str)}
         if event.kind == "heartbeat":
             beat = msgspec.convert(document, _RuntimeHeartbeat)
-            return [Heartbeat(event.id, event.time, cleaned(beat.instance), beat.interval, beat.stopping)]
+            instance, installed = cleaned(beat.instance), environment_of(parse(document))
+            return [Heartbeat(event.id, event.time, instance, beat.interval, beat.stopping, tags, installed)]
         if event.kind == "guard":
             action = msgspec.convert(document, _RuntimeGuard)
             return [GuardAction(event.id, at, cleaned(action.guard), action.count)]
@@ -104,7 +111,6 @@ def from_runtime(body: bytes) -> list[Event]:
     rank = evidence_rank(
         python=bool(known.python), packages=bool(known.packages), recording=True, facts=len(crash.facts)
     )
-    tags = {"instance": document["instance"]} if isinstance(document.get("instance"), str) else {}
     return [
         Occurrence(
             id=event.id,
@@ -114,6 +120,8 @@ def from_runtime(body: bytes) -> list[Event]:
             rank=rank,
             tags=tags,
             crash=cache(lambda: with_shapes(crash, shapes)),
+            lists_packages=bool(known.packages),
+            variant=variant_of(parse(document)) if is_runaway(crash.exception.type) else "",
         )
     ]
 
@@ -128,7 +136,7 @@ def _when(at: float, sent_at: float = 0) -> float:
 
 
 def _occurrence(
-    event: sentry.SentryEvent | otlp.OtlpException, likeness: str, route: str, at: float, rank: int
+    event: sentry.SentryEvent | otlp.OtlpException, likeness: str, route: str, at: float, *, packages: bool
 ) -> Occurrence:
     crash = cache(event.crash)
     known = _fingerprints.get(likeness)
@@ -138,5 +146,13 @@ def _occurrence(
         known = _fingerprints[likeness] = crash().fingerprint
     event_id = event.id or uuid.uuid4().hex
     return Occurrence(
-        id=event_id, at=at, route=route, fingerprint=known, rank=rank, tags=event.tags, crash=crash
+        id=event_id,
+        at=at,
+        route=route,
+        fingerprint=known,
+        rank=evidence_rank(python=bool(event.python), packages=packages),
+        tags=event.tags,
+        crash=crash,
+        lists_packages=packages,
+        variant=event.variant,
     )

@@ -1,6 +1,6 @@
 """What crashes do to their groups: counts, samples, evidence, regressions and spikes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,11 +11,14 @@ from crashlab.model import Crash, cleaned
 
 from ..jobs import Transaction, raise_alert, request_diagnosis
 from ..settings import Settings
+from ..store import releases
+from ..store.alerts import Kind
 from ..store.database import adding_to
 from ..store.documents import pack
-from ..store.groups import Sample, search_text
+from ..store.groups import Sample, hourly_counts, search_text
 from ..store.schema import DAY, HOUR, group_counts, groups, hour_of, project_counts, reports, samples
 from .events import Occurrence
+from .membership import Members, sort_into_groups
 
 SPIKE_LEAST_EVENTS = 50
 SPIKE_FACTOR = 10
@@ -26,9 +29,6 @@ _CLOCK_SKEW_SECONDS = 60
 _TITLE_CHARACTERS = 300
 
 # Building a statement takes longer than running it, so those that every event needs are built once.
-_KNOWN = groups.select().where(
-    groups.c.project_id == sa.bindparam("project"), groups.c.fingerprint.in_(sa.bindparam("fingerprints"))
-)
 _CHANGE = groups.update().where(groups.c.id == sa.bindparam("group"))
 _OF_GROUP = samples.c.group_id == sa.bindparam("group")
 _NEWEST = sa.select(samples.c.id).where(_OF_GROUP).order_by(samples.c.id.desc()).limit(sa.bindparam("kept"))
@@ -50,62 +50,58 @@ class Tally:
             return
         oldest = max(self._now - self._settings.retention_days * DAY, 0)
         occurrences = [each if each.at >= oldest else replace(each, at=oldest) for each in occurrences]
-        alike: dict[str, list[Occurrence]] = defaultdict(list)
-        for occurrence in sorted(occurrences, key=lambda each: each.at):
-            alike[occurrence.fingerprint].append(occurrence)
-        found = self._connection.execute(_KNOWN, {"project": self._project_id, "fingerprints": list(alike)})
-        known = {group.fingerprint: group for group in found}
-        self._count(group_counts, {group.id: alike[fingerprint] for fingerprint, group in known.items()})
-        for fingerprint, members in alike.items():
-            if fingerprint in known:
-                self._extend(known[fingerprint], members)
+        known, alike = sort_into_groups(self._connection, self._project_id, occurrences)
+        self._count(group_counts, {group.id: alike[key] for key, group in known.items()})
+        for key, members in alike.items():
+            if key in known:
+                self._extend(known[key], members)
             else:
-                self._found(members)
+                self._found(key, members)
         self._count(project_counts, {self._project_id: occurrences})
 
-    def _found(self, members: list[Occurrence]) -> None:
-        best = max(members, key=lambda each: each.rank)
+    def _found(self, key: str, members: Members) -> None:
+        best = max(members, key=_worth)
         crash = best.crash()
         insert = groups.insert().values(
             project_id=self._project_id,
-            fingerprint=best.fingerprint,
+            fingerprint=key,
+            variant=_variant("", members),
             kind=crash.kind,
             title=crash.exception.headline[:_TITLE_CHARACTERS] or "Unknown error",
             place=_place(crash),
             search=search_text(crash, _place(crash)),
             status="open",
             events=len(members),
-            first_seen=members[0].at,
             last_seen=members[-1].at,
             sampled_at=self._now,
-            quiet_until=self._now + _QUIET_AFTER_NEWS,
-            evidence_rank=best.rank,
+            quiet_until=members[-1].at + _QUIET_AFTER_NEWS,
             revision=1,
+            **_beginning(members[0]),
+            **_evidence(best),
         )
         group_id = self._connection.execute(insert.returning(groups.c.id)).scalar_one()
         self._connection.execute(reports.insert().values(group_id=group_id, evidence=pack(crash)))
         self._count(group_counts, {group_id: members})
         self._sample(group_id, members[: self._settings.samples])
-        raise_alert(self._transaction, self._project_id, "new", group_id=group_id)
+        self._alert("new", group_id, members[0])
         request_diagnosis(self._transaction, group_id)
 
-    def _extend(self, group: Any, members: list[Occurrence]) -> None:
-        changes = {
-            "events": group.events + len(members),
-            "first_seen": min(group.first_seen, members[0].at),
-            "last_seen": max(group.last_seen, members[-1].at),
-        }
-        # A crash from before the fix can arrive after it, out of an app's spool.
-        returned = group.status == "resolved" and members[-1].at > group.resolved_at - _CLOCK_SKEW_SECONDS
+    def _extend(self, group: Any, members: Members) -> None:
+        changes = {"events": group.events + len(members), "last_seen": max(group.last_seen, members[-1].at)}
+        if members[0].at < group.first_seen:
+            changes |= _beginning(members[0])
+        if (variant := _variant(group.variant, members)) != group.variant:
+            changes["variant"] = variant
+        returned = self._returning(group, members)
         # After a regression the old evidence describes a program that has since been changed.
-        best = members[-1] if returned else max(members, key=lambda each: each.rank)
-        new_evidence = returned or best.rank > group.evidence_rank
+        best = returned[-1] if returned else max(members, key=_worth)
+        new_evidence = bool(returned) or _worth(best) > (group.evidence_rank, bool(group.evidence_release))
         if new_evidence:
             change = reports.update().where(reports.c.group_id == group.id)
             if returned:
                 change = change.values(conclusion=None)
             self._connection.execute(change.values(evidence=pack(best.crash())))
-            changes |= {"evidence_rank": best.rank, "revision": group.revision + 1}
+            changes |= {**_evidence(best), "revision": group.revision + 1}
 
         kept = members[: max(self._settings.samples - group.events, 0)]
         if not kept and (new_evidence or self._now - group.sampled_at >= _SAMPLE_SECONDS):
@@ -114,40 +110,62 @@ class Tally:
             self._sample(group.id, kept)
             changes["sampled_at"] = self._now
 
-        spike = None if returned else self._spike(group)
+        spike = None if returned or changes["events"] < SPIKE_LEAST_EVENTS else self._spike(group)
         if returned:
-            changes |= {"status": "open", "resolved_at": None, "regressed_at": self._now}
-            changes["quiet_until"] = self._now + _QUIET_AFTER_NEWS
-            raise_alert(self._transaction, self._project_id, "regression", group_id=group.id)
+            changes |= {"status": "open", "resolved_at": None, "awaits_release": False}
+            changes |= {"regressed_at": self._now, "quiet_until": self._now + _QUIET_AFTER_NEWS}
+            self._alert("regression", group.id, best)
         elif spike:
             changes["quiet_until"] = self._now + _QUIET_AFTER_SPIKE
-            raise_alert(self._transaction, self._project_id, "spike", group_id=group.id, detail=spike)
+            self._alert("spike", group.id, members[-1], spike)
         self._connection.execute(_CHANGE, changes | {"group": group.id})
         if new_evidence or spike:
             request_diagnosis(self._transaction, group.id)
 
+    def _returning(self, group: Any, members: Members) -> Members:
+        """The crashes which show that a resolved group was not fixed."""
+        if group.status != "resolved":
+            return []
+        # A crash from before the fix can arrive after it, out of an app's spool.
+        later = [each for each in members if each.at > group.resolved_at - _CLOCK_SKEW_SECONDS]
+        if not (later and group.awaits_release):
+            return later
+        named = {each.deployment.release for each in later}
+        old = releases.older(self._connection, self._project_id, group.id, named, group.resolved_at)
+        return [each for each in later if each.deployment.release not in old]
+
     def _spike(self, group: Any) -> str | None:
-        """A sentence on this hour's count, if it is far above that of the day before."""
+        """A sentence on the latest count, if it is far above that of the day before."""
         if group.status != "open" or self._now < group.quiet_until:
             return None
         hour = hour_of(self._now)
-        query = sa.select(group_counts.c.hour, group_counts.c.events).where(
-            group_counts.c.group_id == group.id, group_counts.c.hour >= hour - DAY
-        )
-        counts = dict(self._connection.execute(query).all())
-        current = counts.pop(hour, 0)
-        # A young group is measured over its own life, or any steady rate would look like a rise from nothing.
-        usual = sum(counts.values()) * HOUR / min(max(hour - group.first_seen, 1), DAY)
-        if current < max(SPIKE_LEAST_EVENTS, SPIKE_FACTOR * usual):
-            return None
-        return f"{current:,} events so far this hour, against {usual:,.1f} an hour before."
+        counts = hourly_counts(self._connection, [group.id], hour - HOUR - DAY)[group.id]
+        # A burst that the clock's hour cuts in two is still one.
+        for hours, span in ((1, "so far this hour"), (2, "in this hour and the last")):
+            start = hour - (hours - 1) * HOUR
+            if start <= group.first_seen:
+                break
+            current = sum(events for at, events in counts.items() if at >= start)
+            before = sum(events for at, events in counts.items() if start - DAY <= at < start)
+            # A young group is measured over its own life, or a steady rate would look like a rise.
+            usual = before * HOUR / min(start - group.first_seen, DAY)
+            if current >= max(SPIKE_LEAST_EVENTS, SPIKE_FACTOR * usual * hours):
+                return f"{current:,} events {span}, against {usual:,.1f} an hour before."
+        return None
+
+    def _alert(self, kind: Kind, group_id: int, cause: Occurrence, detail: str = "") -> None:
+        if where := cause.deployment.text:
+            detail = f"{detail} From {where}.".strip()
+        raise_alert(self._transaction, self._project_id, kind, group_id=group_id, detail=detail)
 
     def _count(self, table: sa.Table, by_owner: Mapping[int, Sequence[Occurrence]]) -> None:
         owner, *_ = table.primary_key
         rows = [
-            {owner.name: owner_id, "hour": hour, "events": events}
+            {owner.name: owner_id, "hour": hour, "events": events, **deployment._asdict()}
             for owner_id, occurrences in by_owner.items()
-            for hour, events in Counter(hour_of(each.at) for each in occurrences).items()
+            for (hour, deployment), events in Counter(
+                (hour_of(each.at), each.deployment) for each in occurrences
+            ).items()
         ]
         if rows:
             self._connection.execute(adding_to(table, self._connection.dialect.name), rows)
@@ -160,6 +178,25 @@ class Tally:
                 samples.insert(), {"group_id": group_id, "at": each.at, "document": pack(sample)}
             )
         self._connection.execute(_DROP_OLD_SAMPLES, {"group": group_id, "kept": self._settings.samples})
+
+
+def _worth(occurrence: Occurrence) -> tuple[int, bool]:
+    """Of two with equal evidence, the one with a release is better: that leads to its commit."""
+    return occurrence.rank, bool(occurrence.deployment.release)
+
+
+def _evidence(occurrence: Occurrence) -> dict[str, Any]:
+    return {"evidence_rank": occurrence.rank, "evidence_release": occurrence.deployment.release}
+
+
+def _beginning(first: Occurrence) -> dict[str, Any]:
+    environment, release = first.deployment
+    return {"first_seen": first.at, "first_environment": environment, "first_release": release}
+
+
+def _variant(stored: str, members: Members) -> str:
+    """The fullest account of the agent that a group is of."""
+    return max([stored, *(each.variant for each in members if each.variant.startswith(stored))], key=len)
 
 
 def _place(crash: Crash) -> str:

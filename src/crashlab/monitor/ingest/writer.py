@@ -16,11 +16,13 @@ from ..jobs import Jobs
 from ..settings import Settings
 from ..store import access, projects, schema
 from ..store.database import OUTAGES, upsert
+from .deployments import Noted, note_deployments
 from .events import Event, GuardAction, Heartbeat, Occurrence, Receipt, Shipment
 from .tally import Tally
 
 _BATCH_EVENTS = 500
 _WAITING = 2000
+_REMEMBERED = 10_000
 _PATIENCE_SECONDS = 15
 _GATHER_SECONDS = 0.01
 _Pending = tuple[Shipment, "asyncio.Future[Receipt | None]"]
@@ -34,6 +36,7 @@ class Writer:
         self._settings = settings
         self._pending: list[_Pending] = []
         self._task: asyncio.Task[None] | None = None
+        self._deployments: set[Noted] = set()
         self._expected = 0
         self._gathered = asyncio.Event()
 
@@ -100,7 +103,9 @@ class Writer:
             locked = projects.lock(connection, {shipment.project_id for shipment in taken if shipment})
             fresh = _unseen(connection, taken, now)
             crashes: dict[int, list[Occurrence]] = defaultdict(list)
+            noted: set[Noted] = set()
             for shipment, events in zip(shipments, fresh, strict=True):
+                noted |= note_deployments(connection, shipment.project_id, events, self._deployments, now)
                 for event in events:
                     if isinstance(event, Occurrence):
                         crashes[shipment.project_id].append(event)
@@ -111,6 +116,10 @@ class Writer:
             for project in locked:
                 Tally(transaction, project.id, self._settings, now).add(crashes[project.id])
                 projects.heard_from(connection, project, now)
+        # Only now that they are committed.
+        if len(self._deployments) > _REMEMBERED:
+            self._deployments.clear()
+        self._deployments |= noted
         guards = {project.id: tuple(project.guards.split()) for project in locked}
         return [
             Receipt(len(events), guards[shipment.project_id]) if shipment else None

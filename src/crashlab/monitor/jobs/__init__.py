@@ -1,6 +1,6 @@
 """Background work, run on DBOS by every server and worker."""
 
-from .alerts import raise_alert, retry_delivery
+from .alerts import raise_alert, retry_delivery, send_test
 from .destinations import Destination, parse_destinations
 from .diagnosis import SharedCatalog, conclude, request_diagnosis
 from .queue import Jobs, Transaction
@@ -17,4 +17,5 @@ __all__ = [
     "raise_alert",
     "request_diagnosis",
     "retry_delivery",
+    "send_test",
 ]

@@ -39,6 +39,10 @@ def heartbeat_alert(project: str, detail: str, link: str) -> tuple[str, str]:
     return _alert(f"[{project}] Missed heartbeat", lines, link)
 
 
+def trial_alert(project: str, link: str) -> tuple[str, str]:
+    return _alert(f"[{project}] Test alert", ["This project's alerts will arrive here."], link)
+
+
 def _alert(title: str, lines: list[str], link: str) -> tuple[str, str]:
     body = [_inert(line, _LINE_CHARACTERS) for line in lines if line]
     return _inert(title, _TITLE_CHARACTERS), "\n".join([*body, f"Report: {link}"])

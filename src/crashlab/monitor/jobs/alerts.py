@@ -7,16 +7,18 @@ import sqlalchemy as sa
 
 from crashlab.model import Diagnosis
 
-from ..store import groups, projects, schema
+from ..store import destinations, groups, projects, schema
 from ..store.alerts import Kind, alerts_to
-from ..store.database import OUTAGES
+from ..store.database import OUTAGES, Database
 from ..store.documents import shared_value
 from ..store.schema import alerts, deliveries, instances
 from ..wording import alert_name
-from .alert_text import crash_alert, heartbeat_alert
+from .alert_text import crash_alert, heartbeat_alert, trial_alert
+from .destinations import send_to
 from .queue import OUTAGE_PAUSE_SECONDS, Jobs, Transaction
 
 DELIVER = "deliver"
+PROJECTS_QUEUE = "alerts-of-projects"
 MOST_ATTEMPTS = 60
 MISSED_BEATS = 3
 _LONGEST_PAUSE_SECONDS = 300
@@ -24,7 +26,7 @@ _NAMES_SHOWN = 5
 
 
 def queue_of(destination_id: str) -> str:
-    """Each destination has its own queue: only some processes know it, and a slow one delays no other."""
+    """Each of the operator's destinations has a queue: only some processes know it, and it may be slow."""
     return f"alerts-{destination_id}"
 
 
@@ -35,7 +37,10 @@ def raise_alert(
     connection, now = transaction.connection, time.time()
     values = {"project_id": project_id, "group_id": group_id, "kind": kind, "detail": detail, "at": now}
     alert_id = connection.execute(alerts.insert().returning(alerts.c.id), values).scalar_one()
-    for destination, label in (alerts_to(connection) | transaction.labels).items():
+    labels = alerts_to(connection) | transaction.labels
+    own = destinations.of_project(connection, project_id)
+    labels |= {each.key: each.label for each in own if each.digest not in labels}
+    for destination, label in labels.items():
         delivery = {"alert_id": alert_id, "destination": destination, "label": label, "updated_at": now}
         connection.execute(deliveries.insert(), {**delivery, "state": "waiting"})
     if group_id is None:
@@ -57,7 +62,16 @@ def _send(transaction: Transaction, which: sa.ColumnElement[bool]) -> None:
     for row in transaction.connection.execute(
         start.returning(deliveries.c.id, deliveries.c.destination)
     ).all():
-        transaction.enqueue(queue_of(row.destination), DELIVER, row.id, 1)
+        _schedule(transaction, row.destination, row.id, 1)
+
+
+def _schedule(
+    transaction: Transaction, destination: str, delivery_id: int, attempt: int, delay: float = 0
+) -> None:
+    if destination.startswith(destinations.PREFIX):
+        transaction.enqueue(PROJECTS_QUEUE, DELIVER, delivery_id, attempt, delay=delay, lane=destination)
+    else:
+        transaction.enqueue(queue_of(destination), DELIVER, delivery_id, attempt, delay=delay)
 
 
 def deliver(jobs: Jobs, delivery_id: int, attempt: int) -> None:
@@ -70,23 +84,31 @@ def deliver(jobs: Jobs, delivery_id: int, attempt: int) -> None:
         if (alert := connection.execute(query).first()) is None:
             return
         title, body = _message(connection, alert)
-    error = jobs.destinations[alert.destination].send(title, body)
+        is_own = alert.destination.startswith(destinations.PREFIX)
+        url = destinations.url_of(connection, alert.destination) if is_own else None
+    error = send_to(url, title, body) if is_own else jobs.destinations[alert.destination].send(title, body)
     state = "sent"
     if error is not None:
         state = "failed" if attempt >= MOST_ATTEMPTS else "sending"
     outcome = deliveries.update().where(due).values(state=state, attempts=attempt, error=error)
     pause = min(1.5 ** (attempt - 1), _LONGEST_PAUSE_SECONDS)
-    queue = queue_of(alert.destination)
     # DBOS would repeat the whole job, and so send the alert every few seconds for as long as a disk is full.
     while True:
         try:
             with jobs.transaction() as transaction:
                 recorded = transaction.connection.execute(outcome.values(updated_at=time.time())).rowcount
                 if recorded and state == "sending":
-                    transaction.enqueue(queue, DELIVER, delivery_id, attempt + 1, delay=pause)
+                    _schedule(transaction, alert.destination, delivery_id, attempt + 1, pause)
             return
         except OUTAGES:
             time.sleep(OUTAGE_PAUSE_SECONDS)
+
+
+def send_test(database: Database, project: projects.Project, key: str) -> str | None:
+    """Send a test to one of a project's destinations, once and now. Returns why it failed, if it did."""
+    with database.read() as connection:
+        url, address = destinations.url_of(connection, key), shared_value(connection, "address", str) or ""
+    return send_to(url, *trial_alert(project.name, f"{address}/projects/{project.id}"))
 
 
 def _message(connection: sa.Connection, alert: Any) -> tuple[str, str]:
@@ -105,6 +127,7 @@ def abandon_orphans(jobs: Jobs) -> None:
     """Give up on deliveries to a destination that was taken out of the settings."""
     with jobs.database.write() as connection:
         orphaned = deliveries.c.destination.not_in(alerts_to(connection)) & (deliveries.c.state == "sending")
+        orphaned &= ~deliveries.c.destination.startswith(destinations.PREFIX)
         change = deliveries.update().where(orphaned, deliveries.c.updated_at < time.time() - schema.DAY)
         connection.execute(change.values(state="failed", error="No running process has this destination."))
 

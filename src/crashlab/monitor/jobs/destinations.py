@@ -1,15 +1,25 @@
-"""Where alerts go. The URLs hold credentials, so they stay in the processes that were given them."""
+"""Where alerts go. The URLs hold credentials, so only their labels are ever shown."""
 
 import hashlib
 import logging
 import re
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from crashlab.model import InputError, cleaned
 
 _MAYBE_SECRET = re.compile(r"[\w-]{12,}")
 # apprise waits for 4. A service that takes the alert and answers later would get it again at each retry.
 _REPLY_SECONDS = 30
+# Other services and options read files of this machine, or act on it. Those are for its operator to choose.
+_PLAIN_SERVICES = re.compile(
+    r"Notify(?:Slack|Discord|Workflows|GoogleChat|Mattermost|RocketChat|Telegram|Zulip"
+    r"|PagerDuty|Opsgenie|Pushover|Gotify|Ntfy|Email|JSON|Form|XML)"
+)
+_PLAIN_OPTIONS = re.compile(
+    r"[+:-][\w-]+|from|to|cc|bcc|reply|name|smtp|user|pass|token|mode|format|overflow|[rc]to|verify|method"
+    r"|channel|region|priority|image|footer|thread|key|api-version|s[pv]|sig"
+)
 
 
 class Destination:
@@ -22,27 +32,35 @@ class Destination:
         logging.getLogger("apprise").propagate = False
         service = apprise.Apprise.instantiate(url)
         if service is None:
-            scheme = url.partition("://")[0] if "://" in url else ""
+            scheme = url.partition("://")[0] if re.match(r"\w+://", url) else ""
             raise InputError(
                 f"apprise cannot use the alert URL that begins with {scheme[:20] or '(no scheme)'}://.",
                 "Write it as slack://TOKEN, mailtos://USER:PASSWORD@HOST or, for a webhook, jsons://HOST/PATH.",
             )
-        self._url = url
+        self.url = url
+        self._service = type(service).__name__
         self.id = hashlib.sha256(url.encode()).hexdigest()[:16]
         # In most URLs even the part in the host's place is a token.
         is_host = url.lower().startswith(("json", "form", "xml", "mailto"))
         self.label = f"{service.service_name} at {service.host}" if is_host else str(service.service_name)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether all that it can do is send a message, so that a user of the dashboard may add it."""
+        options = re.split("[&;?]", self.url.partition("?")[2])
+        names = [unquote(option.partition("=")[0]) for option in options if option]
+        return bool(_PLAIN_SERVICES.fullmatch(self._service)) and all(map(_PLAIN_OPTIONS.fullmatch, names))
 
     def send(self, title: str, body: str) -> str | None:
         """Send plain text, which apprise escapes as each service needs. Returns why it failed, if it did."""
         import apprise
 
         # A service keeps state while it sends, so each delivery has its own.
-        notifier = apprise.Apprise([self._url])
+        notifier = apprise.Apprise([self.url])
         [service] = notifier
-        if "rto=" not in self._url:
+        if "rto=" not in self.url:
             service.socket_read_timeout = _REPLY_SECONDS
-        if "overflow=" not in self._url:
+        if "overflow=" not in self.url:
             # By default apprise leaves a text that is too long to the service, which refuses it each time.
             service.overflow_mode = apprise.OverflowMode.SPLIT
         result = notifier.notify(
@@ -52,9 +70,17 @@ class Destination:
             if result:
                 return None
             reason = " ".join(entry.message for entry in result.logs())
-        for part in _MAYBE_SECRET.findall(self._url):
+        for part in filter(None, [service.password, *_MAYBE_SECRET.findall(self.url)]):
             reason = reason.replace(part, "[redacted]")
         return cleaned(reason)[:300] or "The service did not take the message."
+
+
+def send_to(url: str | None, title: str, body: str) -> str | None:
+    """Send to a stored URL, which may have been removed, or be of a service that apprise has dropped."""
+    try:
+        return Destination(url).send(title, body) if url else "The destination was removed."
+    except InputError as error:
+        return error.reason
 
 
 def parse_destinations(urls: Iterable[str]) -> dict[str, Destination]:

@@ -1,28 +1,30 @@
-"""Diagnosing a group: once, and again when its evidence or the catalog changes."""
+"""Diagnosing a group: once, and again when its evidence, its source, the rules or crashlab change."""
 
-import logging
+import hashlib
 import time
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
-from crashlab.api import Catalog, Conclusion, active_catalog, diagnose_crashes, unjudged
-from crashlab.model import Crash, Diagnosis, Rule, cleaned
+from crashlab.api import Catalog, Conclusion, active_catalog
+from crashlab.model import Crash, Rule, cleaned
 
-from ..store import projects
+from ..store import projects, schema, sources
 from ..store.documents import pack, share, shared_value, unpack
 from ..store.groups import Group, search_text
 from ..store.health import reassess
 from ..store.schema import groups, reports
 from .alerts import raise_alert, release_alerts
+from .examination import Examined, examine
 from .queue import Jobs, Transaction
 
 DIAGNOSES = "diagnoses"
 DIAGNOSE = "diagnose"
 UPKEEP = "upkeep"
 DIAGNOSE_STALE = "diagnose-stale"
-_log = logging.getLogger("crashlab")
 
 
 class _StoredCatalog(msgspec.Struct):
@@ -39,6 +41,9 @@ class SharedCatalog:
         self._catalog = Catalog()
 
     def publish(self, catalog: Catalog) -> None:
+        # The engines decide a diagnosis as much as the rules do, and change between releases too.
+        version = hashlib.sha256(catalog.version.encode() + _own_code()).hexdigest()[: len(catalog.version)]
+        catalog = msgspec.structs.replace(catalog, version=version)
         with self._jobs.transaction() as transaction:
             share(transaction.connection, "catalog", catalog)
             share(transaction.connection, "catalog-version", catalog.version)
@@ -50,6 +55,12 @@ class SharedCatalog:
             stored = shared_value(connection, "catalog", _StoredCatalog)
             self._catalog = _usable(stored) if stored else active_catalog()
         return self._catalog
+
+
+@cache
+def _own_code() -> bytes:
+    files = sorted(Path(__file__).parents[2].rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def _usable(stored: _StoredCatalog) -> Catalog:
@@ -88,11 +99,14 @@ def conclude(transaction: Transaction, group: Group, conclusion: Conclusion) -> 
 
 
 def diagnose_stale(jobs: Jobs, shared: SharedCatalog) -> None:
-    """Diagnose the unresolved groups that have not met the current catalog, most recent first."""
+    """Diagnose the unresolved groups that have not met the current catalog and source, most recent first."""
     with jobs.database.read() as connection:
         version = shared.current(connection).version
         stale = (groups.c.catalog_version != version) | (groups.c.diagnosed_revision != groups.c.revision)
-        query = sa.select(groups.c.id).where(stale, groups.c.status != "resolved")
+        source = schema.sources.c
+        stale |= groups.c.source_version.not_in([source.tie, source.version])
+        query = sa.select(groups.c.id).outerjoin(schema.sources, source.project_id == groups.c.project_id)
+        query = query.where(stale, groups.c.status != "resolved")
         group_ids = connection.scalars(query.order_by(groups.c.last_seen.desc())).all()
     for group_id in group_ids:
         diagnose_group(jobs, shared, group_id)
@@ -106,37 +120,39 @@ def diagnose_group(jobs: Jobs, shared: SharedCatalog, group_id: int) -> None:
             group = connection.execute(
                 sa.select(groups, reports.c.evidence, reports.c.conclusion).join(reports).where(this_group)
             ).first()
-        if group is None:
-            return
+            if group is None:
+                return
+            [project] = projects.visible(connection, only=group.project_id)
+            source = sources.of_project(connection, project.id)
         up_to_date = (group.diagnosed_revision, group.catalog_version) == (group.revision, catalog.version)
+        if source and group.source_version not in (source.tie, source.version):
+            up_to_date = False
         crash = unpack(group.evidence, Crash)
         # Outside the transaction, which would keep events waiting. So its inputs are checked again inside.
-        diagnosis = None if up_to_date else _diagnose(crash, catalog)
-        if diagnosis and group.conclusion:
-            diagnosis = unpack(group.conclusion, Conclusion).applied_to(diagnosis)
+        examined = (
+            None if up_to_date else examine(crash, group.evidence_release, project.name, source, catalog)
+        )
         with jobs.transaction() as transaction:
             connection = transaction.connection
             projects.lock(connection, [group.project_id])
             revision = connection.scalar(sa.select(groups.c.revision).where(this_group))
-            if (revision, shared.current(connection).version) == (group.revision, catalog.version):
-                if diagnosis:
-                    _store(connection, group, crash, diagnosis, catalog.version)
+            inputs = (revision, shared.current(connection).version, _version_of(connection, project.id))
+            if inputs == (group.revision, catalog.version, source and source.version):
+                if examined:
+                    _store(connection, group, crash, examined, catalog.version)
                 release_alerts(transaction, group_id)
                 return
 
 
-def _diagnose(crash: Crash, catalog: Catalog) -> Diagnosis:
-    try:
-        return cleaned(diagnose_crashes([crash], catalog=catalog)[0])
-    except Exception:
-        # The alert must go out even so: the app did crash.
-        _log.exception("Could not diagnose a crash")
-        return unjudged(
-            crash, "crashlab failed while it diagnosed this crash. The monitor's log has the error."
-        )
+def _version_of(connection: sa.Connection, project_id: int) -> str | None:
+    source = sources.of_project(connection, project_id)
+    return source.version if source else None
 
 
-def _store(connection: sa.Connection, group: Any, crash: Crash, diagnosis: Diagnosis, version: str) -> None:
+def _store(connection: sa.Connection, group: Any, crash: Crash, examined: Examined, version: str) -> None:
+    diagnosis = examined.diagnosis
+    if group.conclusion:
+        diagnosis = unpack(group.conclusion, Conclusion).applied_to(diagnosis)
     best = diagnosis.findings[0]
     guards = {each.guard for each in diagnosis.findings if each.guard and each.certainty != "possible"}
     verdict = {
@@ -148,11 +164,19 @@ def _store(connection: sa.Connection, group: Any, crash: Crash, diagnosis: Diagn
         "guards": " ".join(sorted(guards)),
     }
     about = {"cause": best.title, "search": search_text(crash, group.place, best.title, best.rule or "")}
-    progress = {"diagnosed_revision": group.revision, "catalog_version": version}
+    progress = {
+        "diagnosed_revision": group.revision,
+        "catalog_version": version,
+        "source_version": examined.source_version,
+    }
     this_group = groups.c.id == group.id
     before = connection.execute(sa.select(*groups.c[tuple(verdict)]).where(this_group)).mappings().one()
     connection.execute(groups.update().where(this_group), verdict | about | progress)
-    report = {"diagnosis": pack(diagnosis), "diagnosed_at": time.time()}
+    report = {
+        "diagnosis": pack(diagnosis),
+        "diagnosed_at": time.time(),
+        "code": examined.code and pack(examined.code),
+    }
     connection.execute(reports.update().where(reports.c.group_id == group.id), report)
     # A regression comes with a new revision, and changes the score without changing the verdict.
     if dict(before) != verdict or group.diagnosed_revision != group.revision:

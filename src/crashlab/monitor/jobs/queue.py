@@ -34,12 +34,14 @@ class Transaction:
         self._client = client
 
     def enqueue(
-        self, queue: str, job: str, *arguments: Any, delay: float = 0, once: str | None = None
+        self, queue: str, job: str, *arguments: Any, delay: float = 0, once: str | None = None, lane: str = ""
     ) -> None:
         """Jobs that share a name in `once` are one job, whichever processes add them."""
         options: EnqueueOptions = {"queue_name": queue, "workflow_name": job, "app_version": _JOBS_VERSION}
         if delay:
             options["delay_seconds"] = delay
+        if lane:
+            options["queue_partition_key"] = lane
         if once:
             options["workflow_id"] = once
         self._client.enqueue_in_transaction(self.connection, options, *arguments)
@@ -94,13 +96,17 @@ class Jobs:
         def workflow(*arguments: Any) -> None:
             step(*arguments)
 
-    def listen(self, queue: str, *, at_once: int = 1, exclusive: bool = False) -> None:
-        """Take the jobs of a queue. An exclusive one runs a single job at a time over all processes."""
+    def listen(self, queue: str, *, at_once: int = 1, exclusive: bool = False, lanes: bool = False) -> None:
+        """Take the jobs of a queue. An exclusive one runs a single job at a time over all processes.
+
+        With `lanes`, each job names its lane, and `at_once` holds for each of those.
+        """
         # Polling only finds the jobs of other processes; our own wake their queue at once.
         if exclusive:
             self._queues[queue] = {"global_concurrency": 1, "polling_interval_sec": 2}
         else:
-            self._queues[queue] = {"worker_concurrency": at_once, "polling_interval_sec": 0.5}
+            limit = "partition_worker_concurrency" if lanes else "worker_concurrency"
+            self._queues[queue] = {limit: at_once, "polling_interval_sec": 0.5}
 
     def start(self) -> None:
         DBOS.listen_queues(list(self._queues))

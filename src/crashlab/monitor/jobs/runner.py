@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Literal
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -14,7 +15,7 @@ from ..store.database import OUTAGES, describe
 from ..store.documents import shared_value
 from ..store.retention import prune
 from ..store.schema import HOUR
-from .alerts import DELIVER, abandon_orphans, deliver, queue_of, report_missed_heartbeats
+from .alerts import DELIVER, PROJECTS_QUEUE, abandon_orphans, deliver, queue_of, report_missed_heartbeats
 from .diagnosis import (
     DIAGNOSE,
     DIAGNOSE_STALE,
@@ -26,6 +27,7 @@ from .diagnosis import (
 )
 from .presence import Presence
 from .queue import Jobs
+from .source_updates import READ_SECONDS, READ_SOURCES, SOURCES, read_sources, ties
 
 _TICK_SECONDS = 2
 _TIDY = "tidy"
@@ -36,7 +38,8 @@ class _Periodic(Struct):
     queue: str
     job: str
     seconds: float
-    period: int = 0
+    subject: Callable[[], str] | None
+    last: str = ""
 
 
 class Runner:
@@ -53,15 +56,22 @@ class Runner:
         jobs.define(DIAGNOSE_STALE, partial(diagnose_stale, jobs, self.catalog))
         jobs.define(DELIVER, partial(deliver, jobs))
         jobs.define(_TIDY, self._tidy)
+        jobs.define(READ_SOURCES, partial(read_sources, jobs))
+        jobs.listen(SOURCES, exclusive=True)
+        jobs.listen(PROJECTS_QUEUE, at_once=4, lanes=True)
         jobs.listen(DIAGNOSES, at_once=8)
         jobs.listen(UPKEEP, exclusive=True)
         for destination in jobs.destinations:
             jobs.listen(queue_of(destination), at_once=8)
         self.every(HOUR, UPKEEP, _TIDY)
+        self.every(READ_SECONDS, SOURCES, READ_SOURCES, partial(ties, jobs))
 
-    def every(self, seconds: float, queue: str, job: str) -> None:
-        """Add a job once in each period, however many processes ask for it."""
-        self._periodic.append(_Periodic(queue, job, seconds))
+    def every(self, seconds: float, queue: str, job: str, subject: Callable[[], str] | None = None) -> None:
+        """Add a job once in each period, however many processes ask for it.
+
+        A job with a `subject` is also added as soon as that changes, and never while it is empty.
+        """
+        self._periodic.append(_Periodic(queue, job, seconds, subject))
 
     def repeat_here(self, seconds: float, work: Callable[[], None]) -> None:
         """Repeat something that concerns this machine alone, such as its files."""
@@ -115,13 +125,17 @@ class Runner:
         if self._role == "server":
             report_missed_heartbeats(self._jobs, self._presence.connected_seconds)
         for periodic in self._periodic:
-            period = int(time.time() // periodic.seconds)
+            period = str(int(time.time() // periodic.seconds))
+            if periodic.subject:
+                if not (subject := periodic.subject()):
+                    continue
+                period += f"-{crc32(subject.encode())}"
             # A job that outlasts its period must not build up a backlog of itself.
-            if period != periodic.period and not self._jobs.is_waiting(periodic.queue, periodic.job):
+            if period != periodic.last and not self._jobs.is_waiting(periodic.queue, periodic.job):
                 with self._jobs.transaction() as transaction:
                     once = f"{periodic.queue}-{periodic.job}-{periodic.seconds:g}-{period}"
                     transaction.enqueue(periodic.queue, periodic.job, once=once)
-                periodic.period = period
+                periodic.last = period
 
     def _tidy(self) -> None:
         with self._jobs.database.read() as connection:

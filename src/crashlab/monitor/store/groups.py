@@ -1,7 +1,7 @@
 """Groups of equal crashes, as the dashboard and the API ask for them."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
 
@@ -13,6 +13,7 @@ from crashlab.model import Certainty, Crash, Diagnosis, Kind, Severity
 
 from . import projects
 from .access import Grant
+from .deployments import Deployment
 from .documents import unpack
 from .health import reassess
 from .schema import group_counts, groups, reports, samples
@@ -26,6 +27,9 @@ _ORDERS: dict[Order, sa.Column[Any]] = {
     "count": groups.c.events,
 }
 _MOST_WORDS = 20
+_HOURLY = sa.select(*group_counts.c["group_id", "hour", "events"]).where(
+    group_counts.c.group_id.in_(sa.bindparam("groups")), group_counts.c.hour >= sa.bindparam("since")
+)
 
 
 class Group(Struct, frozen=True):
@@ -38,6 +42,9 @@ class Group(Struct, frozen=True):
     events: int
     first_seen: float
     last_seen: float
+    first_release: str
+    first_environment: str
+    awaits_release: bool
     regressed_at: float | None
     diagnosed_revision: int
     catalog_version: str
@@ -45,6 +52,10 @@ class Group(Struct, frozen=True):
     cause_key: str | None
     severity: Severity | None
     certainty: Certainty | None
+
+    @property
+    def beginning(self) -> Deployment:
+        return Deployment(self.first_environment, self.first_release)
 
 
 class Sample(Struct, frozen=True):
@@ -66,6 +77,12 @@ class Selection(Struct, frozen=True, kw_only=True):
     severity: Severity | None = None
     cause: Literal["known", "possible", "unknown"] | None = None
     q: str = ""
+    environment: str = ""
+    release: str = ""
+
+    @property
+    def deployment(self) -> Deployment:
+        return Deployment.of({"environment": self.environment, "release": self.release})
 
 
 def search_text(crash: Crash, *more: str) -> str:
@@ -113,20 +130,30 @@ def stored_samples(connection: sa.Connection, group_id: int) -> list[Sample]:
 
 
 def hourly_counts(
-    connection: sa.Connection, group_ids: Sequence[int], since: float
-) -> dict[int, dict[int, int]]:
-    query = group_counts.select().where(
-        group_counts.c.group_id.in_(group_ids), group_counts.c.hour >= int(since)
-    )
-    counts: dict[int, dict[int, int]] = defaultdict(dict)
-    for group_id, hour, events in connection.execute(query).all():
-        counts[group_id][hour] = events
+    connection: sa.Connection, group_ids: Sequence[int], since: float, only: Deployment | None = None
+) -> dict[int, Counter[int]]:
+    query = _HOURLY.where(*only.admits(group_counts)) if only else _HOURLY
+    counts: dict[int, Counter[int]] = defaultdict(Counter)
+    for group_id, hour, events in connection.execute(query, {"groups": group_ids, "since": int(since)}).all():
+        counts[group_id][hour] += events
     return counts
 
 
-def set_status(connection: sa.Connection, group: Group, status: Status) -> None:
+def seen_in(connection: sa.Connection, group_ids: Sequence[int], part: str) -> dict[int, dict[str, int]]:
+    """The events of each group by "environment" or "release", the latest first."""
+    owner, name = group_counts.c["group_id", part]
+    query = sa.select(owner, name, sa.func.sum(group_counts.c.events)).where(owner.in_(group_ids), name != "")
+    query = query.group_by(owner, name).order_by(sa.func.max(group_counts.c.hour).desc(), name.desc())
+    found: dict[int, dict[str, int]] = defaultdict(dict)
+    for group_id, value, events in connection.execute(query):
+        found[group_id][value] = int(events)
+    return found
+
+
+def set_status(connection: sa.Connection, group: Group, status: Status, *, awaits_release: bool) -> None:
     projects.lock(connection, [group.project_id])
-    change = groups.update().where(groups.c.id == group.id, groups.c.status != status)
+    differs = (groups.c.status != status) | (groups.c.awaits_release != awaits_release)
+    change = groups.update().where(groups.c.id == group.id, differs).values(awaits_release=awaits_release)
     resolved_at = time.time() if status == "resolved" else None
     connection.execute(change.values(status=status, resolved_at=resolved_at, regressed_at=None))
     reassess(connection, group.project_id)
@@ -148,6 +175,8 @@ def _conditions(grant: Grant, selection: Selection) -> list[sa.ColumnElement[boo
         conditions.append(groups.c.regressed_at.is_not(None))
     elif selection.status != "all":
         conditions.append(groups.c.status == selection.status)
+    if deployed := selection.deployment.admits(group_counts):
+        conditions.append(sa.exists().where(group_counts.c.group_id == groups.c.id, *deployed))
     if selection.kind:
         conditions.append(groups.c.kind == selection.kind)
     if selection.severity:

@@ -11,6 +11,7 @@ from crashlab.model import Health, InputError, cleaned
 
 from .access import Grant
 from .database import upsert
+from .deployments import Deployment
 from .documents import unpack
 from .health import reassess
 from .schema import groups, guard_actions, instances, project_counts, projects, scores
@@ -97,12 +98,14 @@ def group_totals(connection: sa.Connection, project_id: int) -> dict[str, int]:
     return dict(connection.execute(query.group_by(groups.c.status)).all())
 
 
-def hourly_counts(connection: sa.Connection, project_id: int, since: float) -> dict[int, int]:
+def hourly_counts(
+    connection: sa.Connection, project_id: int, since: float, only: Deployment
+) -> dict[int, int]:
     table = project_counts.c
-    query = sa.select(table.hour, table.events).where(
-        table.project_id == project_id, table.hour >= int(since)
+    query = sa.select(table.hour, sa.func.sum(table.events)).where(
+        table.project_id == project_id, table.hour >= int(since), *only.admits(project_counts)
     )
-    return dict(connection.execute(query).all())
+    return {hour: int(events) for hour, events in connection.execute(query.group_by(table.hour))}
 
 
 def score_history(connection: sa.Connection, project_id: int, since: float) -> list[tuple[float, int]]:

@@ -43,11 +43,22 @@ def _prune_project(database: Database, project_id: int, cutoff: float) -> None:
             ).rowcount:
                 continue
             reassess(connection, project_id)
+            _prune_releases(connection, project_id, cutoff)
             old = (scores.c.project_id == project_id) & (scores.c.at < cutoff)
             # The last of the old scores is the one that the period begins with.
             if last := connection.scalar(sa.select(sa.func.max(scores.c.id)).where(old)):
                 connection.execute(scores.delete().where(old, scores.c.id < last))
             return
+
+
+def _prune_releases(connection: sa.Connection, project_id: int, cutoff: float) -> None:
+    """A group is shown with what its first release changed, so the releases up to that one stay."""
+    began = connection.scalar(
+        sa.select(sa.func.min(groups.c.first_seen)).where(groups.c.project_id == project_id)
+    )
+    period = time.time() - cutoff
+    forgotten = schema.releases.c.last_heard < (cutoff if began is None else min(cutoff, began - period))
+    connection.execute(schema.releases.delete().where(schema.releases.c.project_id == project_id, forgotten))
 
 
 def _delete(database: Database, table: sa.Table, expired: sa.ColumnElement[Any]) -> None:

@@ -28,6 +28,11 @@ def _owner(name: str, table: str, **options: Any) -> sa.Column[int]:
     return sa.Column(name, _ID, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
+def _name(name: str, **options: Any) -> sa.Column[str]:
+    """A text that is empty where there is none."""
+    return sa.Column(name, sa.Text, nullable=False, server_default="", **options)
+
+
 shared = sa.Table(
     "shared",
     metadata,
@@ -43,7 +48,7 @@ projects = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("heard_at", sa.Double),
     sa.Column("health", sa.Text),  # a document
-    sa.Column("guards", sa.Text, nullable=False, server_default=""),  # separated by spaces
+    _name("guards"),  # separated by spaces
     sqlite_autoincrement=True,
 )
 
@@ -74,6 +79,7 @@ groups = sa.Table(
     _key(),
     _owner("project_id", "projects", nullable=False),
     sa.Column("fingerprint", sa.Text, nullable=False),
+    _name("variant"),  # which runaway agent it is, among those with one fingerprint
     sa.Column("kind", sa.Text, nullable=False, server_default="crash"),
     sa.Column("title", sa.Text, nullable=False),
     sa.Column("place", sa.Text, nullable=False),
@@ -81,14 +87,19 @@ groups = sa.Table(
     sa.Column("events", sa.BigInteger, nullable=False),
     sa.Column("first_seen", sa.Double, nullable=False),
     sa.Column("last_seen", sa.Double, nullable=False),
+    _name("first_release"),
+    _name("first_environment"),
     sa.Column("resolved_at", sa.Double),
+    sa.Column("awaits_release", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("regressed_at", sa.Double),
     sa.Column("sampled_at", sa.Double, nullable=False),
     sa.Column("quiet_until", sa.Double, nullable=False),  # no spike is reported before this time
     sa.Column("evidence_rank", sa.Integer, nullable=False),
+    _name("evidence_release"),
     sa.Column("revision", sa.Integer, nullable=False),  # grows whenever the evidence is replaced
     sa.Column("diagnosed_revision", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("catalog_version", sa.Text, nullable=False, server_default=""),
+    _name("catalog_version"),
+    _name("source_version"),  # the source's `version` when it was diagnosed, or for an exact commit its `tie`
     # The best finding, repeated here so that lists and scores need not open the report.
     sa.Column("cause", sa.Text),
     sa.Column("cause_key", sa.Text),  # null while the cause is not known
@@ -96,7 +107,7 @@ groups = sa.Table(
     sa.Column("severity", sa.Text),
     sa.Column("certainty", sa.Text),
     sa.Column("dimension", sa.Text),
-    sa.Column("guards", sa.Text, nullable=False, server_default=""),
+    _name("guards"),
     sa.Column("search", sa.Text, nullable=False),  # in lower case, since SQLite only folds ASCII
     sa.UniqueConstraint("project_id", "fingerprint", name="crash_groups_fingerprint"),
     sa.Index("crash_groups_status", "project_id", "status", "last_seen", "id"),
@@ -112,6 +123,7 @@ reports = sa.Table(
     sa.Column("diagnosis", sa.Text),  # a document
     sa.Column("diagnosed_at", sa.Double),
     sa.Column("conclusion", sa.Text),  # a document: what `prove --publish` sent
+    sa.Column("code", sa.Text),  # a document: the source round each frame
 )
 
 samples = sa.Table(
@@ -139,6 +151,8 @@ group_counts = sa.Table(
     metadata,
     _owner("group_id", "crash_groups", primary_key=True),
     sa.Column("hour", sa.BigInteger, primary_key=True),
+    _name("environment", primary_key=True),
+    _name("release", primary_key=True),
     sa.Column("events", sa.BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
@@ -148,6 +162,8 @@ project_counts = sa.Table(
     metadata,
     _owner("project_id", "projects", primary_key=True),
     sa.Column("hour", sa.BigInteger, primary_key=True),
+    _name("environment", primary_key=True),
+    _name("release", primary_key=True),
     sa.Column("events", sa.BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
@@ -162,6 +178,41 @@ run_counts = sa.Table(
     sa.Column("good", sa.BigInteger, nullable=False),
     sa.Column("failed", sa.BigInteger, nullable=False),
     sqlite_with_rowid=False,
+)
+
+# One row for each release in each environment. Either name may be empty.
+releases = sa.Table(
+    "releases",
+    metadata,
+    _owner("project_id", "projects", primary_key=True),
+    sa.Column("environment", sa.Text, primary_key=True),
+    sa.Column("release", sa.Text, primary_key=True),
+    sa.Column("first_heard", sa.Double, nullable=False),
+    sa.Column("last_heard", sa.Double, nullable=False),  # to within an hour
+    sa.Column("packages", sa.Text),  # a document: versions by name
+)
+
+sources = sa.Table(
+    "sources",
+    metadata,
+    _owner("project_id", "projects", primary_key=True, autoincrement=False),
+    sa.Column("location", sa.Text),
+    sa.Column("tie", sa.Text, nullable=False),  # new each time that the location is set
+    sa.Column("version", sa.Text, nullable=False),  # the tie, and a digest of what was last read there
+    sa.Column("read_at", sa.Double),
+    sa.Column("error", sa.Text),
+)
+
+destinations = sa.Table(
+    "destinations",
+    metadata,
+    _key(),
+    _owner("project_id", "projects", nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("label", sa.Text, nullable=False),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.UniqueConstraint("project_id", "digest", name="destinations_url"),
+    sqlite_autoincrement=True,
 )
 
 # One row for each change of a project's score.
@@ -213,7 +264,7 @@ deliveries = sa.Table(
     metadata,
     _key(),
     _owner("alert_id", "alerts", nullable=False),
-    sa.Column("destination", sa.Text, nullable=False),  # a digest: the URL holds credentials
+    sa.Column("destination", sa.Text, nullable=False),  # a key: the URL holds credentials
     sa.Column("label", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False),  # waiting (for the diagnosis), sending, sent or failed
     sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),

@@ -21,7 +21,7 @@ from ..jobs import Jobs, SharedCatalog
 from ..settings import Settings
 from ..store.database import OUTAGES
 from ..store.schema import shared
-from . import pages
+from . import pages, project_settings
 from .auth import protected
 from .context import Context
 from .metrics import metrics
@@ -30,6 +30,8 @@ from .rendering import render, styles
 from .sign_in import sign_in, sign_out
 
 _FOR_PROGRAMS = re.compile(r"/(?:api/|v1/|github/|metrics|healthz|openapi\.json)")
+_DESTINATIONS = "/projects/{id:int}/destinations"
+_DESTINATION = _DESTINATIONS + "/{destination:int}"
 _HEADERS = [
     (
         b"content-security-policy",
@@ -59,6 +61,10 @@ def create_app(
         Route("/logout", guard(sign_out), methods=["POST"]),
         Route("/", guard(pages.overview)),
         Route("/projects/{id:int}", guard(pages.project)),
+        Route("/projects/{id:int}/settings", guard(project_settings.show)),
+        Route(_DESTINATIONS, guard(project_settings.add_destination), methods=["POST"]),
+        Route(f"{_DESTINATION}/test", guard(project_settings.try_destination), methods=["POST"]),
+        Route(f"{_DESTINATION}/remove", guard(project_settings.remove_destination), methods=["POST"]),
         Route("/groups/{id:int}", guard(pages.group)),
         Route("/groups/{id:int}/status", guard(pages.change_status), methods=["POST"]),
         Route("/alerts", guard(pages.alert_log)),

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from ..store.runs import Runs
 from ..store.schema import DAY, HOUR
 
 # A single crash beside thousands must still leave a mark.
@@ -49,10 +50,7 @@ class Bars(Struct, frozen=True):
 
 def bars(hourly: Mapping[int, int], period: Period) -> Bars:
     start, width = period.start, 100 / period.bars
-    counts = [0] * period.bars
-    for hour, events in hourly.items():
-        if 0 <= (index := (hour - start) // period.step) < period.bars:
-            counts[index] += events
+    counts = _by_bar(hourly, period)
     peak = max(counts)
     drawn = [
         Bar(
@@ -65,6 +63,47 @@ def bars(hourly: Mapping[int, int], period: Period) -> Bars:
         if events
     ]
     return Bars(period, drawn, round(width * 0.8, 2), sum(counts), peak)
+
+
+class Share(Struct, frozen=True):
+    """The runs of one bar. `height` is the share that failed, against the highest of its chart."""
+
+    start: int
+    failed: int
+    total: int
+    x: float
+    height: float
+
+
+class Shares(Struct, frozen=True):
+    """Only the bars that had runs are listed. `peak` is the highest share."""
+
+    runs: Runs
+    period: Period
+    bars: list[Share]
+    width: float
+    peak: float
+
+
+def shares(runs: Runs, period: Period) -> Shares:
+    start, width = period.start, 100 / period.bars
+    failures = _by_bar({hour: failed for hour, (_, failed) in runs.hourly.items()}, period)
+    totals = _by_bar({hour: sum(counts) for hour, counts in runs.hourly.items()}, period)
+    counted = [(index, *pair) for index, pair in enumerate(zip(failures, totals, strict=True)) if pair[1]]
+    peak = max((failed / total for _, failed, total in counted), default=0)
+    drawn = []
+    for index, failed, total in counted:
+        height = max(round(100 * failed / total / peak), _LEAST_HEIGHT) if failed else 0
+        drawn.append(Share(start + index * period.step, failed, total, round(index * width, 2), height))
+    return Shares(runs, period, drawn, round(width * 0.8, 2), peak)
+
+
+def _by_bar(hourly: Mapping[int, int], period: Period) -> list[int]:
+    start, counts = period.start, [0] * period.bars
+    for hour, events in hourly.items():
+        if 0 <= (index := (hour - start) // period.step) < period.bars:
+            counts[index] += events
+    return counts
 
 
 class Trend(Struct, frozen=True):

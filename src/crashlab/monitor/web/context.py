@@ -10,11 +10,22 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from ..jobs import Jobs, SharedCatalog, request_diagnosis
-from ..store import groups
+from ..store import groups, projects
 from ..store.access import Grant
 
 _Shape = TypeVar("_Shape")
 LARGEST_ID = 2**62
+
+
+class StatusChange(msgspec.Struct):
+    """With `in_next_release`, only a release that is not yet known can bring a resolved group back."""
+
+    status: groups.Status
+    in_next_release: bool = False
+
+    def __post_init__(self) -> None:
+        if self.in_next_release and self.status != "resolved":
+            raise ValueError("in_next_release goes with the status resolved")
 
 
 class Context:
@@ -30,10 +41,14 @@ class Context:
     def address_for(self, request: Request) -> str:
         return self.address or f"{request.url.scheme}://{request.url.netloc}"
 
-    def set_status(self, request: Request, grant: Grant, status: groups.Status) -> None:
+    def set_status(self, request: Request, grant: Grant, change: StatusChange) -> None:
         with self.jobs.transaction() as transaction:
             group = requested_group(transaction.connection, request, grant)
-            groups.set_status(transaction.connection, group, status)
+            if change.in_next_release and not groups.seen_in(transaction.connection, [group.id], "release"):
+                raise HTTPException(409, "No event of this group names a release, so none is the next.")
+            groups.set_status(
+                transaction.connection, group, change.status, awaits_release=change.in_next_release
+            )
             # While it was resolved, it was left out when the catalog changed.
             if group.status == "resolved":
                 request_diagnosis(transaction, group.id)
@@ -43,6 +58,13 @@ def path_id(request: Request) -> int:
     if (number := int(request.path_params["id"])) > LARGEST_ID:
         raise HTTPException(404)
     return number
+
+
+def requested_project(connection: sa.Connection, request: Request, grant: Grant) -> projects.Project:
+    found = projects.visible(connection, grant, only=path_id(request))
+    if not found:
+        raise HTTPException(404, "There is no such project.")
+    return found[0]
 
 
 def requested_group(connection: sa.Connection, request: Request, grant: Grant) -> groups.Group:

@@ -16,11 +16,11 @@ from crashlab.model import Diagnosis, Dimension, InputError, Kind
 from crashlab.report import to_document
 
 from ..jobs import conclude
-from ..store import alerts, groups, projects
+from ..store import alerts, groups, projects, releases, runs, sources
 from ..store.schema import DAY
 from .auth import Visit
-from .context import LARGEST_ID, Context, parameters, requested_group
-from .pages import StatusChange, diagnose_text, with_count
+from .context import LARGEST_ID, Context, StatusChange, parameters, requested_group
+from .pages import diagnose_text, with_count
 
 _Shape = TypeVar("_Shape")
 _HISTORY_DAYS = 30
@@ -47,9 +47,12 @@ class Group(Struct):
     place: str
     status: groups.Status
     regressed: bool
+    in_next_release: bool
     count: int
     first_seen: datetime
     last_seen: datetime
+    first_release: str | None
+    environments: list[str]
     url: str
     findings: _Findings
 
@@ -76,6 +79,18 @@ class GroupDetail(Group):
     report: Report | None
     hourly: list[tuple[datetime, int]]
     samples: list[Sample]
+    package_changes: releases.Changes | None
+    releases: dict[str, int]
+    code: sources.Code | None
+
+
+class AgentRuns(Struct):
+    """The runs of the last 30 days. `hourly` has the good and the failed ones, and omits empty hours."""
+
+    agent: str
+    total: int
+    failed: int
+    hourly: list[tuple[datetime, int, int]]
 
 
 class Project(Struct):
@@ -90,6 +105,7 @@ class Project(Struct):
     instances: dict[str, int]
     guards: list[str]
     guard_actions: dict[str, int]
+    runs: list[AgentRuns]
 
 
 class ProjectList(Struct):
@@ -118,21 +134,31 @@ def list_groups(context: Context, visit: Visit) -> Response:
     with context.database.read() as connection:
         found = groups.older_than(connection, visit.grant, selection, paging.cursor, limit=paging.limit + 1)
         listed = found[: paging.limit]
-        diagnoses = groups.diagnoses(connection, [group.id for group in listed])
-    address, following = context.address_for(visit.request), None
+        address, following = context.address_for(visit.request), None
+        described = _groups(
+            connection, listed, groups.diagnoses(connection, [each.id for each in listed]), address
+        )
     if len(found) > len(listed):
         following = f"{address}/api/v1/groups?{urlencode({**query, 'cursor': listed[-1].id})}"
-    return reply(GroupList([_group(group, diagnoses.get(group.id), address) for group in listed], following))
+    return reply(GroupList(described, following))
 
 
 def get_group(context: Context, visit: Visit) -> Response:
     with context.database.read() as connection:
         group = requested_group(connection, visit.request, visit.grant)
-        diagnosis = groups.diagnoses(connection, [group.id]).get(group.id)
+        diagnoses = groups.diagnoses(connection, [group.id])
+        [described] = _groups(connection, [group], diagnoses, context.address_for(visit.request))
+        seen_in = groups.seen_in(connection, [group.id], "release")[group.id]
+        changes = releases.changes(connection, group.project_id, group.beginning)
+        code = sources.code_of(connection, group.id)
         hourly = groups.hourly_counts(connection, [group.id], time.time() - _HISTORY_DAYS * DAY)[group.id]
         samples = groups.stored_samples(connection, group.id)
+    diagnosis = diagnoses.get(group.id)
     detail = GroupDetail(
-        **msgspec.structs.asdict(_group(group, diagnosis, context.address_for(visit.request))),
+        **msgspec.structs.asdict(described),
+        package_changes=changes,
+        releases=seen_in,
+        code=code,
         catalog_version=group.catalog_version,
         report=to_document([with_count(diagnosis, group.events)]) if diagnosis else None,
         hourly=[(_moment(hour), events) for hour, events in sorted(hourly.items())],
@@ -145,7 +171,7 @@ def get_group(context: Context, visit: Visit) -> Response:
 
 
 def change_group(context: Context, visit: Visit) -> Response:
-    context.set_status(visit.request, visit.grant, _body(visit, StatusChange).status)
+    context.set_status(visit.request, visit.grant, _body(visit, StatusChange))
     return get_group(context, visit)
 
 
@@ -195,7 +221,16 @@ def _body(visit: Visit, shape: type[_Shape]) -> _Shape:
         raise HTTPException(400, f"The body is not valid: {error}.") from error
 
 
-def _group(group: groups.Group, diagnosis: Diagnosis | None, address: str) -> Group:
+def _groups(
+    connection: sa.Connection, listed: list[groups.Group], diagnoses: dict[int, Diagnosis], address: str
+) -> list[Group]:
+    environments = groups.seen_in(connection, [group.id for group in listed], "environment")
+    return [
+        _group(group, diagnoses.get(group.id), sorted(environments[group.id]), address) for group in listed
+    ]
+
+
+def _group(group: groups.Group, diagnosis: Diagnosis | None, environments: list[str], address: str) -> Group:
     findings = []
     if diagnosis:
         # Without the crash, which is most of the work and is not listed.
@@ -208,16 +243,20 @@ def _group(group: groups.Group, diagnosis: Diagnosis | None, address: str) -> Gr
         place=group.place,
         status=group.status,
         regressed=group.regressed_at is not None,
+        in_next_release=group.awaits_release,
         count=group.events,
         first_seen=_moment(group.first_seen),
         last_seen=_moment(group.last_seen),
+        first_release=group.first_release or None,
+        environments=environments,
         url=f"{address}/groups/{group.id}",
         findings=findings,
     )
 
 
 def _project(connection: sa.Connection, project: projects.Project) -> Project:
-    history = projects.score_history(connection, project.id, time.time() - _HISTORY_DAYS * DAY)
+    start = time.time() - _HISTORY_DAYS * DAY
+    history = projects.score_history(connection, project.id, start)
     return Project(
         id=project.id,
         name=project.name,
@@ -228,7 +267,13 @@ def _project(connection: sa.Connection, project: projects.Project) -> Project:
         instances=projects.instance_totals(connection, project.id),
         guards=list(project.guards),
         guard_actions=projects.guard_totals(connection, project.id),
+        runs=[_agent_runs(each) for each in runs.since(connection, project.id, start)[1]],
     )
+
+
+def _agent_runs(counted: runs.Runs) -> AgentRuns:
+    hourly = [(_moment(hour), good, failed) for hour, (good, failed) in sorted(counted.hourly.items())]
+    return AgentRuns(counted.agent, counted.total, counted.failed, hourly)
 
 
 def _moment(seconds: float) -> datetime:

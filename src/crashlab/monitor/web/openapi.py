@@ -14,8 +14,7 @@ from crashlab.version import __version__
 from ..store.groups import Selection
 from . import json_api
 from .auth import Visit
-from .context import Context
-from .pages import StatusChange
+from .context import Context, StatusChange
 
 _REFERENCE = "#/components/schemas/{name}"
 _REFUSALS = {
@@ -23,7 +22,7 @@ _REFUSALS = {
     401: "The token or key is missing, unknown or revoked.",
     403: "The key belongs to another project.",
     404: "It does not exist, or the token does not reach it.",
-    409: "The group holds another crash.",
+    409: "The group holds another crash, or none of its events names a release.",
     413: "The body is too large, before or after decompression.",
     415: "The content type or encoding is not supported.",
     429: "The project is over its rate limit. See Retry-After.",
@@ -69,6 +68,7 @@ OPERATIONS = (
         json_api.change_group,
         json_api.GroupDetail,
         body=StatusChange,
+        refusals=(409,),
     ),
     Operation(
         "PUT",

@@ -17,14 +17,18 @@ from crashlab.readers import read_text
 from crashlab.report import html_fragment
 
 from ..jobs import retry_delivery
-from ..store import alerts, groups, projects
+from ..rule_updates import PROBLEMS
+from ..store import alerts, groups, projects, releases, runs, sources
+from ..store.deployments import Deployment
+from ..store.documents import shared_value
 from . import charts
 from .auth import Visit
-from .context import Context, parameters, path_id, requested_group
+from .context import Context, StatusChange, parameters, path_id, requested_group, requested_project
 from .rendering import render
 
 _PAGE_SIZE = 50
 _MOST_PASTED = 20
+_MOST_AGENTS = 50
 
 
 class _View(Struct):
@@ -34,17 +38,13 @@ class _View(Struct):
     failing: bool = False
 
 
-class StatusChange(Struct):
-    status: groups.Status
-
-
 def overview(context: Context, visit: Visit) -> Response:
     with context.database.read() as connection:
         cards = [
-            _summary(connection, project, charts.PERIODS["24h"], charts.PERIODS["7d"])
+            _summary(connection, project, charts.PERIODS["24h"], charts.PERIODS["7d"], Deployment())
             for project in projects.visible(connection, visit.grant)
         ]
-        return _page(context, connection, visit, "projects.html", cards=cards)
+        return framed(context, connection, visit, "projects.html", cards=cards)
 
 
 def project(context: Context, visit: Visit) -> Response:
@@ -53,21 +53,23 @@ def project(context: Context, visit: Visit) -> Response:
     selection = parameters({"status": "open", **query, "project": project_id}, groups.Selection)
     period = charts.PERIODS[view.period]
     with context.database.read() as connection:
-        found = projects.visible(connection, visit.grant, only=project_id)
-        if not found:
-            raise HTTPException(404, "There is no such project.")
+        found = requested_project(connection, visit.request, visit.grant)
         offset = (view.page - 1) * _PAGE_SIZE
         listed = groups.page(connection, visit.grant, selection, view.sort, offset=offset, limit=_PAGE_SIZE)
-        counts = groups.hourly_counts(connection, [group.id for group in listed], period.start)
+        ids = [group.id for group in listed]
+        counts = groups.hourly_counts(connection, ids, period.start, selection.deployment)
         # A search reads every group, so it is not repeated for a total that this page already shows.
         is_last = 0 < len(listed) < _PAGE_SIZE
         total = offset + len(listed) if is_last else groups.total(connection, visit.grant, selection)
-        return _page(
+        return framed(
             context,
             connection,
             visit,
             "groups.html",
-            card=_summary(connection, found[0], period, period),
+            card=_summary(connection, found, period, period, selection.deployment),
+            source=sources.of_project(connection, project_id),
+            offered={part: releases.names(connection, project_id, part) for part in Deployment._fields},
+            environments=groups.seen_in(connection, ids, "environment"),
             guard_totals=projects.guard_totals(connection, project_id),
             rows=[(group, charts.bars(counts[group.id], period)) for group in listed],
             total=total,
@@ -83,7 +85,7 @@ def group(context: Context, visit: Visit) -> Response:
     with context.database.read() as connection:
         found = requested_group(connection, visit.request, visit.grant)
         diagnosis = groups.diagnoses(connection, [found.id]).get(found.id)
-        return _page(
+        return framed(
             context,
             connection,
             visit,
@@ -94,12 +96,17 @@ def group(context: Context, visit: Visit) -> Response:
             chart=charts.bars(groups.hourly_counts(connection, [found.id], period.start)[found.id], period),
             samples=groups.stored_samples(connection, found.id),
             alerts=alerts.latest(connection, visit.grant, group_id=found.id, limit=10),
+            seen={
+                part: groups.seen_in(connection, [found.id], part)[found.id] for part in Deployment._fields
+            },
+            changes=releases.changes(connection, found.project_id, found.beginning),
+            code=sources.code_of(connection, found.id),
             view=view,
         )
 
 
 def change_status(context: Context, visit: Visit) -> Response:
-    context.set_status(visit.request, visit.grant, parameters(visit.form, StatusChange).status)
+    context.set_status(visit.request, visit.grant, parameters(visit.form, StatusChange))
     return RedirectResponse(f"{context.prefix}/groups/{path_id(visit.request)}", 303)
 
 
@@ -108,7 +115,9 @@ def alert_log(context: Context, visit: Visit) -> Response:
     with context.database.read() as connection:
         listed = alerts.latest(connection, visit.grant, troubled=view.failing)
         labels = list(alerts.alerts_to(connection).values())
-        return _page(context, connection, visit, "alerts.html", alerts=listed, destinations=labels, view=view)
+        return framed(
+            context, connection, visit, "alerts.html", alerts=listed, destinations=labels, view=view
+        )
 
 
 def retry(context: Context, visit: Visit) -> Response:
@@ -129,7 +138,7 @@ def paste(context: Context, visit: Visit) -> Response:
         except InputError as error:
             problem = str(error)
     with context.database.read() as connection:
-        response = _page(context, connection, visit, "paste.html", reports=reports, problem=problem)
+        response = framed(context, connection, visit, "paste.html", reports=reports, problem=problem)
     response.status_code = 400 if problem else 200
     return response
 
@@ -157,25 +166,34 @@ def _report(diagnosis: Diagnosis) -> Markup:
 
 
 def _summary(
-    connection: sa.Connection, project: projects.Project, counted: charts.Period, scored: charts.Period
+    connection: sa.Connection,
+    project: projects.Project,
+    counted: charts.Period,
+    scored: charts.Period,
+    only: Deployment,
 ) -> dict[str, Any]:
+    all_runs, agents = runs.since(connection, project.id, counted.start, only.environment)
     return {
         "project": project,
         "score": project.health.score if project.health else None,
         "trend": charts.trend(projects.score_history(connection, project.id, scored.start), scored),
         "scored": scored,
-        "chart": charts.bars(projects.hourly_counts(connection, project.id, counted.start), counted),
+        "chart": charts.bars(projects.hourly_counts(connection, project.id, counted.start, only), counted),
+        "runs": charts.shares(all_runs, counted),
+        "agents": [charts.shares(agent, counted) for agent in agents[:_MOST_AGENTS]],
         "groups": projects.group_totals(connection, project.id),
         "instances": projects.instance_totals(connection, project.id),
     }
 
 
-def _page(
+def framed(
     context: Context, connection: sa.Connection, visit: Visit, template: str, **values: Any
 ) -> Response:
+    """A page with the navigation and the notices that all have."""
     frame = {
         "csrf": visit.csrf,
         "troubled": alerts.troubled_total(connection, visit.grant),
+        "rule_problems": shared_value(connection, PROBLEMS, dict[str, str]) or {},
         "periods": charts.PERIODS,
         "link": _linker(visit),
     }

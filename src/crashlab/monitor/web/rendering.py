@@ -40,14 +40,24 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals.update(version=__version__, failures=FAILURES, alert_name=alert_name)
-    environment.filters.update(ago=_ago, utc=_utc, number="{:,}".format)
+    kinds = [(kind, name.capitalize()) for kind, name in FAILURES.items()]
+    environment.globals.update(version=__version__, failures=FAILURES, kinds=kinds, alert_name=alert_name)
+    environment.filters.update(ago=_ago, utc=_utc, number="{:,}".format, percent=_percent)
     return environment
 
 
 def _ago(moment: float) -> str:
     seconds = time.time() - moment
     return next((f"{seconds // size:.0f} {unit} ago" for size, unit in _UNITS if seconds >= size), "just now")
+
+
+def _percent(share: float) -> str:
+    """One failure in a million is not none, and one success is not all."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{round(100 * share, 1):g}%"
 
 
 def _utc(moment: float, pattern: str = "%Y-%m-%d %H:%M:%S UTC") -> str:

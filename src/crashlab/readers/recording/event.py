@@ -18,6 +18,7 @@ from crashlab.model import (
 from crashlab.runtime import EVENT_VERSION
 
 from ..assembly import assemble
+from ..fingerprint import variant
 from ..reading import read_text
 from ..tracebacks import worker_traceback
 from ..tree import ExceptionTree
@@ -50,6 +51,13 @@ def environment_of(event: Event) -> Environment:
         for name, version in event.packages.items()
     }
     return Environment(Version(event.python, "observed", _SOURCE) if event.python else None, packages)
+
+
+def variant_of(event: Event) -> str:
+    """How the graph of a recording was built. Its conditional edges include those that this run took."""
+    if event.run is None:
+        return ""
+    return variant(map(" ".join, event.run.edges), [event.run.name], event.run.tools)
 
 
 def crash_of(event: Event) -> Crash:

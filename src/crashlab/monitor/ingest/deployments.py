@@ -1,0 +1,41 @@
+"""Learning of releases and environments from the events that name them."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from ..store import releases
+from ..store.deployments import Deployment, tidy_name
+from ..store.schema import hour_of
+from .events import Event, Heartbeat, Occurrence
+
+_MOST_PACKAGES = 2000
+
+Noted = tuple[int, Deployment, bool, int]
+"""A project's deployment, whether its packages came with it, and the hour."""
+
+
+def note_deployments(
+    connection: sa.Connection, project_id: int, events: Iterable[Event], known: set[Noted], now: float
+) -> set[Noted]:
+    """Store each deployment once an hour, not once an event. Returns those that were not `known`."""
+    noted: set[Noted] = set()
+    for event in events:
+        if not isinstance(event, Occurrence | Heartbeat) or not any(deployment := Deployment.of(event.tags)):
+            continue
+        is_listed = bool(deployment.release) and event.lists_packages
+        key = (project_id, deployment, is_listed, hour_of(now))
+        if key not in known and key not in noted:
+            noted.add(key)
+            releases.note(connection, project_id, deployment, _packages(event) if is_listed else {}, now)
+    return noted
+
+
+def _packages(event: Occurrence | Heartbeat) -> dict[str, str]:
+    installed = event.crash().environment if isinstance(event, Occurrence) else event.installed
+    versions = {"Python": installed.python} | installed.packages
+    return {
+        tidy_name(name): tidy_name(version.value)
+        for name, version in list(versions.items())[:_MOST_PACKAGES]
+        if version and version.basis == "observed"
+    }

@@ -1,0 +1,76 @@
+"""Which group each crash belongs to."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from crashlab.model import Crash
+
+from ..store.documents import unpack
+from ..store.schema import groups, reports
+from .events import Occurrence
+
+# An agent that is built anew for each customer must not make a group for each.
+_MOST_VARIANTS = 20
+_OF_PROJECT = groups.select().where(groups.c.project_id == sa.bindparam("project"))
+_KNOWN = _OF_PROJECT.where(groups.c.fingerprint.in_(sa.bindparam("fingerprints")))
+
+Members = list[Occurrence]
+
+
+def sort_into_groups(
+    connection: sa.Connection, project_id: int, occurrences: Sequence[Occurrence]
+) -> tuple[dict[str, Any], dict[str, Members]]:
+    """The stored groups, and the members of those and of new ones, oldest first. Both are by the group's key.
+
+    The key is the fingerprint. Each further variant of a runaway agent adds its own to that.
+    """
+    fingerprints = list({each.fingerprint for each in occurrences})
+    found = connection.execute(_KNOWN, {"project": project_id, "fingerprints": fingerprints})
+    known = {group.fingerprint: group for group in found}
+    families: dict[str, dict[str, str]] = {}
+    alike: dict[str, Members] = defaultdict(list)
+    for each in sorted(occurrences, key=lambda each: each.at):
+        key = each.fingerprint
+        if each.variant:
+            if key not in families:
+                query = _OF_PROJECT.where(groups.c.fingerprint.startswith(key)).order_by(groups.c.id)
+                family = {
+                    group.fingerprint: group for group in connection.execute(query, {"project": project_id})
+                }
+                known |= family
+                families[key] = {name: group.variant for name, group in family.items()}
+            key = _key_among(connection, families[key], known, each)
+        alike[key].append(each)
+    return {key: group for key, group in known.items() if key in alike}, alike
+
+
+def _key_among(
+    connection: sa.Connection, variants: dict[str, str], known: dict[str, Any], occurrence: Occurrence
+) -> str:
+    """Choose among the groups of one fingerprint, and keep `variants` up to date with the choice."""
+    for key, variant in variants.items():
+        if variant.startswith(occurrence.variant):
+            return key
+    for key, variant in variants.items():
+        if occurrence.variant.startswith(variant) and (
+            variant or _may_be(connection, known[key], occurrence)
+        ):
+            break
+    else:
+        if len(variants) >= _MOST_VARIANTS:
+            return occurrence.fingerprint
+        key = occurrence.fingerprint
+        if key in variants:
+            key = f"{key}/{occurrence.variant}"
+    variants[key] = occurrence.variant
+    return key
+
+
+def _may_be(connection: sa.Connection, group: Any, occurrence: Occurrence) -> bool:
+    """Whether a group whose events named no variant can be of this graph."""
+    evidence = connection.execute(sa.select(reports.c.evidence).where(reports.c.group_id == group.id))
+    stored, graph = unpack(evidence.scalar_one(), Crash).graph, occurrence.crash().graph
+    return stored is None or graph is None or stored.edges == graph.edges
