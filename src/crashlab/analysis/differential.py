@@ -56,13 +56,11 @@ def _is_settled(cause: Hypothesis) -> bool:
 
 def _weighed(causes: Sequence[Hypothesis]) -> list[Verdict]:
     settled = [cause for cause in causes if _is_settled(cause)]
-    out = {story for cause in settled for story in cause.rules_out}
+    out = {other.story for other in causes for cause in settled if _rules_out(cause, other)}
+    out |= {story for cause in settled for story in cause.rules_out}
     # Two causes that rule each other out leave both standing.
     out -= {
-        one.story
-        for one in settled
-        for other in settled
-        if one.story in other.rules_out and other.story in one.rules_out
+        one.story for one in settled for other in settled if _rules_out(one, other) and _rules_out(other, one)
     }
     standing = [cause for cause in causes if out.isdisjoint({cause.story, *cause.refines})]
     verdicts = []
@@ -70,6 +68,11 @@ def _weighed(causes: Sequence[Hypothesis]) -> list[Verdict]:
         is_alone = not any(_is_rival(other, cause) for other in standing)
         verdicts.append(Verdict(cause, "likely" if _is_settled(cause) and is_alone else "possible"))
     return _without_subsumed(verdicts)
+
+
+def _rules_out(cause: Hypothesis, other: Hypothesis) -> bool:
+    """A kind of story stands for each of its instances."""
+    return not cause.rules_out.isdisjoint({other.story, other.story.partition(":")[0]})
 
 
 def _is_rival(other: Hypothesis, cause: Hypothesis) -> bool:

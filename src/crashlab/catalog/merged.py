@@ -16,7 +16,10 @@ MERGED = {
 That rule also names it in `rules_out`, for releases that still have the former and get the new one by feed.
 """
 
-RETIRED: dict[str, tuple[str, ...]] = {}
+RETIRED: dict[str, tuple[str, ...]] = {
+    "mcp-server-command-not-found": ("message.program",),
+    "ollama-server-not-reachable": ("message.connection",),
+}
 """Each rule whose cause an engine now works out, and the kinds of story that tell it. Its proofs stay."""
 
 

@@ -27,7 +27,13 @@ def is_test(name: str) -> bool:
 
 
 def python_files(
-    root: Path, exclude: Sequence[str], exclude_from: Path, unreadable: list[str], *, obey_git: bool = True
+    root: Path,
+    exclude: Sequence[str],
+    exclude_from: Path,
+    unreadable: list[str],
+    *,
+    obey_git: bool = True,
+    suffixes: tuple[str, ...] = SUFFIXES,
 ) -> Iterator[Path]:
     """Every module and notebook under an absolute folder. Folders that fail to open go to `unreadable`."""
     excluded = ((_prefix(exclude_from), _patterns(exclude)),)
@@ -50,7 +56,7 @@ def python_files(
                 skipped = entry.name in _FOREIGN or entry.name in _TOOL_FOLDERS
                 if not skipped and not _is_ignored(f"{prefix}{entry.name}/", ignores + excluded):
                     pending.append((folder / entry.name, ignores))
-            elif entry.name.lower().endswith(SUFFIXES) and not _is_ignored(
+            elif entry.name.lower().endswith(suffixes) and not _is_ignored(
                 prefix + entry.name, ignores + excluded
             ):
                 yield folder / entry.name

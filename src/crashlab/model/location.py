@@ -112,6 +112,9 @@ def owner_of(file: str) -> Owner:
         return Owner("stdlib", found[1], None)
     if found := _LIBRARY_ROOT.fullmatch(path) or _LIBRARY_ANYWHERE.fullmatch(path):
         return Owner("library", found[1], distribution_of(found[1]))
+    # Compiled modules keep the paths of their build.
+    if path.startswith("src/tomli/"):
+        return Owner("library", path.removeprefix("src/"), "tomli")
     if path.endswith((".pyx", ".pxi")) and not path.startswith("/"):
         return Owner("library", path, distribution_of(path))
     return Owner("user", path, None)

@@ -1,0 +1,57 @@
+"""Does the error already name the fault and its place? Reads errors by their structure, for any library.
+
+Each module reads one kind of error, and tells the story `message.<kind>`. It opens the project only once the
+message is of its kind.
+"""
+
+from collections.abc import Callable
+
+from crashlab.model import Case, Examination, Hypothesis
+
+from ..engine import Engine, Means, Stage
+from . import (
+    choices,
+    commands,
+    connections,
+    data_files,
+    databases,
+    encoding,
+    own_code,
+    paths,
+    ports,
+    programs,
+    syntax,
+    validation,
+    variables,
+)
+from .error import Error, errors_of
+
+__all__ = ["ENGINE"]
+
+# The first to answer wins. A command comes last: many of the others' messages suggest one too.
+_READERS: tuple[Callable[[Error], Hypothesis | None], ...] = (
+    syntax.read,
+    own_code.read,
+    encoding.read,
+    data_files.read,
+    variables.read,
+    validation.read,
+    ports.read,
+    connections.read,
+    databases.read,
+    programs.read,
+    paths.read,
+    choices.read,
+    commands.read,
+)
+
+
+def _examine(case: Case, means: Means) -> Examination:
+    for error in errors_of(case, means.source.project if means.source else None):
+        for read in _READERS:
+            if hypothesis := read(error):
+                return Examination(hypotheses=(hypothesis,))
+    return Examination()
+
+
+ENGINE = Engine(Stage.DERIVE, _examine)

@@ -1,0 +1,49 @@
+"""A setting of the user's that is none of the values that the message lists."""
+
+import re
+
+from crashlab.model import Hypothesis, quoted
+
+from .error import Error
+from .spelling import nearest
+
+_REFUSAL = (
+    r"(?i)\b(unknown|unsupported|invalid|unrecogni[sz]ed|not (a valid|supported)|must be one of"
+    r"|expected one of)\b"
+)
+_OPTIONS = (
+    r"(?i)(?:one of|(?:supported|valid|available|allowed|accepted|possible)(?: \w+){0,2}(?: are|:)"
+    r"|choose from|options are):?\s*(.+)"
+)
+_WORD = r"\w[\w./:+-]*\w|\w"
+
+
+def read(error: Error) -> Hypothesis | None:
+    if (
+        error.name not in ("ValueError", "NotImplementedError")
+        or error.is_relayed
+        or not error.says(_REFUSAL)
+    ):
+        return None
+    found = error.says(_OPTIONS)
+    if not found:
+        return None
+    listing, *after = re.split(r"(?i)\b(?:but )?(?:got|received|not)\b|\. ", found[1], maxsplit=1)
+    options = [word for word in re.findall(_WORD, listing) if word not in ("or", "and")]
+    rest = f"{error.message[: found.start()]} {''.join(after)}"
+    values = re.findall(r"""['"`]([^'"`\s]+)['"`]""", rest) or re.findall(
+        rf"(?:: |^ ?)({_WORD})(?=[.,]|\s*$)", rest
+    )
+    for value in values[:4]:
+        line = None if value in options else error.written_at(value)
+        if line and options:
+            meant = nearest(value, options, 0.7)
+            return error.answer(
+                "choice",
+                f"{line} gives '{value}', "
+                f"which is none of the values that {error.package or error.caller} takes",
+                f"The message lists {quoted(options)}.",
+                f"Write '{meant}' at {line}, if that is meant." if meant else f"Use one of those at {line}.",
+                at=line,
+            )
+    return None

@@ -1,0 +1,75 @@
+"""A database that answers, but lacks what the app asks for or does not let it in."""
+# ruff: noqa: E501 (a table reads best with one row to a line)
+
+from crashlab.model import Hypothesis
+
+from .error import Error
+from .spelling import nearest
+
+_LOGIN = (
+    r'password authentication failed for user "([^"]+)"',
+    r'role "([^"]+)" does not exist',
+    r"Access denied for user '([^']+)'",
+)
+_MISSING = (
+    ("database", r"""database "([^"]+)" does not exist|Unknown database '([^']+)'"""),
+    ("table", r"""no such table: ([\w.]+)|(?<!of )relation "([^"]+)" does not exist|Table '\w+\.(\w+)' doesn't exist"""),
+    ("column", r"""no such column: ([\w.]+)|has no column named (\w+)|column "?([\w.]+)"? (?:of relation \S+ )?does not exist"""),
+    ("extension", r"""extension "([^"]+)" is not available|type "(vector)" does not exist"""),
+)  # fmt: skip
+
+
+def read(error: Error) -> Hypothesis | None:
+    if error.is_relayed:
+        return None
+    if found := error.says(*_LOGIN):
+        line = error.written_at(found[1])
+        return error.answer(
+            "database",
+            f"The database refuses the login of {found[1]}, which {line or error.caller} gives",
+            "The server was reached. "
+            "A container takes its user and password only when its volume is first made.",
+            f"Correct the user and password at {line or error.caller}, or create that user on the server.",
+            at=line,
+        )
+    if error.says("unable to open database file"):
+        paths = [each for each in error.given if each.text.endswith((".db", ".sqlite", ".sqlite3"))]
+        file = paths[0].text.rpartition(":///")[2] if paths else "its database file"
+        return error.answer(
+            "file",
+            f"SQLite cannot open {file} for {error.caller}: its folder is missing or not writable",
+            "SQLite creates a missing file, but no folder. A relative path starts at the working directory.",
+            "Create the folder first, and give an absolute path.",
+            at=paths[0].line if paths else None,
+        )
+    for thing, pattern in _MISSING:
+        if found := error.says(pattern):
+            return _missing(error, thing, next(filter(None, found.groups())))
+    return None
+
+
+def _missing(error: Error, thing: str, name: str) -> Hypothesis | None:
+    line = error.written_at(name)
+    # An agent's SQL is often a model's, which invents tables and columns.
+    if thing in ("table", "column") and line is None:
+        return None
+    fix = f"Create the {thing} {name}, or correct its name" + (f" at {line}." if line else ".")
+    if thing == "extension":
+        fix = f"Install it on the server, or use an image that has it, and run `CREATE EXTENSION {name}`."
+    elif thing != "database" and error.files:
+        created = {
+            each.text.partition("(")[0].split()[-1].strip("\"'`"): each
+            for each in error.files.in_code("CREATE TABLE")
+        }
+        if name in created:
+            fix = f"Run {created[name]}, which creates it, on this database first."
+        elif near := nearest(name, created):
+            fix = f"{created[near]} creates {near}: use one name in both places."
+    return error.answer(
+        "database",
+        f"The {thing} {name}, which {line or error.caller} asks for, does not exist",
+        "The database answered, so it was never set up or migrated for this, "
+        "or it is another one than was meant.",
+        fix,
+        at=line,
+    )

@@ -1,0 +1,227 @@
+"""An exception with its surroundings, as every reader gets it, and the one way to answer."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from crashlab.model import Case, Crash, Evidence, Fix, Hypothesis, Need, Stack, cleaned
+
+from .dotenv import Entry, entries
+from .files import Files, Line
+from .inputs import Constant, Inputs
+from .sites import Site, line_of, site_of
+
+if TYPE_CHECKING:
+    from crashlab.code.project import Project
+
+_LONGEST_MESSAGE = 4000
+_MOST_ERRORS = 8
+_MOST_SITES = 12
+_BUGS = ("TypeError", "AttributeError", "KeyError", "IndexError", "NameError", "UnboundLocalError")
+# These quote a reply, a value or a child process, and such text can say anything.
+_RELAYED = (
+    r"(?i)^(error code|status_code|http error|client error|server error|\d{3}\b)|llm output"
+    r"|invalid json output"
+    r"|^OutputParser|^Called|^Assertion|^KeyError|StatusError|BadRequest|ModelBehavior|ModelRetry"
+    r"|ToolException"
+)
+
+
+class Error:
+    def __init__(self, case: Case, crash: Crash, index: int, files: Files | None) -> None:
+        self.case = case
+        self.crash = crash
+        self.stack = Stack(crash, index)
+        self.raised = self.stack.raised
+        self.name = self.raised.name
+        self.message = self.raised.message[:_LONGEST_MESSAGE]
+        self._index = index
+        self._files = files
+
+    def says(self, *patterns: str) -> re.Match[str] | None:
+        """The first of these patterns that the message has."""
+        return next(filter(None, (re.search(pattern, self.message) for pattern in patterns)), None)
+
+    def passes(self, pattern: str) -> bool:
+        """Whether a frame below the user's last has such a `path:function`."""
+        return any(re.search(pattern, label) for label in self.below)
+
+    @cached_property
+    def below(self) -> list[str]:
+        labels = self.stack.labels
+        own = [position for position, label in enumerate(labels) if label.startswith("<user>")]
+        return labels[own[-1] + 1 :] if own else labels
+
+    @cached_property
+    def chain_text(self) -> str:
+        """The messages of this exception, of those that it replaced, and of those that wrap it."""
+        related = [self._index, *_replaced(self.crash, self._index), *self.crash.lineage(self._index)[1:]]
+        exceptions = (self.crash.exceptions[index] for index in related[:_MOST_ERRORS])
+        return "\n".join(f"{each.name}: {each.message[:_LONGEST_MESSAGE]}" for each in exceptions)
+
+    @property
+    def is_relayed(self) -> bool:
+        return bool(re.search(_RELAYED, self.name) or self.says(_RELAYED))
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether the failing code is text that the program ran or saved itself, as it does a model's."""
+        file = self.stack.frames[-1].owner.path
+        if re.search(r"(?i)^<(?!ipython)|tmp_code|generated|/te?mp/tmp\w+\.py", file):
+            return True
+        # The import system, test runners and notebooks use these too.
+        runners = r"importlib/|runpy|_pytest/|IPython/|streamlit/|pdb|bdb"
+        above = [frame for frame in self.stack.frames[:-1] if not re.match(runners, frame.owner.path)]
+        return any(re.search(r"(?<![.\w])(exec|eval|compile)\(|ast\.parse\(", frame.code) for frame in above)
+
+    def passes_on(self, pattern: str) -> bool:
+        """Whether the user's `raise` took these words from a value, such as the body of a reply."""
+        site, inputs = self.site, self.inputs
+        if not site or not inputs or self.below or inputs.is_own or not (site.module or inputs.constants):
+            return False
+        return not re.search(pattern, " ".join(each.text for each in inputs.constants))
+
+    @property
+    def package(self) -> str:
+        """The library that the user's code called."""
+        packages = (frame.owner.package for frame in self.stack.frames[-len(self.below) :] if self.below)
+        return next(filter(None, packages), "")
+
+    @cached_property
+    def files(self) -> Files | None:
+        """None without a project, and with one that is not the one that crashed."""
+        frames = [frame for frame in self.stack.frames if frame.owner.origin == "user"]
+        scripts = [frame for frame in frames if frame.file.endswith(".py")][-_MOST_SITES:]
+        if self._files and scripts and not any(line_of(frame, self._files) for frame in scripts):
+            return None
+        return self._files
+
+    @cached_property
+    def dotenv(self) -> list[Entry]:
+        return entries(self.files) if self.files else []
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        """Outermost first."""
+        frames = [frame for frame in self.stack.frames if frame.owner.origin == "user"]
+        frames = frames[-_MOST_SITES:] or list(filter(None, [self.stack.user_frame]))
+        return [site_of(frame, self.files) for frame in frames]
+
+    @property
+    def site(self) -> Site | None:
+        return self.sites[-1] if self.sites else None
+
+    @property
+    def caller(self) -> str:
+        """The subject of a sentence about what failed."""
+        return str(self.site.line) if self.site else self.package or "the program"
+
+    def inputs_of(self, nodes: Iterable[ast.AST]) -> Inputs:
+        """Of parts of the user's last statement."""
+        return Inputs(self.sites, self.files, nodes, len(self.sites) - 1)
+
+    @cached_property
+    def inputs(self) -> Inputs | None:
+        return self.inputs_of(self.site.code) if self.site else None
+
+    @cached_property
+    def given(self) -> list[Constant]:
+        """The text that the project gives to the failing statement, in its code or through its .env."""
+        if not self.inputs:
+            return []
+        read = [each for each in self.dotenv if each.state == "set" and each.name in self.inputs.variables]
+        return [*(Constant(each.value, each.line, each.name) for each in read), *self.inputs.constants]
+
+    @cached_property
+    def loaded(self) -> list[str]:
+        """The project's files that the failing statement's inputs name."""
+        files = self.files
+        named = (files.ending_like(each.text) for each in self.given if files and "." in each.text[:300])
+        return list(dict.fromkeys(name for names in named for name in names))
+
+    def written_at(self, text: str) -> Line | None:
+        """Where the project spells out a text that reached the failing statement."""
+        pattern = rf"(?<![\w-]){re.escape(text)}(?![\w-])"
+        lines = [each.line for each in self.given if re.search(pattern, each.text)]
+        if self.files and not lines:
+            settings = self.files.in_settings(text, pattern)
+            lines = [line for line in settings if line.file in self.loaded]
+        if self.site and not self.site.module and not lines:
+            lines = [
+                site.line for site in reversed(self.sites) if re.search(f"[\"'].*{pattern}", site.line.text)
+            ]
+        return lines[0] if lines else None
+
+    @property
+    def may_come_from_outside(self) -> bool:
+        """Whether what the failing statement was given can be a model's or a service's doing."""
+        if self.site and self.site.module and self.inputs:
+            return not self.inputs.is_own
+        if self.inputs and self.inputs.is_own:
+            return False
+        # Without the source, go by whether the program has reached the point where an agent acts.
+        acting = (
+            r"(?i)tool|invoke|\*\*\w|\b(args|arguments|reply|response|result|state|plan|action|message)\b"
+        )
+        frames = self.stack.frames[: len(self.stack.frames) - len(self.below)] or self.stack.frames
+        is_acting = any(re.search(acting, f"{frame.function} {frame.code}") for frame in frames)
+        return is_acting or not self.stack.complete or self.passes("(?i)tool")
+
+    def answer(
+        self,
+        kind: str,
+        title: str,
+        explanation: str,
+        *fixes: str,
+        at: Line | None = None,
+        evidence: Sequence[Evidence] = (),
+        doubt: str = "",
+    ) -> Hypothesis:
+        """With a `doubt`, which tells the reader what to look at, the cause is no more than possible."""
+        at = at or (self.site.line if self.site else None)
+        hypothesis = Hypothesis(
+            engine="message",
+            story=f"message.{kind}",
+            standing="open" if doubt else "met",
+            scope="derived",
+            # A guess is no rival to what another engine has traced.
+            direct=not doubt,
+            title=title[0].upper() + title[1:] if title.startswith(("the ", "a ")) else title,
+            explanation=explanation.strip(),
+            severity="high",
+            location=at.location if at else None,
+            evidence=(self.stack.raised_at, *evidence),
+            fixes=tuple(Fix(fix) for fix in fixes if fix),
+            to_confirm=doubt or None,
+            needs=(Need("project" if self.stack.frames else "traceback"),) if doubt else (),
+            # They find the same line, but not what is wrong with it.
+            rules_out=frozenset({"origin.code", "origin.config"}),
+        )
+        return cleaned(hypothesis)
+
+
+def errors_of(case: Case, project: "Project | None") -> Iterator[Error]:
+    """The exception that matters, then those that wrap it, then those that the user's `raise` replaced."""
+    crash = case.crash
+    if crash is None:
+        return
+    files = Files(project, is_folder=case.project.is_dir()) if project and case.project else None
+    indexes = crash.lineage()
+    frames = crash.exception.frames
+    if frames and frames[-1].owner.origin == "user" and frames[-1].code.startswith("raise "):
+        # Its own message is the user's guess at what they caught.
+        indexes = [*_replaced(crash, 0)[:1], *indexes]
+    for index in indexes[:_MOST_ERRORS]:
+        yield Error(case, crash, index, files)
+
+
+def _replaced(crash: Crash, index: int) -> list[int]:
+    """The exceptions that were being handled when one was raised, unless that one is a bug in the handler."""
+    found: list[int] = []
+    if crash.exceptions[index].name not in _BUGS:
+        for position, raised in enumerate(crash.exceptions):
+            if raised.parent in (index, *found) and raised.link in ("context", "cause"):
+                found.append(position)
+    return found

@@ -1,0 +1,84 @@
+"""The user's frames, each with its statement: from the project if it is there, or else from the traceback."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from crashlab.model import Frame
+
+from .files import Files, Line, base_name
+
+if TYPE_CHECKING:
+    from crashlab.code.modules import Module
+
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
+
+class Site(NamedTuple):
+    frame: Frame
+    line: Line
+    module: "Module | None"
+    """None if the frame was not found in the project."""
+    code: tuple[ast.AST, ...]
+    """The parts of the statement. Empty if all that is known is a piece of it."""
+
+    @property
+    def calls(self) -> list[ast.Call]:
+        return [node for part in self.code for node in ast.walk(part) if isinstance(node, ast.Call)]
+
+    def call_of(self, *names: str) -> ast.Call | None:
+        return next((call for call in self.calls if last_name(call.func) in names), None)
+
+
+def last_name(node: ast.AST) -> str:
+    """`load` for both `load` and `json.load`."""
+    return str(getattr(node, "attr", None) or getattr(node, "id", ""))
+
+
+def parsed(code: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def site_of(frame: Frame, files: Files | None) -> Site:
+    line = line_of(frame, files) if files else None
+    if files and line:
+        module = files.module(line.file)
+        return Site(frame, line, module, tuple(_statement_at(module.tree, line.number)) if module else ())
+    tree = parsed(frame.code) or parsed(f"{frame.code} pass") or parsed(f"_({frame.code})")
+    line = Line(base_name(frame.file), frame.line or 0, frame.code)
+    return Site(frame, line, None, tuple(_statement_at(tree, 1)) if tree else ())
+
+
+def line_of(frame: Frame, files: Files) -> Line | None:
+    """Where a frame's line is in the project. It may have moved since."""
+    for name in files.ending_like(frame.file):
+        if not frame.code:
+            return files.line(name, frame.line or 0)
+        same = [line for line in files.lines(name) if line.text.split() == frame.code.split()]
+        if same:
+            return min(same, key=lambda line: abs(line.number - (frame.line or 0)))
+    return None
+
+
+def _statement_at(tree: ast.AST, number: int) -> Iterator[ast.AST]:
+    """Of a compound statement, only the head."""
+    statements = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.stmt) and node.lineno <= number <= (node.end_lineno or 0)
+    ]
+    if not statements:
+        return
+    # In `with open(path) as file: pass` the line belongs to the head.
+    statement = max(statements, key=lambda node: node.lineno)
+    for field, value in ast.iter_fields(statement):
+        if field not in _BLOCKS:
+            yield from (
+                each for each in (value if isinstance(value, list) else [value]) if isinstance(each, ast.AST)
+            )

@@ -1,0 +1,165 @@
+"""Python source that does not compile."""
+# ruff: noqa: E501 (a table reads best with one row to a line)
+
+import re
+
+from crashlab.model import Frame, Hypothesis
+
+from .encoding import form_of
+from .error import Error
+from .files import Line, base_name
+from .sites import parsed
+
+_NEWER = (
+    (r"^(match|case) .*:$", (3, 10), "a match statement"),
+    (r"^except\s*\*", (3, 11), "except*"),
+    (r"\[[^\]]*\*\w", (3, 11), "a starred item in a subscript"),
+    (r"^type \w+(\[.*\])? =|^(async )?(def|class) \w+\[", (3, 12), "the syntax for type parameters"),
+    (
+        r"""\bf(["'])[^{]*\{[^}]*(\1|\\)""",
+        (3, 12),
+        "an f-string with its own quotes or a backslash in a field",
+    ),
+    (r"""\bt["']""", (3, 14), "a template string"),
+    (r"^except [\w.]+, [\w., ]+:", (3, 14), "an except clause without parentheses"),
+)
+# Searched for in the message, followed by the line.
+_FAULTS = (
+    (r"\n(<{7}|={7}|>{7})", "A merge conflict was left in the file.", "Resolve the conflict and delete its markers"),
+    (r"\n```", "A Markdown fence was saved with the code.", "Delete the fence"),
+    (r"\n([!%]|pip |python3? )", "This is a shell or notebook command.", "Run it in a shell, and delete it"),
+    (r"^invalid (non-printable )?character", "It has a character that pasting from a document brings.", "Retype the character"),
+    (r"unicodeescape", "Backslashes in a string start escapes, as in a Windows path.", "Use a raw string or forward slashes"),
+    (r"inconsistent use of tabs", "Its indentation mixes tabs and spaces.", "Indent with spaces only"),
+    (r"indent", "Its indentation does not fit the lines above.", "Line up the block"),
+    (r"never closed|unterminated|EO[FL] |unmatched|does not match", "A bracket or quote has no partner.", "Pair it up"),
+    (r"outside (of an )?(async\w* )?function", "It is allowed only inside a function, and await only in an async one.", "Move the statement into one"),
+    (r"Missing parentheses in call", "It is written for Python 2.", "Add the parentheses"),
+    ("", "", "Correct the statement"),
+)  # fmt: skip
+
+
+def read(error: Error) -> Hypothesis | None:
+    frames = error.raised.frames
+    if error.name in ("SyntaxError", "ValueError") and error.says(
+        "source code (string )?cannot contain null"
+    ):
+        return _null_bytes(error)
+    if error.name not in ("SyntaxError", "IndentationError", "TabError"):
+        return None
+    if found := error.says(r"Non-UTF-8 code starting with \S+ (?:in file (.+?) )?on line (\d+)"):
+        file = found[1] or (frames[-1].file if frames else "the script")
+        return _not_utf8(error, file, int(found[2]))
+    if not frames or frames[-1].function or error.is_generated:
+        return None
+    frame = frames[-1]
+    if error.says("codec can't decode byte "):
+        return _not_utf8(error, frame.file, frame.line or 0)
+    if frame.owner.origin == "user":
+        return _invalid_line(error, frame)
+    return _invalid_library(error, frame)
+
+
+def _invalid_line(error: Error, frame: Frame) -> Hypothesis:
+    line = error.sites[-1].line
+    complaint = error.message.partition("\n")[0].rstrip(".")
+    evidence = [line.quoted] if line.text else []
+    if newer := _too_new(error, frame):
+        feature, needed, running = newer
+        return error.answer(
+            "syntax",
+            f"{line} needs Python {needed}, and {running} ran it",
+            f"The line uses {feature}, which came with Python {needed}.",
+            f"Run the app on Python {needed} or later, or rewrite {line} without it.",
+            evidence=evidence,
+        )
+    _, why, fix = next(each for each in _FAULTS if re.search(each[0], f"{complaint}\n{frame.code}"))
+    return error.answer(
+        "syntax",
+        f"{line} is not valid Python: {complaint}",
+        f"{why} Python compiles a whole file before it runs any of it.",
+        f"{fix} at {line}.",
+        evidence=evidence,
+    )
+
+
+def _too_new(error: Error, frame: Frame) -> tuple[str, str, str] | None:
+    """The feature, the Python that has it, and the one that ran."""
+    python = error.crash.environment.python
+    running = tuple(map(int, re.findall(r"\d+", python.value)[:2])) if python else None
+    # Where the file compiles here, it is the interpreter that is behind, whatever the project declares.
+    compiles = error.sites[-1].module is not None and frame.owner.origin == "user"
+    for pattern, needed, feature in _NEWER:
+        if not re.search(pattern, frame.code[:500]):
+            continue
+        version = "{}.{}".format(*needed)
+        if python and running and running < needed:
+            return feature, version, f"Python {python.value}"
+        if compiles or (not running and error.says("^f-string") and parsed(frame.code)):
+            return feature, version, "an older one"
+    return None
+
+
+def _invalid_library(error: Error, frame: Frame) -> Hypothesis | None:
+    package = frame.owner.package
+    if not package:
+        return None
+    release = error.crash.environment.release(package)
+    python = error.crash.environment.python
+    running = f"Python {python.value}" if python else "this Python"
+    needed = next((each[1] for each in _NEWER if re.search(each[0], frame.code[:500])), None)
+    fix = (
+        f"Install a release of {package} that supports {running}, and check that it is the package you meant."
+    )
+    return error.answer(
+        "syntax",
+        f"{release} has code that {running} cannot compile, at {frame.owner.path}:{frame.line}",
+        "The installed release was written for another version of Python, or its file was changed.",
+        "Run the app on Python {}.{} or later.".format(*needed) if needed else "",
+        fix,
+    )
+
+
+def _not_utf8(error: Error, path: str, number: int) -> Hypothesis:
+    names = error.files.ending_like(path) if error.files else []
+    line = Line(names[0] if names else base_name(path), number)
+    form = form_of(error.files.data(line.file) or b"") if error.files and names else ""
+    if error.says(r"\\xf[fe]|0xf[fe] in position 0"):
+        form = form or "UTF-16"
+    return _resave(error, line, form)
+
+
+def _null_bytes(error: Error) -> Hypothesis | None:
+    last = error.raised.frames[-1] if error.raised.frames else None
+    is_named = last is not None and not last.function and last.file.endswith(".py")
+    imported = re.match(r"(?:from|import) ([\w.]+)(?: import \(?(\w+))?", last.code) if last else None
+    if last is None or not (is_named or imported or error.passes("^importlib/")):
+        return None
+    if error.files:
+        wanted = {base_name(last.file)[:-3]} if is_named else set(re.findall(r"\w+", last.code))
+        broken = [
+            name
+            for name in error.files.names
+            if name.endswith(".py") and b"\0" in (error.files.data(name) or b"")
+        ]
+        named = [name for name in broken if wanted & set(name[:-3].split("/"))] or broken
+        if named:
+            return _resave(error, Line(named[0], 0), form_of(error.files.data(named[0]) or b""))
+    if is_named:
+        return _resave(error, Line(base_name(last.file), 0), "")
+    module = imported[1] if imported else "a module"
+    return error.answer(
+        "encoding",
+        f"The source of {module}, which {error.caller} imports, has null bytes: it is not saved as UTF-8",
+        "A file saved as UTF-16 has them. `>` in Windows PowerShell writes that, often to an __init__.py.",
+        f"Save the files of {module} as UTF-8, its __init__.py included. If it is an installed package, "
+        "reinstall it.",
+    )
+
+
+def _resave(error: Error, line: Line, form: str) -> Hypothesis:
+    title = f"{line.file} is saved as {form}, not as UTF-8" if form else f"{line} is not saved as UTF-8 text"
+    why = " `>` in Windows PowerShell writes UTF-16." if form == "UTF-16" else ""
+    return error.answer(
+        "encoding", title, f"Python reads source as UTF-8.{why}", f"Save {line.file} as UTF-8.", at=line
+    )

@@ -1,0 +1,281 @@
+"""A model that the user's code or settings fill wrongly. Data from a model or a service is `origin`'s."""
+
+import ast
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from crashlab.model import Hypothesis, listed
+
+from .error import Error
+from .files import Line
+from .inputs import has_spread
+from .sites import Site
+from .spelling import nearest
+from .variables import unset
+
+_BUILDING = r":(__init__|__new__|__call__|\w*wrapper\w*|wrapped\w*|\w*validate\w*|parse_(obj|raw|file))$"
+_VALIDATORS = (
+    "model_validate",
+    "model_validate_json",
+    "validate_python",
+    "validate_json",
+    "parse_obj",
+    "parse_raw",
+    "validate",
+    "convert",
+    "decode",
+)
+
+
+class _Fault(NamedTuple):
+    path: str
+    complaint: str
+
+    @property
+    def field(self) -> str:
+        return self.path.partition(".")[0]
+
+    @property
+    def leaf(self) -> str:
+        return next((part for part in reversed(self.path.split(".")) if not part.isdigit()), self.path)
+
+    @property
+    def is_missing(self) -> bool:
+        return bool(re.match(r"(?i)field required|missing required", self.complaint))
+
+    @property
+    def is_extra(self) -> bool:
+        return bool(re.match(r"(?i)extra (inputs|fields)|unexpected keyword", self.complaint))
+
+    def __str__(self) -> str:
+        if self.is_missing:
+            return f"the required field {self.path} is missing"
+        if self.is_extra:
+            return f"{self.path} is not one of its fields"
+        return f"{self.path} is refused ({self.complaint})" if self.path else self.complaint
+
+
+def read(error: Error) -> Hypothesis | None:
+    if error.name == "SettingsError" and (found := error.says(r'error parsing value for field "(\w+)"')):
+        return _settings(
+            error, "the settings class", [_Fault(found[1], "a list or dict must be written as JSON")]
+        )
+    if error.name != "ValidationError":
+        return None
+    model, faults = _faults(error)
+    if not faults:
+        return None
+    if error.passes(r"^pydantic_settings/|/env_settings\.py|BaseSettings"):
+        return _settings(error, model, faults)
+    site = error.site
+    # Deeper in a library, it is the library that builds the model, and from what is not known.
+    if site is None or not all(re.search(_BUILDING, label) for label in error.below):
+        return None
+    if call := site.call_of(model):
+        return _built(error, site, model, call, faults)
+    if call := site.call_of(*_VALIDATORS):
+        return _from_data(
+            error, site, model, call.args[:1] or [each.value for each in call.keywords[:1]], faults
+        )
+    return _from_first_line(error, site, model, faults)
+
+
+def _faults(error: Error) -> tuple[str, list[_Fault]]:
+    if head := error.says(r"^\d+ validation errors? for (\S+)"):
+        rows = re.findall(
+            r"(?m)^(?:(\S.*)\n)? +(?!For further)(\S.*?) [\[(]type=", error.message.partition("\n")[2]
+        )
+        return head[1], [
+            _Fault(path.replace(" -> ", ".").replace("__root__", ""), text) for path, text in rows
+        ]
+    if found := error.says(r"^'(\w+)' is a required property", r"^Object missing required field `(\w+)`"):
+        return "the schema", [_Fault(found[1], "Field required")]
+    if found := error.says(
+        r"^(Expected .*) - at `\$\.([\w.]+)", r"""(is not [^\n]*)(?s:.*)On instance\S*\['(\w+)'\]:"""
+    ):
+        return "the schema", [_Fault(found[2], found[1])]
+    return "", []
+
+
+def _built(error: Error, site: Site, model: str, call: ast.Call, faults: list[_Fault]) -> Hypothesis | None:
+    given = {each.arg: each.value for each in call.keywords if each.arg}
+    if has_spread(call) and not all(fault.field in given for fault in faults):
+        return _from_data(
+            error, site, model, [*call.args, *(each.value for each in call.keywords if not each.arg)], faults
+        )
+    # A field that the call does not name is missing whatever the values are. So is a wrong name wrong.
+    by_value = [
+        fault for fault in faults if not ((fault.is_missing or fault.is_extra) and fault.path == fault.field)
+    ]
+    values = [given.get(fault.field, call) for fault in by_value]
+    inputs = error.inputs_of(
+        node for value in values for node in ([*given.values()] if value is call else [value])
+    )
+    if not inputs.is_own:
+        return None
+    fixes = [_fix(fault, site.line, [*given]) for fault in faults[:3]]
+    fixes += [
+        f"It comes from the variable {name}, read at {line}: check that too."
+        for name, line in inputs.variables.items()
+    ]
+    return _answer(
+        error, f"{site.line} builds {model}, but {_summary(faults)}", model, faults, fixes, site.line
+    )
+
+
+def _from_first_line(error: Error, site: Site, model: str, faults: list[_Fault]) -> Hypothesis | None:
+    """A traceback shows only the first line of a long call."""
+    if (
+        site.code
+        or not re.search(rf"\b{re.escape(model)}\((\w+=.*)?$", site.line.text)
+        or "**" in site.line.text
+    ):
+        return None
+    is_plain = all(fault.is_missing and fault.path == fault.field for fault in faults)
+    is_sure = is_plain and not error.may_come_from_outside
+    doubt = "" if is_sure else f"See whether {site.line} writes these values out, or passes on a reply."
+    fixes = [_fix(fault, site.line, []) for fault in faults[:3]]
+    return _answer(
+        error, f"{site.line} builds {model}, but {_summary(faults)}", model, faults, fixes, site.line, doubt
+    )
+
+
+def _from_data(
+    error: Error, site: Site, model: str, data: Sequence[ast.AST], faults: list[_Fault]
+) -> Hypothesis | None:
+    inputs = error.inputs_of(data)
+    if not inputs.is_own or not site.module or not error.files:
+        return None
+    loaded = [name for name in error.loaded if not name.endswith(".py")]
+    if not loaded and inputs.called & {"open", "read_text", "read_bytes", "load", "read"}:
+        return None
+    written = [line for name in loaded for line in error.files.lines(name)]
+    written = written or [each.line for each in inputs.constants]
+    keys = {
+        key: line
+        for line in reversed(written)
+        for key in re.findall(r"""([\w-]{1,80})["']?\s*[:=]""", line.text[:1000])
+    }
+    fault = faults[0]
+    key = nearest(fault.leaf, keys) if fault.is_missing else fault.leaf
+    whole = Line(loaded[0], 0) if loaded else (written or [site.line])[0]
+    line = keys.get(key, whole)
+    # A key that occurs several times, as in a list of entries, does not say which line is meant.
+    if sum(bool(re.search(rf"\b{re.escape(key)}\b", each.text)) for each in set(written)) > 1:
+        line = whole
+    fixes = [_fix(each, line if each is fault else whole, [*keys]) for each in faults[:3]]
+    title = f"{line} does not fit {model}, which {site.line} builds from it: {_summary(faults)}"
+    return _answer(error, title, model, faults, fixes, line)
+
+
+def _summary(faults: Sequence[_Fault]) -> str:
+    missing = [fault.path for fault in faults if fault.is_missing]
+    if len(missing) == len(faults) > 1:
+        return f"the required fields {listed(missing)} are missing"
+    # Each member of a union complains by itself.
+    return listed(
+        str(fault) for fault in list({each.field: each for each in reversed(faults)}.values())[::-1][:3]
+    )
+
+
+def _fix(fault: _Fault, line: Line, names: Sequence[str]) -> str:
+    if fault.is_missing and (near := nearest(fault.leaf, names)):
+        return f"Rename {near} to {fault.leaf} at {line}."
+    if fault.is_missing:
+        return f"Give {fault.path} at {line}, or give the field a default."
+    if fault.is_extra:
+        return f"Remove or rename {fault.path} at {line}."
+    return f"Change {fault.path or 'the values'} at {line} to what the model takes."
+
+
+def _answer(
+    error: Error,
+    title: str,
+    model: str,
+    faults: Sequence[_Fault],
+    fixes: Sequence[str],
+    line: Line,
+    doubt: str = "",
+) -> Hypothesis:
+    declared = _declaration(error, model)
+    where = f", at {declared}," if declared else ""
+    explanation = f"{model[0].upper()}{model[1:]}{where} checks its fields as it is built."
+    evidence = [line.quoted] if line.text else []
+    return error.answer("validation", title, explanation, *fixes, at=line, evidence=evidence, doubt=doubt)
+
+
+def _declaration(error: Error, model: str) -> Line | None:
+    return (
+        next(error.files.in_code(f"class {model}", rf"class {re.escape(model)}\b"), None)
+        if error.files
+        else None
+    )
+
+
+def _settings(error: Error, model: str, faults: list[_Fault]) -> Hypothesis:
+    """pydantic-settings fills each field from the variable of its name."""
+    if all(fault.is_missing for fault in faults):
+        return unset(error, [_variable(error, model, fault) for fault in faults])
+    fault = next(each for each in faults if not each.is_missing)
+    name = fault.field.upper() if fault.is_extra else _variable(error, model, fault)
+    entry = next(
+        (each for each in error.dotenv if each.name.upper() == name and each.state in ("set", "empty")), None
+    )
+    place = f"{name} at {entry.line}" if entry else name
+    at = entry.line if entry else None
+    if fault.is_extra:
+        missing = [_variable(error, model, each) for each in faults if each.is_missing]
+        meant = nearest(name, missing)
+        return error.answer(
+            "validation",
+            f"{place} is not a field of {model}" + (f", which lacks {meant}" if meant else ""),
+            "A settings class refuses what its .env file has beyond its own fields.",
+            f"Rename {place} to {meant}."
+            if meant
+            else f'Add the field to {model}, remove {place}, or set extra="ignore" in its model_config.',
+            at=at,
+        )
+    call = error.site.call_of(model) if error.site else None
+    if call and error.site and any(each.arg in (fault.field, None) for each in call.keywords):
+        return _built(error, error.site, model, call, faults) or _from_environment(
+            error, model, fault, place, at, "See where the argument comes from."
+        )
+    return _from_environment(error, model, fault, place, at, "")
+
+
+def _from_environment(
+    error: Error, model: str, fault: _Fault, place: str, at: Line | None, doubt: str
+) -> Hypothesis:
+    if not fault.path:
+        title = f"The environment does not fit {model}, which {error.caller} builds: {fault.complaint}"
+        return error.answer(
+            "validation",
+            title,
+            "A validator of the class refuses its settings.",
+            "Set the variables that the validator asks for.",
+            doubt=doubt,
+        )
+    return error.answer(
+        "validation",
+        f"{place} has a value that {model} refuses: {fault.complaint}",
+        f"{error.caller} builds {model}, which reads its field {fault.path} from that variable.",
+        f"Correct {place}. A variable of the process wins over a .env file.",
+        at=at,
+        doubt=doubt,
+    )
+
+
+def _variable(error: Error, model: str, fault: _Fault) -> str:
+    """The error names a field, or its alias. Only a field gets the class's prefix."""
+    declared = _declaration(error, model)
+    module = error.files.module(declared.file) if error.files and declared else None
+    classes = (
+        [each for each in ast.walk(module.tree) if isinstance(each, ast.ClassDef) and each.name == model]
+        if module
+        else []
+    )
+    body = ast.unparse(classes[0]) if classes else ""
+    prefix = re.search(r"env_prefix'?\s*[=:]\s*'(\w*)'", body)
+    is_alias = re.search(rf"alias=.*'{re.escape(fault.field)}'", body)
+    return ((prefix[1] if prefix and not is_alias else "") + fault.path.replace(".", "__")).upper()
