@@ -10,6 +10,7 @@ _TOOLS = (
     r"(?:python3? -m |uv )?pip3? install|python3? (?:-m|manage\.py)|uv (?:add|sync)|poetry (?:add|install)"
     r"|conda install"
     r"|(?:sudo )?(?:apt(?:-get)?|brew|npm|playwright) install|ollama pull|nltk\.download\("
+    r"|[a-z-]{2,20} (?:auth )?login(?=`)"
 )
 _COMMANDS = (
     rf"""(?P<quote>[`'"])(?P<command>(?:{_TOOLS})[^\n`]{{0,200}}?)(?P=quote)(?![\w\[)])""",
@@ -20,7 +21,7 @@ _COMMANDS = (
     r"|\brun)[^\n]{0,60}:[\s║│$]{0,400}\n[ ║│$]{0,40}(?P<command>[a-z][\w./-]* [^\n║│]{1,200})",
     rf"""(?P<command>(?:{_TOOLS})(?: +-[\w-]+)* +[\w\[\],"'=<>-]+(?:\.\w+)*)""",
 )
-_CUE = r"(?i)install|\brun|download|execute|pull"
+_CUE = r"(?i)install|\brun|download|execute|pull|login"
 _LACK = (
     r"(?i)(\bnot|n't) (\w+ ){0,2}(install|import|f[io]u?nd|exist|available|initiali[sz]ed|logged|built|load)"
     r"|\b(requires?|required|missing|needs?|no|unapplied|first|please install|must)\b"
@@ -62,7 +63,7 @@ def read(error: Error) -> Hypothesis | None:
 
 
 def _hides_another_failure(error: Error) -> bool:
-    """Libraries answer every failed import with their install hint, even for a package that is only broken."""
+    """Libraries answer every failed import with an install hint, even for a package that is only broken."""
     for raised in error.crash.exceptions:
         if raised is error.raised or not re.search("Import|Module|Attribute", raised.name):
             continue

@@ -10,10 +10,11 @@ from crashlab.model import Hypothesis
 from .error import Error
 from .files import Line
 from .inputs import Constant
-from .services import SERVICES, Service, containers, marked, on_port
+from .services import MODEL_SERVER, Service, containers, marked, on_port
 
 _REFUSED = (
     r"(?i:Connection ?refused|actively refused|WinError (10061|1225)|Errno (111|61)\b|ECONNREFUSED"
+    r"|\[Connect call failed|Fail connecting to server on"
     r"|Failed to connect to Ollama|Cannot connect to the Docker daemon|Are you sure it is running)"
 )
 _UNKNOWN_HOST = (
@@ -63,7 +64,13 @@ def read(error: Error) -> Hypothesis | None:
     ):
         return None
     types = [error.crash.exceptions[index].type for index in error.crash.lineage()]
-    service = marked([*error.below, *types, *re.findall("ollama|docker|chroma", error.message.lower())[:1]])
+    service = marked(
+        [
+            *error.below,
+            *types,
+            *re.findall("ollama|docker|chroma|psycopg|asyncpg|mysql", error.message.lower())[:1],
+        ]
+    )
     seen = _in_message(text)
     if "ProxyError" in text or error.passes("http_proxy|socks_proxy"):
         return _proxy(error)
@@ -73,7 +80,7 @@ def read(error: Error) -> Hypothesis | None:
         address = configured._replace(port=seen.port or configured.port) if configured else seen
     if address:
         # Many servers speak a model provider's protocol, so there the port says more than the client.
-        service = (_service_at(address) or service) if service in (None, SERVICES[-1]) else service
+        service = (_service_at(address) or service) if service in (None, MODEL_SERVER) else service
     if is_socket and "Permission denied" in text:
         name = service.name if service else "The server"
         title = f"{name} has a socket that this user may not open"
@@ -83,6 +90,8 @@ def read(error: Error) -> Hypothesis | None:
             f"{error.caller} connects to it.",
             "Add the user to the group that owns the socket, and log in again.",
         )
+    if _lacks_reason(error, service, address) and service is MODEL_SERVER:
+        return None  # The rules know the look-alikes of this one.
     return _answer(error, service, address)
 
 
@@ -207,15 +216,19 @@ def _answer(error: Error, service: Service | None, address: _Address | None) -> 
     )
 
 
+def _lacks_reason(error: Error, service: Service | None, address: _Address | None) -> bool:
+    """Where the client drops the reason, only a server of the user's own is taken to be down."""
+    if re.search(f"{_REFUSED}|{_UNKNOWN_HOST}|{_UNREACHABLE}|{_NO_SOCKET}", error.chain_text):
+        return False
+    is_self_hosted = (service and service.ports) or (address and address.port)
+    return not is_self_hosted or any(
+        each.holds and each.name == CLIENTS_PILE_UP.name for each in error.case.facts
+    )
+
+
 def _doubt(error: Error, service: Service | None, address: _Address | None) -> str:
-    if not re.search(f"{_REFUSED}|{_UNKNOWN_HOST}|{_UNREACHABLE}|{_NO_SOCKET}", error.chain_text):
-        is_self_hosted = (service and service.ports) or (address and address.port)
-        if not is_self_hosted or any(
-            each.holds and each.name == CLIENTS_PILE_UP.name for each in error.case.facts
-        ):
-            return (
-                "The client drops the reason, which can also be a lack of file descriptors. Try it with curl."
-            )
+    if _lacks_reason(error, service, address):
+        return "The client drops the reason, which can also be a lack of file descriptors. Try it with curl."
     if service or (address and (address.source or address.host in _LOCAL)):
         return ""
     if not address or error.may_come_from_outside:

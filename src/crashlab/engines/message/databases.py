@@ -32,14 +32,19 @@ def read(error: Error) -> Hypothesis | None:
             f"Correct the user and password at {line or error.caller}, or create that user on the server.",
             at=line,
         )
-    if error.says("unable to open database file"):
+    if error.says("unable to open database file|attempt to write a readonly database"):
         paths = [each for each in error.given if each.text.endswith((".db", ".sqlite", ".sqlite3"))]
         file = paths[0].text.rpartition(":///")[2] if paths else "its database file"
+        fault = (
+            "it or its folder is read-only"
+            if error.says("readonly")
+            else "its folder is missing or not writable"
+        )
         return error.answer(
             "file",
-            f"SQLite cannot open {file} for {error.caller}: its folder is missing or not writable",
+            f"SQLite cannot open {file} for {error.caller}: {fault}",
             "SQLite creates a missing file, but no folder. A relative path starts at the working directory.",
-            "Create the folder first, and give an absolute path.",
+            "Give an absolute path, in a folder that exists and that the app's user may write to.",
             at=paths[0].line if paths else None,
         )
     for thing, pattern in _MISSING:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from crashlab.model import Case, Crash, Evidence, Fix, Hypothesis, Need, Stack, cleaned
@@ -22,10 +23,10 @@ _MOST_SITES = 12
 _BUGS = ("TypeError", "AttributeError", "KeyError", "IndexError", "NameError", "UnboundLocalError")
 # These quote a reply, a value or a child process, and such text can say anything.
 _RELAYED = (
-    r"(?i)^(error code|status_code|http error|client error|server error|\d{3}\b)|llm output"
-    r"|invalid json output"
-    r"|^OutputParser|^Called|^Assertion|^KeyError|StatusError|BadRequest|ModelBehavior|ModelRetry"
-    r"|ToolException"
+    r"(?i)^(error code|status_code|http error|client error|server error|assert |\d{3}\b)"
+    r"|status.code.{1,3}\d{3}"
+    r"|llm output|invalid json output|dial tcp|^(OutputParser|Called|KeyError|ResponseError|McpError|Remote)"
+    r"|StatusError|BadRequest|InternalServer|ModelBehavior|ModelRetry|ToolException|ToolError"
 )
 
 
@@ -116,7 +117,7 @@ class Error:
     @property
     def caller(self) -> str:
         """The subject of a sentence about what failed."""
-        return str(self.site.line) if self.site else self.package or "the program"
+        return str(self.site.line) if self.site else self.package or "the app"
 
     def inputs_of(self, nodes: Iterable[ast.AST]) -> Inputs:
         """Of parts of the user's last statement."""
@@ -153,6 +154,16 @@ class Error:
                 site.line for site in reversed(self.sites) if re.search(f"[\"'].*{pattern}", site.line.text)
             ]
         return lines[0] if lines else None
+
+    def path_at(self, name: str) -> Line | None:
+        """The same for the name of a file, which can have come a long way, as through a graph's state."""
+        pattern = rf"""["'=] ?(\S*[/\\])?{re.escape(name)}(["']|$)"""
+        files = self.files
+        if not name or not files:
+            return self.written_at(name) if name else None
+        return self.written_at(name) or next(
+            chain(files.in_code(name, pattern), files.in_settings(name, pattern)), None
+        )
 
     @property
     def may_come_from_outside(self) -> bool:

@@ -83,6 +83,11 @@ def base_name(path: str) -> str:
     return "".join(parts_of(path)[-1:])
 
 
+def short_name(path: str) -> str:
+    """How to call a source file that was not found in the project."""
+    return "/".join(parts_of(path)[-2:]) if path.endswith("__init__.py") else base_name(path)
+
+
 def is_absolute(path: str) -> bool:
     return bool(re.match(r"[\\/~]|[A-Za-z]:", path))
 

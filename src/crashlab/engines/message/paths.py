@@ -50,13 +50,13 @@ def read(error: Error) -> Hypothesis | None:
     if path or error.says(r"^\[Errno 28\]"):
         for pattern, fault, why, fix in _UNUSABLE:
             if error.says(pattern):
-                line = error.written_at(base_name(path)) if path else None
+                line = error.path_at(base_name(path))
                 title = (
                     f"{path}, which {error.caller} uses, {fault}"
                     if path
                     else f"What {error.caller} writes {fault}"
                 )
-                doubt = _doubt(error, path, line) if path else ""
+                doubt = "" if error.says("Read-only|No space") else _doubt(error, path, line)
                 return error.answer(
                     "file", title, why or "The system refused the path.", fix, at=line, doubt=doubt
                 )
@@ -73,14 +73,15 @@ def _doubt(error: Error, path: str, line: Line | None) -> str:
     is_elsewhere = (
         re.search(r"site-packages|^/(etc|usr|var|opt|root)/|[/\\]\.(cache|config)", path) and error.package
     )
-    if line or is_elsewhere or not error.may_come_from_outside:
+    is_setting = not error.stack.frames and re.search(r"\.(env|toml|ya?ml|ini|json|pem|log)$", path)
+    if line or is_elsewhere or is_setting or not error.may_come_from_outside:
         return ""
     return f"See whether your code chose the path that {error.caller} uses, or a model or a service did."
 
 
 def missing_file(error: Error, path: str) -> Hypothesis:
     name = base_name(path)
-    line = error.written_at(name) if name else None
+    line = error.path_at(name)
     subject = f"{path}, which {error.caller} needs,"
     evidence = [line.saying(f"names {name}")] if line and error.files else []
     title, explanation, fix = (

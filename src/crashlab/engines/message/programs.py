@@ -24,6 +24,11 @@ _COMES_WITH = {
     "npx": "Node.js", "npm": "Node.js", "node": "Node.js", "uvx": "uv", "dot": "Graphviz",
     "ffprobe": "ffmpeg", "pdfinfo": "poppler", "pdftoppm": "poppler", "soffice": "LibreOffice",
 }  # fmt: skip
+_NO_LIBRARY = (
+    r"\b(lib[\w.+-]{1,60}): cannot open shared object file",
+    r"^(?:cannot load library|failed to find|Unable to find) '?(lib[\w.+-]*\w)",
+    r"^(\w+) library not found",
+)
 _ON_PATH = "A service, a container or an editor often has a shorter PATH than a terminal."
 
 
@@ -32,7 +37,7 @@ def read(error: Error) -> Hypothesis | None:
         return _not_started(error)
     if error.is_relayed and error.name != "CalledProcessError":
         return None
-    if found := error.says(r"\b(lib[\w.+-]{1,60}): cannot open shared object file"):
+    if found := error.says(*_NO_LIBRARY):
         return error.answer(
             "program",
             f"The system library {found[1]}, which {error.package or error.caller} loads, is not installed",
@@ -110,15 +115,15 @@ def _first_argument(error: Error) -> str:
 def _doubt(error: Error, program: str) -> str:
     # A library chooses its own programs, unless it is one that runs a model's commands.
     runs_anything = error.passes("(?i)tool|shell|executor") and not error.passes("^mcp/")
-    if (error.package and not runs_anything) or not error.may_come_from_outside:
+    if (error.package and not runs_anything) or error.says(r"\bPATH\b") or not error.may_come_from_outside:
         return ""
-    if program and error.written_at(base_name(program)):
+    if error.path_at(base_name(program)):
         return ""
     return f"See whether your code chose the program that {error.caller} runs, or a model did."
 
 
 def _not_installed(error: Error, program: str) -> Hypothesis:
-    line = error.written_at(program) if program else None
+    line = error.path_at(program)
     subject = (
         f"The program {program}, which {line or error.caller} runs,"
         if program

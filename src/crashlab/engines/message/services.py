@@ -18,6 +18,7 @@ class Service(NamedTuple):
     """A pattern for the variables that its client reads by itself."""
 
 
+MODEL_SERVER = Service("The model server", r"^(openai|anthropic|groq|litellm|mistralai|cohere)\b", (), "", r"(OPENAI|ANTHROPIC)_(BASE_URL|API_BASE)")  # fmt: skip
 SERVICES = (
     Service("The Docker daemon", r"^(aio)?docker\b", (), "Start Docker, or point DOCKER_HOST at a daemon that runs.", "DOCKER_HOST"),
     Service("Ollama", r"ollama", (11434,), "Start it with `ollama serve`. To reach it from a container, set OLLAMA_HOST=0.0.0.0 for it.", "OLLAMA_"),
@@ -38,7 +39,7 @@ SERVICES = (
     Service("The OpenTelemetry collector", r"opentelemetry.exporter", (4317, 4318), "", "OTEL_EXPORTER"),
     Service("The LangGraph server", r"langgraph_sdk", (2024,), "Start it with `langgraph dev`."),
     Service("The MCP server", r"^mcp/client"),
-    Service("The model server", r"^(openai|anthropic|groq|litellm|mistralai|cohere)\b", (), "", r"(OPENAI|ANTHROPIC)_(BASE_URL|API_BASE)"),
+    MODEL_SERVER,
 )  # fmt: skip
 
 

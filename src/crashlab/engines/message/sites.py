@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from crashlab.model import Frame
 
-from .files import Files, Line, base_name
+from .files import Files, Line, short_name
 
 if TYPE_CHECKING:
     from crashlab.code.modules import Module
@@ -51,7 +51,7 @@ def site_of(frame: Frame, files: Files | None) -> Site:
         module = files.module(line.file)
         return Site(frame, line, module, tuple(_statement_at(module.tree, line.number)) if module else ())
     tree = parsed(frame.code) or parsed(f"{frame.code} pass") or parsed(f"_({frame.code})")
-    line = Line(base_name(frame.file), frame.line or 0, frame.code)
+    line = Line(short_name(frame.file), frame.line or 0, frame.code)
     return Site(frame, line, None, tuple(_statement_at(tree, 1)) if tree else ())
 
 

@@ -7,7 +7,7 @@ from crashlab.model import Frame, Hypothesis
 
 from .encoding import form_of
 from .error import Error
-from .files import Line, base_name
+from .files import Line, base_name, short_name
 from .sites import parsed
 
 _NEWER = (
@@ -122,7 +122,7 @@ def _invalid_library(error: Error, frame: Frame) -> Hypothesis | None:
 
 def _not_utf8(error: Error, path: str, number: int) -> Hypothesis:
     names = error.files.ending_like(path) if error.files else []
-    line = Line(names[0] if names else base_name(path), number)
+    line = Line(names[0] if names else short_name(path), number)
     form = form_of(error.files.data(line.file) or b"") if error.files and names else ""
     if error.says(r"\\xf[fe]|0xf[fe] in position 0"):
         form = form or "UTF-16"
@@ -146,7 +146,7 @@ def _null_bytes(error: Error) -> Hypothesis | None:
         if named:
             return _resave(error, Line(named[0], 0), form_of(error.files.data(named[0]) or b""))
     if is_named:
-        return _resave(error, Line(base_name(last.file), 0), "")
+        return _resave(error, Line(short_name(last.file), 0), "")
     module = imported[1] if imported else "a module"
     return error.answer(
         "encoding",

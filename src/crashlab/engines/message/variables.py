@@ -23,7 +23,13 @@ _ABSENT = (
     r"|^(please )?(set|provide|add|define|export)\b|未设置"
 )
 _SET_BUT_WRONG = r"(?i)\b(invalid|incorrect|expired|revoked|deprecated|out of memory)\b"
+_SETTING = r"(?i:key|token|credential|secret|password|url|endpoint|variable)"
 _CREDENTIAL = r"_(KEY|TOKEN|SECRET|PASSWORD|URL|URI|ENDPOINT|DSN|HOST|ID)$"
+# Clients that fall back on a variable without naming it.
+_IMPLIED = {
+    "Could not resolve authentication method. Expected": "ANTHROPIC_API_KEY",
+    "You must specify a region.": "AWS_DEFAULT_REGION",
+}
 _LOADER = r"\b(load_dotenv|dotenv_values|read_env|read_dotenv)\(|env_file\b|\bdecouple\b|Config\(.*\.env"
 _LAUNCHER = r"""env[_-]file|"env":\s*"|(source|\.) \S*\.env|dotenv run"""
 
@@ -40,13 +46,18 @@ class _Reason(NamedTuple):
 def read(error: Error) -> Hypothesis | None:
     if error.name == "KeyError" and (key := error.says(r"""^['"]([\w.-]+)['"]$""")):
         return _key(error, key[1])
+    if implied := next((name for words, name in _IMPLIED.items() if words in error.message), None):
+        return unset(error, [implied])
     if error.is_relayed and not error.name.endswith("KeyError"):
         return None
     # A validation error quotes its input, and its fields' own complaints are `validation`'s to read.
     text = re.sub(r"\[type=.*|(?m:^\w+\n +(?i:field required).*)", "", error.message)
     names = re.findall(rf"{_NAME}(?!=| to (?!your|the|a |an |use))", text)
     names += re.findall(r"""(?i:variable|env ?var):? [`'"$]?([A-Z]{3,})\b""", text)
-    if not names or not re.search(_ABSENT, text) or re.search(_SET_BUT_WRONG, text) or "No module" in text:
+    # That something else is missing, and a variable could change it, does not make the variable the cause.
+    sentences = [each for each in re.split(r"(?<=[.!?])\s", text) if re.search(_ABSENT, each)]
+    is_absent = any(re.search(f"{_NAME}|{_SETTING}", each) for each in sentences)
+    if not names or not is_absent or re.search(_SET_BUT_WRONG, text) or "No module" in text:
         return None
     if not re.search(_ENVIRONMENT, text):
         names = [name for name in names if _is_said_to_be_absent(error, name)]
