@@ -62,7 +62,9 @@ def _weighed(causes: Sequence[Hypothesis]) -> list[Verdict]:
     out -= {
         one.story for one in settled for other in settled if _rules_out(one, other) and _rules_out(other, one)
     }
-    standing = [cause for cause in causes if out.isdisjoint({cause.story, *cause.refines})]
+    standing = [
+        _with_origin(cause, settled) for cause in causes if out.isdisjoint({cause.story, *cause.refines})
+    ]
     verdicts = []
     for cause in standing:
         is_alone = not any(_is_rival(other, cause) for other in standing)
@@ -73,6 +75,12 @@ def _weighed(causes: Sequence[Hypothesis]) -> list[Verdict]:
 def _rules_out(cause: Hypothesis, other: Hypothesis) -> bool:
     """A kind of story stands for each of its instances."""
     return not cause.rules_out.isdisjoint({other.story, other.story.partition(":")[0]})
+
+
+def _with_origin(cause: Hypothesis, settled: Sequence[Hypothesis]) -> Hypothesis:
+    """One that says more than where the value was born keeps the way that the other traced."""
+    origins = (other.origin for other in settled if _is_settled(cause) and _rules_out(cause, other))
+    return replace(cause, origin=cause.origin or next(filter(None, origins), None))
 
 
 def _is_rival(other: Hypothesis, cause: Hypothesis) -> bool:

@@ -63,6 +63,8 @@ def read(error: Error) -> Hypothesis | None:
         is_socket or re.search(f"{_REFUSED}|{_UNKNOWN_HOST}|{_UNREACHABLE}|{_NO_REASON}", text)
     ):
         return None
+    if any("Too many open files" in each.message for each in error.crash.exceptions):
+        return None
     types = [error.crash.exceptions[index].type for index in error.crash.lineage()]
     service = marked(
         [

@@ -18,7 +18,7 @@ class Service(NamedTuple):
     """A pattern for the variables that its client reads by itself."""
 
 
-MODEL_SERVER = Service("The model server", r"^(openai|anthropic|groq|litellm|mistralai|cohere)\b", (), "", r"(OPENAI|ANTHROPIC)_(BASE_URL|API_BASE)")  # fmt: skip
+MODEL_SERVER = Service("The model server", r"^(openai|anthropic|groq|litellm|mistralai|cohere)\b|APIConnectionError", (), "", r"(OPENAI|ANTHROPIC)_(BASE_URL|API_BASE)")  # fmt: skip
 SERVICES = (
     Service("The Docker daemon", r"^(aio)?docker\b", (), "Start Docker, or point DOCKER_HOST at a daemon that runs.", "DOCKER_HOST"),
     Service("Ollama", r"ollama", (11434,), "Start it with `ollama serve`. To reach it from a container, set OLLAMA_HOST=0.0.0.0 for it.", "OLLAMA_"),
