@@ -25,18 +25,22 @@ SETUPS = {
 STEP_TARGETS = {"recorder": 1.10, "guards": 1.25}
 START_TARGET = 0.1
 MEMORY_TARGET = 1.02
-SCENARIOS = ("sync", "sync, saver", "async", "async, saver")
+SCENARIOS = ("sync", "sync, saver", "async", "async, saver", "sync, HTTP", "async, HTTP")
 STEPS = 20
 WARM_UP = 3
+REPLY = b'{"text": "The kettle boils in ninety seconds."}'
 
 
 class Sink(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    wbufsize = -1
+
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
         self.send_response(200)
-        self.send_header("Content-Length", "2")
+        self.send_header("Content-Length", str(len(REPLY)))
         self.end_headers()
-        self.wfile.write(b"{}")
+        self.wfile.write(REPLY)
 
     def log_message(self, *_):
         pass
@@ -55,6 +59,28 @@ def chat_graph(saver):
     return builder.compile(checkpointer=saver)
 
 
+def http_graph(url, is_async):
+    """The same conversation, with each turn asked for over a kept connection. No SDK dilutes the cost."""
+    import httpx
+    from langgraph.graph import END, START, MessagesState, StateGraph
+
+    client = (httpx.AsyncClient if is_async else httpx.Client)(trust_env=False)
+
+    def post(state):
+        return client.post(url, json={"messages": [message.content for message in state["messages"]]})
+
+    def model(state):
+        return {"messages": [("ai", post(state).json()["text"])]}
+
+    async def async_model(state):
+        return {"messages": [("ai", (await post(state)).json()["text"])]}
+
+    builder = StateGraph(MessagesState).add_node("model", async_model if is_async else model)
+    builder.add_edge(START, "model")
+    builder.add_conditional_edges("model", lambda state: END if len(state["messages"]) > STEPS else "model")
+    return builder.compile()
+
+
 def serve_steps():
     """Answer each scenario on standard input with the CPU seconds of one of its steps."""
     import asyncio
@@ -62,10 +88,12 @@ def serve_steps():
     from langgraph.checkpoint.memory import InMemorySaver
 
     saver, loop = InMemorySaver(), asyncio.new_event_loop()
-    graphs = {False: chat_graph(None), True: chat_graph(saver)}
+    graphs = {each: chat_graph(saver if "saver" in each else None) for each in SCENARIOS}
+    for each in ("sync, HTTP", "async, HTTP"):
+        graphs[each] = http_graph(os.environ["MODEL_URL"], each.startswith("async"))
     config = {"configurable": {"thread_id": "1"}}
     for scenario in sys.stdin:
-        graph, state = graphs["saver" in scenario], {"messages": [("user", "How long does it take?")]}
+        graph, state = graphs[scenario.strip()], {"messages": [("user", "How long does it take?")]}
         started = time.process_time()
         if scenario.startswith("async"):
             loop.run_until_complete(graph.ainvoke(state, config))
@@ -170,6 +198,7 @@ def main():
     server = ThreadingHTTPServer(("127.0.0.1", 0), Sink)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     dsn = f"http://key@127.0.0.1:{server.server_port}/1"
+    os.environ["MODEL_URL"] = f"http://127.0.0.1:{server.server_port}/chat"
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as data:
         os.environ.update(CRASHLAB_DATA=data, LANGSMITH_TRACING="false")

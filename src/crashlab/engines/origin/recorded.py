@@ -6,15 +6,14 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import msgspec
-
 from crashlab.model import Case, Frame, Hypothesis, Reply, Scene, Shape, Shapes, Standing, Tie
 
 from .birthplace import Birthplace, Traced
 from .blame import PARSED, Blame, blame, explains, fits
 from .complaint import Complaint
 from .culprit import Failure, culprits_in_line
-from .recorded_wording import Account, hypothesis_of, variable_evidence
+from .recorded_history import confirmed, did_not_happen, is_in
+from .recorded_wording import Account, hypothesis_of
 from .wording import hypotheses
 
 
@@ -54,7 +53,7 @@ def recorded_hypotheses(case: Case, failure: Failure, traced: Traced) -> tuple[H
     remaining = tuple(
         birth
         for birth in traced.birthplaces
-        if not _is_ruled_out(birth, scene, shapes)
+        if not (_is_ruled_out(birth, scene, shapes) or did_not_happen(birth, case))
         and (links or not any(_asked(birth, reply) for reply in cleared))
     )
     doubts = [
@@ -65,8 +64,7 @@ def recorded_hypotheses(case: Case, failure: Failure, traced: Traced) -> tuple[H
     traced = replace(traced, birthplaces=remaining, gaps=(*traced.gaps, *doubts[:1]))
     root = _root(case.project, shapes)
     sourced = [
-        _with_variable(each, birth, shapes)
-        for each, birth in zip(hypotheses(traced), remaining, strict=False)
+        confirmed(each, birth, case) for each, birth in zip(hypotheses(traced), remaining, strict=False)
     ]
     accounts = list(_by_ties(links, operands, traced, shapes)) or list(_by_source(traced, shapes))
     if not accounts and not remaining and not cleared:
@@ -196,8 +194,6 @@ def _is_ruled_out(birth: Birthplace, scene: Scene, shapes: Shapes) -> bool:
     shape = scene.values.get(birth.culprit.text)
     if shape and fits(shape, complaint, is_member=birth.culprit.is_member) is False:
         return True
-    if birth.kind == "config":
-        return birth.how == "unset" and shapes.variables.get(birth.subject) == "set"
     replies = [each for each in shapes.replies if _asked(birth, each)]
     return shapes.all_replies and bool(replies) and all(_explains(birth, each) is False for each in replies)
 
@@ -211,23 +207,13 @@ def _explains(birth: Birthplace, reply: Reply) -> bool | None:
 
 def _asked(birth: Birthplace, reply: Reply) -> bool:
     """Whether this is a reply to the call that the source names."""
-    tail = f"/{birth.path[0].file}"
     return birth.kind in ("model", "service") and any(
-        line in birth.lines and f"/{_posix(file)}".endswith(tail) for file, line, _ in reply.asked_at
+        line in birth.lines and is_in(file, birth.path[0]) for file, line, _ in reply.asked_at
     )
 
 
 def _birth_of(reply: Reply, traced: Traced) -> Birthplace | None:
     return next((birth for birth in traced.birthplaces if _asked(birth, reply)), None)
-
-
-def _with_variable(told: Hypothesis, birth: Birthplace, shapes: Shapes) -> Hypothesis:
-    state = shapes.variables.get(birth.subject) if birth.kind == "config" else None
-    if state is None:
-        return told
-    evidence = (*told.evidence, variable_evidence(birth.subject, state))
-    is_shown = told.standing == "met" and birth.how == state == "unset"
-    return msgspec.structs.replace(told, evidence=evidence, standing="shown" if is_shown else told.standing)
 
 
 def _root(project: Path | None, shapes: Shapes) -> PurePosixPath:

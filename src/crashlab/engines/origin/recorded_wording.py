@@ -114,10 +114,6 @@ def hypothesis_of(account: Account, frame: Frame, root: PurePosixPath, shapes: S
     )
 
 
-def variable_evidence(variable: str, state: str) -> Evidence:
-    return Evidence("recording", f"The variable {variable} was {state} in the process")
-
-
 def _fault(account: Account) -> tuple[str, str]:
     """What was wrong with the reply, and what to do where it is received."""
     reply, complaint, tie = account.reply, account.complaint, account.tie

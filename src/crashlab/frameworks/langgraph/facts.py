@@ -494,3 +494,10 @@ RECORDED_STATE_VALUE = FactType(
     "With `values` on, a key of the state had a value.",
     key=str,
 )
+RECORDED_NODE_NEVER_RAN = FactType(
+    "recording.node-never-ran",
+    "recording",
+    "A node's function has not run in this process, and no checkpoint brought its writes.",
+    node=str,
+    last_line=int,
+)

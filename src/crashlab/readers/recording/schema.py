@@ -123,6 +123,7 @@ class Run(Struct, frozen=True):
     edges: Few[tuple[str, str]] = ()
     conditional_edges: Few[tuple[str, str]] = ()
     places: dict[str, Place] = {}
+    idle: dict[str, int] = {}
     keys: Few[str] = ()
     empty_keys: Few[str] = ()
     values: dict[str, str] = {}

@@ -47,6 +47,9 @@ def observe(event: Event, crash: Crash) -> Iterator[Fact]:
             yield facts.RECORDED_RESUMED_WITHOUT_CHECKPOINT.seen(text, saver=run.saver)
         if run.steps:
             yield facts.RECORDED_STEPS.seen("Last steps: " + " > ".join(map(_told, run.steps[-_STEPS_TOLD:])))
+        for node, last_line in run.idle.items():
+            text, place = f"The node {node} never ran", location(run.places.get(node))
+            yield facts.RECORDED_NODE_NEVER_RAN.seen(text, place, node=node, last_line=last_line)
         for key, value in run.values.items():
             yield facts.RECORDED_STATE_VALUE.seen(f"State '{key}': {value}", key=key)
     yield from _dropped(runs, run, missing)

@@ -103,6 +103,23 @@ def _graph(shape: Shape, run: Run) -> Event:
             for node, code in codes.items()
             if code
         },
+        "idle": _idle(codes),
+    }
+
+
+def _idle(codes: dict[str, Any]) -> dict[str, int]:
+    """The last line of each node's function that has never run, as far as all of the history is known."""
+    recent = runs.recent.copy()
+    if len(recent) == recent.maxlen or any(
+        run.found_checkpoint or len(run.steps) == runs.STEPS_KEPT for run in recent
+    ):
+        return {}
+    ran = {task.node for run in recent for step in run.all_steps() for task in step.tasks}
+    busy = {codes.get(node) for node in ran}
+    return {
+        node: max(line or 0 for _, _, line in code.co_lines())
+        for node, code in codes.items()
+        if code and code not in busy
     }
 
 
