@@ -59,9 +59,11 @@ class Tie(Struct, frozen=True, omit_defaults=True):
     form: str = ""
     """Of the reply's text that the value is, or was made from."""
     had_key: bool | None = None
-    """Whether the reply's record had the key of a KeyError."""
-    asked_for_key: bool | None = None
-    """Whether the request named that key."""
+    """Whether the reply's record had the key, or the keyword, that the error names."""
+    has_like_key: bool = False
+    """Whether the reply has that key only in another spelling, or at another depth."""
+    requested: bool | None = None
+    """Whether the request has that key, or else the value."""
 
 
 class Shape(Struct, frozen=True, omit_defaults=True):

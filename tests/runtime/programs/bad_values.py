@@ -9,6 +9,7 @@ import json
 import re
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import wraps
@@ -278,6 +279,72 @@ def none_from_a_helper():
     return answer.strip()
 
 
+def called(name, **arguments):
+    return said(None, tool_calls=[{"function": {"name": name, "arguments": json.dumps(arguments)}}])
+
+
+@expect("proven model: had 0 items under 'rows'", called("first_of", rows=[]))
+def argument_of_a_tool():
+    def first_of(rows):
+        return rows[0]
+
+    ask()
+    list(map(first_of, [[]]))
+
+
+@expect("proven model: made up the argument 'town'", called("look", town=STORY))
+def made_up_argument():
+    reply = client.post(URL).json()  # born
+    for call in reply["choices"][0]["message"]["tool_calls"]:
+        Note(**json.loads(call["function"]["arguments"]))
+
+
+@expect("possible model", said("owner"))
+def choice_that_was_offered():
+    desk = ask()
+    return {"title": 1}[desk]
+
+
+@expect("possible model", said({"title": STORY}))
+def wrong_pattern():
+    answer = ask()
+    return re.search(r"\[.*\]", answer).group()
+
+
+@expect("possible service", (200, {"title": STORY, "rows": [1]}))
+def misspelt_key():
+    found = fetch()
+    return found["rwos"]
+
+
+@expect("possible service", (200, {"title": STORY, "data": {"rows": [1]}}))
+def key_at_another_depth():
+    found = fetch()
+    return found["rows"]
+
+
+@expect("possible service", (200, {"title": STORY, "when": "2026-01-02"}))
+def wrong_format():
+    found = fetch()
+    return time.strptime(found["when"], "%d/%m/%Y")
+
+
+@expect("none", (200, {"title": STORY, "rows": [STORY]}))
+def emptied_on_the_way():
+    rows = client.get(URL).json()["rows"]
+    rows.pop()
+    return rows[0]
+
+
+@expect("none", (200, {"title": STORY}))
+def record_of_the_apps():
+    def summary():
+        return {"name": fetch()["title"]}
+
+    made = summary()
+    return made["price"]
+
+
 @expect("possible model: was a refusal", said(None, refusal=STORY))
 def bare_none():
     kept = [ask()]
@@ -341,7 +408,7 @@ def unrelated_to_a_failed_reply():
     return settings["price"]
 
 
-@expect("none", (200, {"title": STORY, "price": None}))
+@expect("possible service", (200, {"title": STORY, "price": None}))
 def none_of_the_apps():
     found = fetch()
     price = found["price"]

@@ -1,6 +1,7 @@
 """Whether a recorded value is the one that an error complains of, and whether its reply is at fault."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Literal
 
 from crashlab.model import Reply, Shape, Tie
@@ -29,7 +30,7 @@ def fits(shape: Shape, complaint: Complaint, *, is_member: bool = False) -> bool
             return shape.type == {"byte": "bytes"}.get(complaint.found, complaint.found)
         case "key":
             return shape.lacks
-        case "short" if shape.length is not None and complaint.name.lstrip("-").isdecimal():
+        case "short" if shape.length is not None and complaint.name.removeprefix("-").isdecimal():
             return not -shape.length <= int(complaint.name) < shape.length
         case "short" if complaint.operation == "pick" and shape.length is not None:
             return shape.length == 0
@@ -43,42 +44,70 @@ def fits(shape: Shape, complaint: Complaint, *, is_member: bool = False) -> bool
 
 
 def blame(shape: Shape, tie: Tie, reply: Reply, complaint: Complaint) -> Blame:
+    if _is_other_block(tie, reply, complaint):
+        return "reply"
     if tie.how == "near":
-        shows = explains(reply, tie.path, complaint)
-        return "unclear" if shows is None else "reply" if shows else "app"
+        # A dict that was there to compare, and is not the reply's, was made by someone else.
+        is_remade = shape.type == "dict" and reply.whole and not reply.failed
+        shows = None if is_remade else explains(reply, tie.path, complaint)
+        if shows is None:
+            return "unclear"
+        return "reply" if shows else "app"
     if tie.how == "changed" and tie.had_key is not False:
         return "app"
     if reply.failed:
         return "reply"
-    is_envelope = reply.kind == "model" and tie.path[:1] == ("body",)
     # One event of a sound stream is meant to be partial.
-    if reply.streamed and tie.path[:1] == ("body",):
+    if (reply.streamed and tie.path[:1] == ("body",)) or is_as_asked(tie, reply, complaint):
         return "unclear"
     match complaint.fault:
         case "type":
             return _for_type(shape, tie, reply, complaint)
         case "text" if tie.how == "part":
             return _for_part(shape, tie, complaint)
+        # A service writes its dates and numbers in one way, which the app has got wrong.
+        case "text" if reply.kind == "service" and shape.form in ("date", "number"):
+            return "unclear"
         case "key" if tie.had_key:
             return "app"
-        # The app reads a key that it never asked for, or takes another provider's layout for granted.
-        case "key" if reply.kind == "model" and (tie.asked_for_key is False or is_envelope):
+        case "key" if reply.kind == "model" and tie.path[:1] == ("body",) and reply.tool_calls:
             return "unclear"
         case "check":
             return "unclear"
     return "reply"
 
 
+def is_as_asked(tie: Tie, reply: Reply, complaint: Complaint) -> bool:
+    """Whether the slip may be the app's: it reads what it never asked for, or refuses what it did."""
+    is_lacking = tie.had_key is False or tie.how == "absent"
+    if reply.kind == "service":
+        return is_lacking and tie.has_like_key
+    if is_lacking:
+        return tie.requested is False and tie.path[:1] != ("body",)
+    return bool(tie.requested) and (complaint.fault == "choice" or complaint.operation == "keywords")
+
+
+def _is_other_block(tie: Tie, reply: Reply, complaint: Complaint) -> bool:
+    """The model put another kind of content, such as its thinking, where the app looks for text or a call."""
+    is_block = tie.path[-2:-1] in (("content",), ("output",)) and tie.path[-1].startswith("[")
+    is_lacking = complaint.operation == "attribute" and complaint.name in ("text", "content", "input")
+    return reply.kind == "model" and is_block and is_lacking and complaint.found not in _JSON_TYPES
+
+
 def _for_type(shape: Shape, tie: Tie, reply: Reply, complaint: Complaint) -> Blame:
     found = complaint.found or shape.type
     if found == "NoneType":
-        return "reply"
-    is_unparsed = len(tie.path) == 1 and found in ("str", "bytes")
-    if is_unparsed or found not in _JSON_TYPES or tie.how == "absent":
-        return "app" if tie.form == "json" or not is_unparsed else "unclear"
-    # That a number is no text is the app's oversight, and a service's layout is seldom its whim.
-    is_layout = reply.kind == "service" and (tie.how == "key" or shape.type in ("dict", "list"))
+        # A pattern that finds nothing in sound JSON may be the wrong pattern.
+        return "unclear" if tie.how == "part" and tie.form == "json" else "reply"
+    if len(tie.path) == 1 and found in ("str", "bytes") and tie.how == "same":
+        return "app" if tie.form == "json" else "unclear"
+    if found not in _JSON_TYPES or tie.how == "absent":
+        return "app"
+    # That a number is no text is the app's oversight.
     wants_text = found in ("int", "float") and complaint.operation in ("operator", "join", "argument")
+    # A service that gives a field one type throughout may always have done so.
+    kinds = set(reply.fields.get(tie.path[-1], ())) - {"empty", "absent"} if tie.path else set()
+    is_layout = reply.kind == "service" and len(kinds) < 2
     return "unclear" if is_layout or wants_text or tie.how == "part" else "reply"
 
 
@@ -92,49 +121,49 @@ def _for_part(shape: Shape, tie: Tie, complaint: Complaint) -> Blame:
 
 def explains(reply: Reply, reads: Sequence[str], complaint: Complaint) -> bool | None:
     """Whether a reply has the fault, where `reads` lead from it to the culprit. None if unknown."""
+    if (reply.status or 0) >= 300 or reply.reports_error:
+        return True if complaint.found in ("", *_JSON_TYPES) else None
+    if reply.kind == "model":
+        # The JSON that counts is the one in the model's text, not the one that carries the text.
+        reads = list(dropwhile(lambda each: each in ("body", PARSED), reads))
     names = [each for each in reads if each.isidentifier() and each not in ("body", "json")]
     last = names[-1] if names else ""
     is_nothing = complaint.fault == "short" or complaint.found == "NoneType"
-    if (reply.status or 0) >= 300 or reply.reports_error:
-        return True if complaint.found in ("", *_JSON_TYPES) else None
     if complaint.fault == "text" and complaint.expected == "JSON":
-        if reply.kind == "model" and last == "arguments":
-            return reply.cut or None
-        is_whole_text = last in ("", *_TEXTS) and reply.form
-        return (
-            (reply.form != "json" or (False if reply.whole else None))
-            if is_whole_text
-            else reply.failed or None
+        if last in ("", *_TEXTS) and PARSED not in reads[:-1] and reply.form and reply.whole:
+            return reply.form != "json"
+    elif reply.kind == "model" and is_nothing and PARSED not in reads:
+        return _lacks(reply, last, complaint)
+    elif reply.whole and reply.form in ("json", "fenced", "embedded"):
+        return _has_field(
+            reply, last if last in reads[-1:] else "", complaint, is_parsed=PARSED in reads[:-1]
         )
-    if reply.kind == "model" and is_nothing and PARSED not in reads:
-        if last in _CALLS:
-            return None if reply.tool_calls is None else not reply.tool_calls
-        if last in _STRUCTURED:
-            return reply.failed or reply.form not in ("json", "") or None
-        if last in (*_TEXTS, "choices", "parts", "candidates") and not reply.streamed:
-            return (
-                reply.failed or None
-                if reply.length is None
-                else reply.length == 0 or _sound(reply, complaint)
-            )
-    if not reply.whole:
-        return reply.failed or None
-    if complaint.fault == "key" and reply.fields and reply.form in ("json", "fenced", "embedded"):
-        return "absent" in reply.fields.get(complaint.name, ("absent",)) or None
-    is_listed = (
-        PARSED in reads[:-1]
-        and last not in _TEXTS
-        and reply.form == "json"
-        and len(reply.fields) < _MOST_FIELDS
-    )
-    kinds = reply.fields.get(last, ("absent",) if is_listed and complaint.found == "NoneType" else ())
-    if kinds and complaint.fault in ("short", "zero"):
-        return "empty" in kinds or None
-    if kinds and complaint.found in _JSON_TYPES and reads[-1] == last:
-        return complaint.found in kinds or (is_nothing and "absent" in kinds)
+    return reply.failed or None
+
+
+def _lacks(reply: Reply, part: str, complaint: Complaint) -> bool | None:
+    """Whether a model gave nothing for a part of its reply, as SDKs and frameworks name those."""
+    if part in _CALLS:
+        return None if reply.tool_calls is None else not reply.tool_calls
+    if reply.failed:
+        return True
+    if part in _STRUCTURED or (not part and complaint.found == "NoneType"):
+        return (reply.form not in ("json", "") and not reply.tool_calls) or None
+    if part in (*_TEXTS, "choices", "parts", "candidates") and reply.whole and not reply.streamed:
+        # A text that is there is not None, though it may be too short for what was cut from it.
+        return reply.length == 0 or (False if complaint.found == "NoneType" and part in _TEXTS else None)
     return None
 
 
-def _sound(reply: Reply, complaint: Complaint) -> bool | None:
-    """A text that is there is not None, though it may still be too short for what was cut from it."""
-    return False if complaint.found == "NoneType" and reply.whole and not reply.failed else None
+def _has_field(reply: Reply, name: str, complaint: Complaint, *, is_parsed: bool) -> bool | None:
+    """Whether the reply's JSON has the fault under a key."""
+    unlisted = ("absent",) if len(reply.fields) < _MOST_FIELDS else ()
+    if complaint.fault == "key":
+        return "absent" in reply.fields.get(complaint.name, unlisted) or None
+    is_none = complaint.found == "NoneType"
+    kinds = reply.fields.get(name, unlisted if is_none and is_parsed and name not in ("", *_TEXTS) else ())
+    if complaint.fault in ("short", "zero"):
+        return "empty" in kinds or None
+    if kinds and complaint.fault == "type" and complaint.found in _JSON_TYPES:
+        return complaint.found in kinds or (is_none and "absent" in kinds)
+    return None

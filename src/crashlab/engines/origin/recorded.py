@@ -1,6 +1,7 @@
 """What a recording adds: the reply that the culprit came from, and the birthplaces that it rules out."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from crashlab.model import Case, Frame, Hypothesis, Reply, Scene, Shape, Shapes, Standing, Tie
 
 from .birthplace import Birthplace, Traced
-from .blame import PARSED, Blame, blame, explains, fits
+from .blame import PARSED, Blame, blame, explains, fits, is_as_asked
 from .complaint import Complaint
 from .culprit import Failure, culprits_in_line
 from .recorded_history import confirmed, did_not_happen, is_in
@@ -57,16 +58,20 @@ def recorded_hypotheses(case: Case, failure: Failure, traced: Traced) -> tuple[H
         and (links or not any(_asked(birth, reply) for reply in cleared))
     )
     doubts = [
-        f"The request did not ask for '{link.operand.complaint.name}'"
+        "The reply may be as it should, and the app mistaken about it"
         for link in links
-        if link.blame == "unclear" and link.tie.asked_for_key is False and _birth_of(link.reply, traced)
+        if link.blame == "unclear"
+        and is_as_asked(link.tie, link.reply, link.operand.complaint)
+        and _birth_of(link.reply, traced)
     ]
     traced = replace(traced, birthplaces=remaining, gaps=(*traced.gaps, *doubts[:1]))
     root = _root(case.project, shapes)
     sourced = [
         confirmed(each, birth, case) for each, birth in zip(hypotheses(traced), remaining, strict=False)
     ]
-    accounts = list(_by_ties(links, operands, traced, shapes)) or list(_by_source(traced, shapes))
+    accounts = list(_by_ties(links, operands, traced, shapes))
+    if all(each.tie and each.tie.how == "near" and each.standing == "open" for each in accounts):
+        accounts = list(_by_source(traced, shapes)) or accounts
     if not accounts and not remaining and not cleared:
         accounts = list(_by_nearness(operands, shapes))
     # A reply that only may be at fault is no rival to a line of the app's that surely is.
@@ -129,6 +134,8 @@ def _by_ties(
     links = failed or chosen or links
     # Of replies that say the same, the source knows which can get here.
     links = [link for link in links if _birth_of(link.reply, traced)] or links
+    if traced.birthplaces and not traced.gaps:
+        links = [link for link in links if link.tie.sure or _birth_of(link.reply, traced)]
     is_alone = len({link.reply.asked_at[0] for link in links}) == 1
     for link in links:
         birth = _birth_of(link.reply, traced)
@@ -149,7 +156,7 @@ def _by_ties(
                 link.operand.text,
                 link.operand.shape,
                 link.tie,
-                is_at_fault=link.blame == "reply",
+                is_at_fault=link.blame == "reply" and (link.tie.sure or birth is not None),
             )
 
 
@@ -172,12 +179,17 @@ def _by_source(traced: Traced, shapes: Shapes) -> Iterator[Account]:
 
 
 def _by_nearness(operands: list[_Operand], shapes: Shapes) -> Iterator[Account]:
-    """With no tie and no source, the last reply that failed is only worth a look."""
+    """With no tie and no source, the last reply that could have given such a value is only worth a look."""
     for operand in operands[:1]:
-        is_nothing = operand.shape.type in ("NoneType", "") or operand.shape.length == 0
-        reply = next((each for each in shapes.replies if each.failed or _is_silent(each)), None)
-        if reply and is_nothing and not _was_retried(reply, shapes):
-            yield Account(reply, operand.complaint, "open", None, operand.text, operand.shape)
+        shape = operand.shape
+        is_nothing = shape.type in ("NoneType", "") or shape.length == 0
+        name = "".join(re.findall(r"\w+", operand.text)[-1:])
+        kind = "empty" if shape.length == 0 else shape.type
+        for reply in shapes.replies if is_nothing else ():
+            is_faulty = reply.failed or _is_silent(reply) or kind in reply.fields.get(name, ())
+            if is_faulty and not _was_retried(reply, shapes):
+                yield Account(reply, operand.complaint, "open", None, operand.text, shape)
+                return
 
 
 def _is_silent(reply: Reply) -> bool:
@@ -201,7 +213,7 @@ def _is_ruled_out(birth: Birthplace, scene: Scene, shapes: Shapes) -> bool:
 def _explains(birth: Birthplace, reply: Reply) -> bool | None:
     if birth.how not in ("reply", "block"):
         return reply.failed or None
-    reads = (PARSED, *birth.reads) if birth.is_parsed else birth.reads
+    reads = ("text", PARSED, *birth.reads) if birth.is_parsed else birth.reads
     return explains(reply, reads, birth.culprit.complaint)
 
 

@@ -1,5 +1,6 @@
 """The hypothesis that a recorded reply gave birth to the culprit."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from .complaint import Complaint
 _FORMS = {
     "json": "JSON",
     "number": "a number",
+    "date": "a date",
     "empty": "empty",
     "html": "an HTML page",
     "fenced": "JSON inside a Markdown fence",
@@ -61,6 +63,13 @@ class Account(NamedTuple):
     tie: Tie | None = None
     is_at_fault: bool = False
     """Whether the reply was seen to have the fault."""
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The keys that lead from the reply to the culprit."""
+        if self.tie:
+            return self.tie.path
+        return ("", *self.birth.reads) if self.birth else ("", *re.findall(r"\w+", self.operand)[-1:])
 
 
 def hypothesis_of(account: Account, frame: Frame, root: PurePosixPath, shapes: Shapes) -> Hypothesis:
@@ -116,7 +125,7 @@ def hypothesis_of(account: Account, frame: Frame, root: PurePosixPath, shapes: S
 
 def _fault(account: Account) -> tuple[str, str]:
     """What was wrong with the reply, and what to do where it is received."""
-    reply, complaint, tie = account.reply, account.complaint, account.tie
+    reply, complaint = account.reply, account.complaint
     if (reply.status or 0) >= 300:
         retry = ", and retry after a pause" if reply.status == 429 or (reply.status or 0) >= 500 else ""
         return f"had status {reply.status}", f"check the status before using the body{retry}"
@@ -137,28 +146,21 @@ def _fault(account: Account) -> tuple[str, str]:
         return "was a refusal", "check for a refusal, and give it an outcome of its own"
     if reply.broke:
         return "broke off in the middle", f"treat a reply that breaks off as failed, and {_ASK_AGAIN}"
-    schema = "ask for structured output with a schema, " if reply.kind == "model" else ""
-    check = f"{schema}validate the reply, and if it does not fit, {_ASK_AGAIN}"
-    reads = tie.path if tie else account.birth.reads if account.birth else ()
+    reads = account.reads
     names = [each for each in reads if each.isidentifier()]
     is_nothing = complaint.fault == "short" or complaint.found == "NoneType"
-    if (
-        reply.kind == "model"
-        and is_nothing
-        and reply.tool_calls == ()
-        and any("call" in n or "tool" in n for n in names)
-    ):
-        return "called no tool", "force the call with tool_choice, or handle an answer in text"
-    if (
-        reply.kind == "model"
-        and reply.length == 0
-        and "arguments" not in reads
-        and (is_nothing or complaint.fault == "text")
-    ):
-        if reply.tool_calls:
-            return "had a tool call and no text", "handle tool calls before reading the text"
-        return "had no text", f"check that there is text, and if not, {_ASK_AGAIN}"
-    return _misfit(account, names[-1] if names and len(reads) > 1 and "()" not in reads[-1:] else ""), check
+    if reply.kind == "model" and "arguments" not in reads:
+        wants_call = not names or any("call" in name or "tool" in name for name in names)
+        if is_nothing and wants_call and reply.tool_calls == () and reply.length:
+            return "called no tool", "force the call with tool_choice, or handle an answer in text"
+        if reply.length == 0 and (is_nothing or complaint.fault == "text"):
+            if reply.tool_calls:
+                return "had a tool call and no text", "handle tool calls before reading the text"
+            return "had no text", f"check that there is text, and if not, {_ASK_AGAIN}"
+    schema = "ask for structured output with a schema, " if reply.kind == "model" else ""
+    is_field = len(reads) > 1 and reads[-1] != "()" and not (schema and reads[0] == "body")
+    fault = _misfit(account, names[-1] if names and is_field else "")
+    return fault, f"{schema}validate the reply, and if it does not fit, {_ASK_AGAIN}"
 
 
 def _misfit(account: Account, field: str) -> str:
@@ -174,13 +176,17 @@ def _misfit(account: Account, field: str) -> str:
             return f"left out '{complaint.name}'"
         case "text" if complaint.expected == "JSON":
             form = _FORMS.get((tie and tie.form) or shape.form or account.reply.form, "not JSON")
-            return f"had arguments that were {form}" if tie and tie.path == ("arguments",) else f"was {form}"
+            return f"had arguments that were {form}" if "arguments" in account.reads else f"was {form}"
         case "text":
             return f"had text{under} that is not {complaint.expected}"
         case "short" | "count" if tie and tie.how == "part":
             return "was not laid out as expected"
         case "short" | "count":
             return f"had {'too few items' if shape.length is None else counted(shape.length, 'item')}{under}"
+        case "fields" if complaint.operation == "keywords" and tie and tie.had_key is not None:
+            return f"{'made up' if tie.had_key else 'left out'} the argument '{complaint.name}'"
+        case "type" if complaint.found not in (*_TYPES, "int", "float", ""):
+            return f"had a {complaint.found} there"
         case "choice":
             return f"gave an unknown name{under}"
         case "zero":

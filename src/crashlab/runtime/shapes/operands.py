@@ -68,8 +68,13 @@ class Operands:
         find: Callable[[object], Ties],
         asked: Callable[[range], Ties],
         caller: Operands | None = None,
+        tool_call: Known | None = None,
     ) -> None:
-        """`find` looks a value up in the replies, and `asked` gives those that some lines asked for."""
+        """`find` looks a value up in the replies, and `asked` gives those that some lines asked for.
+
+        `tool_call` has the arguments with which a model called this function.
+        """
+        self._tool_call = tool_call
         self._file, self._line, self._variables = file, line, variables
         self._find, self._asked, self._caller = find, asked, caller
         around = statements_at(tree, line)
@@ -412,7 +417,11 @@ class Operands:
     def _argument(self, name: str) -> Known:
         """What the caller passed for a parameter, if its line has one call of this function."""
         scope, caller = self._scope, self._caller
-        if caller is None or not isinstance(scope, FUNCTIONS):
+        if not isinstance(scope, FUNCTIONS):
+            return Known()
+        if self._tool_call and any(each.arg == name for each in (*scope.args.args, *scope.args.kwonlyargs)):
+            return self.child(self._tool_call, name, self._variables.get(name, UNKNOWN))
+        if caller is None:
             return Known()
         calls = [
             node

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
@@ -18,6 +19,8 @@ _MOST_VALUES = 30
 _MOST_VARIABLES = 12
 _MOST_TIES = 4
 _LONGEST_CODE = 1000
+_LONGEST_NAME = 80
+_KEYWORD = re.compile(r"(?:unexpected keyword argument|required [\w-]+ arguments?:) '(\w+)'")
 _STEPS = frozenset({"body", "text", "arguments", "()"})
 
 
@@ -58,15 +61,15 @@ class Scenes:
         # The last word of an expression says whether it is a secret.
         shown_as = name.rstrip("')]") if self._values else None
         shape = shape_of(known.value, self._names, shown_as=shown_as)
-        key = error.args[0] if type(error) is KeyError and error.args else None
-        if type(key) is str and type(known.value) is dict:
+        key = _key_of(error)
+        if key is not None and type(known.value) is dict:
             shape["lacks"] = key not in known.value
         if known.ties:
-            shape["ties"] = [self._tie(tie, key) for tie in _of_each_place(known.ties)]
+            shape["ties"] = [self._tie(tie, known.value, key) for tie in _of_each_place(known.ties)]
             shape["way"] = known.way[-8:]
         return shape
 
-    def _tie(self, tie: Tie, key: object) -> Event:
+    def _tie(self, tie: Tie, value: object, key: str | None) -> Event:
         if tie.reply not in self.replies:
             self.replies.append(tie.reply)
         told: Event = {
@@ -76,9 +79,17 @@ class Scenes:
             "path": [self._step(step) for step in tie.path[:20]],
             "form": json_in(tie.part)[0] if type(tie.part) is str else None,
         }
-        if type(key) is str and type(tie.part) is dict:
+        if key is not None and type(tie.part) is dict:
             told["had_key"] = key in tie.part
-            told["asked_for_key"] = re.search(re.escape(key), tie.reply.request, re.IGNORECASE) is not None
+            told["has_like_key"] = _has_like(tie, key)
+            told["requested"] = key.casefold() in tie.reply.request.casefold()
+        elif tie.how == "absent":
+            told["has_like_key"] = _has_like(tie, str(tie.path[-1]))
+            told["requested"] = str(tie.path[-1]).casefold() in tie.reply.request.casefold()
+        elif type(value) is str and 0 < len(value) < _LONGEST_NAME:
+            # In the request's JSON, the `n` of a line break can stand before a word.
+            word = rf"(?:(?<!\w)|(?<=\\n)){re.escape(value)}(?!\w)"
+            told["requested"] = re.search(word, tie.reply.request) is not None
         return told
 
     def _step(self, step: object) -> str:
@@ -86,6 +97,32 @@ class Scenes:
             return f"[{step}]"
         is_known = self._values or step in self._names or step in _STEPS
         return str(step)[:80] if is_known else "*"
+
+
+def _key_of(error: BaseException | None) -> str | None:
+    """The key or the keyword that an error is about."""
+    if error is None or type(error) not in (KeyError, TypeError) or not error.args:
+        return None
+    said = error.args[0]
+    if type(said) is not str:
+        return None
+    if type(error) is KeyError:
+        return said
+    keyword = _KEYWORD.search(said)
+    return keyword[1] if keyword else None
+
+
+def _has_like(tie: Tie, key: str) -> bool:
+    """Whether the reply has the key only in another spelling or at another depth."""
+    records = [(path, part) for path, part in tie.reply.parts if type(part) is dict]
+    depth = len(tie.path) - (tie.how == "absent")
+    beside = {name for path, part in records if len(path) == depth for name in part}
+    if key in beside:
+        return False
+    spellings = [name.casefold() for name in islice(beside, 200)]
+    return any(key in part for _, part in records) or bool(
+        get_close_matches(key.casefold(), spellings, 1, 0.7)
+    )
 
 
 def _of_each_place(ties: Iterable[Tie]) -> list[Tie]:

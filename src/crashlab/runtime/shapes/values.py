@@ -27,6 +27,7 @@ _MOST_COPIED = 5000
 _DEEPEST = 12
 _MOST_STARTS = 8
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[T ][\d:.+Z -]{1,30})?")
 _FENCE = re.compile(r"```\w*\s*(.*?)(?:```|$)", re.DOTALL)
 _OPENING = re.compile(r"[{\[]")
 _LAST_TOKEN = re.compile(r"[\w.+\\-]*")
@@ -133,6 +134,8 @@ def json_in(text: str) -> tuple[str, Any]:
         return "empty", UNKNOWN
     with suppress(ValueError, RecursionError):
         return "number" if _NUMBER.fullmatch(text) else "json", json.loads(text)
+    if _DATE.fullmatch(text):
+        return "date", UNKNOWN
     if text[:200].lower().startswith(("<!doctype html", "<html", "<head", "<body", "<h1")):
         return "html", UNKNOWN
     fence = _FENCE.search(text)

@@ -18,12 +18,12 @@ from ..events import Event
 from ..replies import Log
 from ..stacks import Failure, entries, is_a, is_users, module_of, place_of
 from . import vocabulary
-from .contents import Contents
+from .contents import PARSED, Contents
 from .operands import USUAL_NAMES, Known, Operands
 from .scenes import Scenes
 from .statements import statements_at
 from .ties import Tie, Ties, found_in
-from .values import UNKNOWN, base_of, fields_of
+from .values import UNKNOWN, as_data, base_of, fields_of, json_in
 
 _MOST_ERRORS = 4
 _MOST_FRAMES = 4
@@ -97,7 +97,14 @@ def _scenes(
         variables = ChainMap(dict(frame.f_locals), frame.f_globals, frame.f_builtins)
         asked = partial(_asked, replies, frame)
         operands = Operands(
-            file, _tree(file), entry.tb_lineno or 0, variables, find=find, asked=asked, caller=operands
+            file,
+            _tree(file),
+            entry.tb_lineno or 0,
+            variables,
+            find=find,
+            asked=asked,
+            caller=operands,
+            tool_call=_tool_call(replies, frame),
         )
         values = {} if frame.f_code.co_name == "<module>" else scenes.variables(frame.f_locals)
         described.append(
@@ -181,6 +188,18 @@ def _asked(replies: list[Contents], frame: FrameType, lines: range) -> Ties:
             if frame_id == id(frame) and code is frame.f_code and line in lines:
                 return (_returned(reply, depth),)
     return ()
+
+
+def _tool_call(replies: list[Contents], frame: FrameType) -> Known | None:
+    """The last call of a tool that has this function's name, and the arguments that it still holds."""
+    for reply in replies:
+        for call in reply.model.calls.values() if reply.model else ():
+            given = json_in(call.arguments)[1] if call.name == frame.f_code.co_name else None
+            if type(given) is dict and all(
+                as_data(frame.f_locals.get(name, UNKNOWN)) == value for name, value in given.items()
+            ):
+                return Known(given, (Tie(reply, "same", ("arguments", PARSED), bool(given), given),))
+    return None
 
 
 def _returned(reply: Contents, depth: int) -> Tie:
