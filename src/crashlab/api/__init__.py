@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from crashlab.lab import Plan
 
     from .active_rules import active_catalog
+    from .changes import Ruling, judge_change
     from .checking import check, check_project, settings_of
     from .conclusions import Conclusion
     from .diagnosing import NO_CRASH_NEXT_STEP, diagnose, diagnose_crashes
@@ -40,6 +41,7 @@ __all__ = [
     "Plan",
     "Replay",
     "Report",
+    "Ruling",
     "Scored",
     "account",
     "active_catalog",
@@ -54,6 +56,7 @@ __all__ = [
     "find_proofs",
     "forget_feed",
     "issue_conclusions",
+    "judge_change",
     "project_files",
     "proof_catalog",
     "prove",
@@ -80,6 +83,7 @@ _EXPORTS = {
     "crashlab.checkpoints": ("Consent",),
     "crashlab.lab": ("Plan",),
     ".active_rules": ("active_catalog",),
+    ".changes": ("Ruling", "judge_change"),
     ".checking": ("check", "check_project", "settings_of"),
     ".conclusions": ("Conclusion",),
     ".diagnosing": ("NO_CRASH_NEXT_STEP", "diagnose", "diagnose_crashes"),

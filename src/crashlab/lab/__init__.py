@@ -2,8 +2,9 @@
 
 from .proofs import ProofProgram
 from .results import Results
+from .sameness import crashes_in, signature
 from .study import Plan, study
-from .trial import Trial, crashes_in, signature
+from .trial import Trial
 
 __all__ = [
     "Plan",

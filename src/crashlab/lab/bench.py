@@ -15,8 +15,9 @@ from crashlab.packages.pythons import Python
 from crashlab.packages.uv import NotInstallable
 
 from .program import Program
+from .sameness import Signature, signature
 from .significance import RACE_LEVEL, STEADY_LEVEL, chance_of_clean_runs, runs_to_screen
-from .trial import Launcher, Runner, Signature, Trial, signature
+from .trial import Launcher, Runner, Trial
 
 Kind = Literal["control", "python", "package", "guard", "fix"]
 _Item = TypeVar("_Item")

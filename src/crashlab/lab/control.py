@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import replace
 
 from .bench import Bench
+from .sameness import signature
 from .significance import rate_interval
-from .trial import signature
 
 _STEADY_RUNS = 6
 _RACE_RUNS = 30

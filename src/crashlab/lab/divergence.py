@@ -14,7 +14,8 @@ from crashlab.model import Crash, Divergence, Outcome
 
 from .bench import Bench, Setup
 from .flip import Flip
-from .stack_source import SourceFile, Statement, read_source, traceable_frames
+from .source_file import SourceFile, Statement
+from .stack_source import read_source, traceable_frames
 
 _TRACER = Path(__file__).with_name("tracer.py")
 # A branch that depends on timing differs between any two runs. It seldom differs alike in two pairs.

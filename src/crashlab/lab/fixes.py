@@ -1,8 +1,9 @@
-"""The set-up for a fix that the user proposes: another version of the script, or a diff."""
+"""The set-up for a fix that the user proposes: another version of the script or project, or a diff."""
 
 import ast
 import re
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -14,7 +15,7 @@ from crashlab.storage.text import source_text
 
 from .bench import Setup
 from .patch import DoesNotApply, FilePatch, read_patch
-from .program import Program
+from .program import Program, files_in
 from .user_files import read_file
 from .variations import describe_moves
 
@@ -28,10 +29,14 @@ class ProposedFix:
     name: str
     content: bytes
     patches: tuple[FilePatch, ...]
-    """Empty if it is a script."""
+    """Empty if it is a script or a folder."""
+    files: Mapping[str, bytes] | None = None
+    """Those of a changed copy of the project."""
 
 
 def read_fix(path: Path) -> ProposedFix:
+    if path.is_dir():
+        return ProposedFix(str(path), b"", (), files_in(path.resolve()))
     content = read_file(path)
     text = source_text(content)
     patches = () if _is_python(text) else tuple(read_patch(text))
@@ -47,11 +52,7 @@ def fix_setup(fix: ProposedFix, control: Setup, installation: Installation, inst
     """The control with the fix applied, in a new environment if the fix changes what the script asks for."""
     setup = control.varied("fix", "diff" if fix.patches else "script", fix.name)
     try:
-        if fix.patches:
-            for patch in fix.patches:
-                setup = _patched(setup, patch, installation)
-        else:
-            setup.program = control.program.changed({control.program.script: fix.content})
+        setup.program, setup.patched = _with_fix(control.program, fix, installation.site_packages)
         recipe = _changed_recipe(control.program, setup.program)
         return _rebuilt(setup, recipe, installer) if recipe else setup
     except DoesNotApply as error:
@@ -69,8 +70,42 @@ def _is_python(text: str) -> bool:
     return True
 
 
-def _patched(setup: Setup, patch: FilePatch, installation: Installation) -> Setup:
-    program, named = setup.program, patch.old or patch.new or ""
+def changed_program(program: Program, change: str | Path) -> Program:
+    """With a diff's text, or with a file or a folder as `--fix` takes them. No installed package changes."""
+    if isinstance(change, Path):
+        return _with_fix(program, read_fix(change), None)[0]
+    if not (patches := read_patch(change.replace("\r\n", "\n"))):
+        raise DoesNotApply("it is not a unified diff")
+    return _with_fix(program, ProposedFix("", b"", tuple(patches)), None)[0]
+
+
+def changes_requirements(before: Program, after: Program) -> bool:
+    changed = (path for path, content in after.files.items() if before.files.get(path) != content)
+    return any(map(_DECLARATIONS.fullmatch, changed))
+
+
+def _with_fix(
+    program: Program, fix: ProposedFix, site_packages: Path | None
+) -> tuple[Program, dict[str, bytes]]:
+    """The program, and the files of installed packages that change."""
+    patched: dict[str, bytes] = {}
+    if fix.files is not None:
+        if program.script not in fix.files:
+            raise DoesNotApply(f"it has no {program.script.removeprefix('app/')}")
+        gone = dict.fromkeys(path for path in program.files if path.startswith("app/"))
+        program = program.changed({**gone, **fix.files})
+    elif not fix.patches:
+        program = program.changed({program.script: fix.content})
+    for patch in fix.patches:
+        program = _patched(program, patch, site_packages, patched)
+    return program, patched
+
+
+def _patched(
+    program: Program, patch: FilePatch, site_packages: Path | None, patched: dict[str, bytes]
+) -> Program:
+    """A change to an installed package goes into `patched`."""
+    named = patch.old or patch.new or ""
     beside_script = PurePosixPath(program.script).parent
     # `diff -u` names any two files, `git diff` adds a prefix, and an upstream patch its repository's layout.
     for tail in (tail for name in filter(None, (patch.old, patch.new)) for tail in _tails(name)):
@@ -79,15 +114,20 @@ def _patched(setup: Setup, patch: FilePatch, installation: Installation) -> Setu
                 patch, path, path in program.files, any(_siblings(path, file) for file in program.files)
             ):
                 content = _applied(patch, program.files.get(path, b""))
-                return replace(setup, program=program.changed({path: content if patch.new else None}))
-        file = installation.site_packages / tail
+                return program.changed({path: content if patch.new else None})
+        if site_packages is None:
+            continue
+        file = site_packages / tail
         if _fits(patch, tail, file.is_file(), "/" in tail and file.parent.is_dir()):
             if patch.new is None:
                 raise DoesNotApply(f"it deletes {tail} from an installed package")
-            before = setup.patched.get(tail) or (file.read_bytes() if patch.old else b"")
-            return replace(setup, patched={**setup.patched, tail: _applied(patch, before)})
+            before = patched.get(tail) or (file.read_bytes() if patch.old else b"")
+            patched[tail] = _applied(patch, before)
+            return program
     if patch.old is None and (tails := _tails(named.removeprefix("b/"))):
-        return replace(setup, program=program.changed({f"app/{tails[0]}": _applied(patch, b"")}))
+        return program.changed({f"app/{tails[0]}": _applied(patch, b"")})
+    if site_packages is None:
+        raise DoesNotApply(f"{named} is not in the project")
     raise DoesNotApply(f"{named} is neither in the project nor in an installed package")
 
 
@@ -124,8 +164,7 @@ def _changed_recipe(before: Program, after: Program) -> Recipe | None:
     )
     if old or new:
         return new if new != old else None
-    changed = (path for path, content in after.files.items() if before.files.get(path) != content)
-    if not any(map(_DECLARATIONS.fullmatch, changed)):
+    if not changes_requirements(before, after):
         return None
     with tempfile.TemporaryDirectory() as scratch:
         after.write(Path(scratch))

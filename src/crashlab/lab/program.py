@@ -7,9 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from crashlab.packages.index_settings import IndexSettings
 from crashlab.packages.project_root import is_common_ground
 from crashlab.packages.recipe import Recipe
+from crashlab.readers.capsules import Capsule
 
+from .capsule_layout import Layout, lay_out
 from .user_files import read_file
 
 _SKIPPED_FOLDERS = re.compile(r"\..*|__pycache__|node_modules|site-packages")
@@ -18,6 +21,14 @@ _SECRET_FILES = re.compile(r"\.env(\..*|rc)?|.*\.env|\.netrc|\.pypirc")
 _MOST_FILES = 5000
 _MOST_BYTES = 100 << 20
 _MOST_FOLDERS = 5000
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What a program gets in place of the outside world."""
+
+    capsule: Capsule
+    layout: Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +43,7 @@ class Program:
     executables: frozenset[str] = frozenset()
     left_out: int = 0
     """How many files did not fit."""
+    recording: Recording | None = None
 
     def changed(self, files: Mapping[str, bytes | None]) -> "Program":
         """The program with these files replaced, added or, for None, removed."""
@@ -86,6 +98,19 @@ def snapshot(script: Path, recipe: Recipe) -> Program:
         frozenset(executables),
         left_out=len(found) + 1 - len(files),
     )
+
+
+def recorded_program(capsule: Capsule, project: Path, recipe: Recipe | None = None) -> Program:
+    """Today's project, to be run on a capsule."""
+    layout = lay_out(capsule, project)
+    program = snapshot(project / layout.anchor, recipe or Recipe(project, "", IndexSettings()))
+    return replace(program, recording=Recording(capsule, layout))
+
+
+def files_in(folder: Path) -> dict[str, bytes]:
+    """Those that a working copy of this folder would have."""
+    first = next(_files(folder), None)
+    return dict(snapshot(first, Recipe(folder, "", IndexSettings())).files) if first else {}
 
 
 def _files(root: Path) -> Iterator[Path]:

@@ -33,7 +33,8 @@ from crashlab.runtime.redaction import MARK
 from .capsule_layout import Layout, lay_out
 from .process import Exit, supervise
 from .program import snapshot
-from .trial import bare_variables, crashes_in, signature, working_copy
+from .sameness import crashes_in, signature
+from .working_copy import bare_variables, working_copy
 
 TIME_LIMIT = 600.0
 

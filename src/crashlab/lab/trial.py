@@ -1,29 +1,32 @@
-"""One run of a program, and what "the same crash" means."""
+"""One run of a program."""
 
+import dataclasses
 import io
 import os
 import re
 import signal
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crashlab.frameworks.recordings import read_recordings
+from crashlab.frameworks.recordings import read_recording, read_recordings
 from crashlab.model import Crash, InputError, Outcome, cleaned
 from crashlab.packages.budget import Budget
 from crashlab.packages.installer import Installation
-from crashlab.readers import ExceptionTree, assemble, normalise_message, read_text
+from crashlab.readers import ExceptionTree, assemble, normalise_message
 from crashlab.runtime import launch_command
 from crashlab.runtime.confinement import Confinement, without_hook_frames
 
+from .footprints import Footprints, ask_for_footprints, read_footprints
 from .process import Exit, supervise
 from .program import Program
+from .replaying import Replayed, Replaying
+from .sameness import Signature, crashes_in, signature
+from .working_copy import bare_variables, working_copy
 
 Launcher = Callable[[Path, list[str]], Sequence[str | Path]]
 """Makes a command from an interpreter and the script with its arguments."""
@@ -31,22 +34,6 @@ Launcher = Callable[[Path, list[str]], Sequence[str | Path]]
 STACK_DUMP = "Fatal Python error: Aborted"
 """What precedes the stacks that a run prints when it is stopped."""
 
-# What an interpreter needs to start, and to check certificates. None of it is a secret.
-_INHERITED = (
-    *("LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
-)
-_SETTINGS = {
-    "PYTHONFAULTHANDLER": "1",
-    "PYTHONIOENCODING": "utf-8:backslashreplace",
-    "NO_COLOR": "1",
-    # Hundreds of runs should reach neither a vendor's telemetry nor the user's own monitor.
-    "DO_NOT_TRACK": "1",
-    "ANONYMIZED_TELEMETRY": "false",
-    "CREWAI_DISABLE_TELEMETRY": "true",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-}
 # A folder that the user names in one of these is a library's cache, which every run may fill.
 _CACHES = (
     *("XDG_CACHE_HOME", "PYTHONPYCACHEPREFIX", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache"),
@@ -54,27 +41,6 @@ _CACHES = (
     *("TIKTOKEN_CACHE_DIR", "NLTK_DATA", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"),
 )
 _UNCAUGHT_ELSEWHERE = re.compile(r"^Exception in thread |Task exception was never retrieved", re.M)
-_VARIES_WITH_PYTHON = re.compile(r"\. Did you (mean|forget).*|^[\w.<>]+\.(?=\w+\(\) )")
-# These have frames of their own only before Python 3.12.
-_INLINED = ("<listcomp>", "<dictcomp>", "<setcomp>")
-
-
-class Signature(NamedTuple):
-    """Looser than a fingerprint, because fixes and releases change the frames above the raise."""
-
-    type: str
-    message: str
-    function: str
-
-
-def signature(crash: Crash) -> Signature:
-    raised = crash.exception
-    # Pythons differ in the spellings that they suggest, and in whether they name a method's class.
-    message = normalise_message(_VARIES_WITH_PYTHON.sub("", raised.message))
-    if raised.name == "RecursionError":  # The stack overflows at an arbitrary point of the cycle.
-        return Signature(raised.name, "", "")
-    functions = [frame.function for frame in raised.frames if frame.function not in _INLINED]
-    return Signature(raised.name, message, functions[-1] if functions else "")
 
 
 @dataclass(frozen=True)
@@ -87,6 +53,8 @@ class Trial:
     """The last is the one that ended the run."""
     stopped: tuple[str, ...] = ()
     """Its attempts to reach outside. With any, how it ended says nothing of the real program."""
+    replayed: Replayed | None = None
+    footprints: Footprints | None = None
 
     @cached_property
     def _signatures(self) -> frozenset[Signature]:
@@ -103,7 +71,7 @@ class Trial:
             return "passes"
         if target in self._signatures:
             return "same-crash"
-        if self.status is None:
+        if self.status is None or (self.replayed and self.replayed.missed and not self.crashes):
             return "inconclusive"
         return "other-crash" if self.crashes else "passes"
 
@@ -132,12 +100,51 @@ class Runner:
             return Trial(ended.status, stderr, (), stopped)
         if ended.status == 0 and not _UNCAUGHT_ELSEWHERE.search(stderr):
             return Trial(0, stderr, ())
-        crashes = crashes_in(stderr.partition(STACK_DUMP)[0] if ended.status is None else stderr)
-        if ended.status and not crashes:
-            # Test runners and some loggers print their tracebacks on standard output.
-            stdout = self._presentable(ended.stdout, program, folder)
-            crashes = crashes_in(stdout) or [_bare_exit(ended.status, stderr)]
-        return Trial(ended.status, stderr, tuple(crashes))
+        stdout = self._presentable(ended.stdout, program, folder)
+        return Trial(ended.status, stderr, _printed(ended.status, stderr, stdout))
+
+    def replay(
+        self,
+        python: Path,
+        program: Program,
+        launcher: Launcher | None = None,
+        *,
+        followed: bool = False,
+        errors: Iterable[str] = (),
+    ) -> Trial:
+        """A run on the program's recording. `followed` asks for its footprints, with these errors' too."""
+        assert program.recording is not None
+        capsule, layout = program.recording.capsule, program.recording.layout
+        with (
+            working_copy(program) as folder,
+            Replaying(capsule, layout, folder / "app") as replaying,
+            Confinement([folder, replaying.folder, *self._writable()]) as confinement,
+        ):
+            shown = partial(self._presentable, program=program, folder=folder)
+            if followed:
+                recorded = read_recording(capsule.event).exceptions if capsule.event else ()
+                ask_for_footprints(replaying.folder, folder, [*errors, *(each.name for each in recorded)])
+            if launcher:
+                command = launcher(python, replaying.arguments)
+            else:
+                is_whole = capsule.start.kind == "program"
+                events = str(replaying.events)
+                command = launch_command(str(python), replaying.arguments, events=events, values=is_whole)
+            ended = supervise(
+                confinement.wrap(command),
+                folder=replaying.cwd,
+                variables=replaying.variables(self._variables(python, program, folder)),
+                limit=self.limit,
+                budget=self.budget,
+            )
+            replayed = replaying.result(ended.status, shown)
+            footprints = read_footprints(replaying.folder) if followed else None
+            stopped = tuple(map(shown, confinement.stopped()))
+        self.stopped.extend(stopped)
+        stderr, crashes = shown(ended.stderr), replayed.crashes[::-1]
+        if ended.status and not (crashes or replayed.missed):
+            crashes = _printed(ended.status, stderr, shown(ended.stdout))
+        return Trial(replayed.status, stderr, () if stopped else crashes, stopped, replayed, footprints)
 
     def record(self, installation: Installation, program: Program, crash: Crash) -> Crash:
         """The crash with what the flight recorder sees of it in one more run, if it happens again."""
@@ -169,25 +176,28 @@ class Runner:
         run = partial(
             supervise,
             folder=folder / next(iter(program.homes)),
-            variables=self._variables(installation, program, folder),
+            variables=self._variables(installation.python, program, folder),
             limit=self.limit,
             budget=self.budget,
         )
         if self.live:
             return run(command), ()
-        caches = [self.variables[name] for name in _CACHES if self.variables.get(name, "").startswith("/")]
         # Some libraries keep a cache beside their code, and the environment is crashlab's own.
-        with Confinement([folder, installation.folder, *caches, *self.writable]) as confinement:
+        with Confinement([folder, installation.folder, *self._writable()]) as confinement:
             ended = run(confinement.wrap(command))
             stopped = tuple(self._presentable(attempt, program, folder) for attempt in confinement.stopped())
         self.stopped.extend(stopped)
         return ended, stopped
 
-    def _variables(self, installation: Installation, program: Program, folder: Path) -> dict[str, str]:
+    def _writable(self) -> list[str | Path]:
+        caches = [self.variables[name] for name in _CACHES if self.variables.get(name, "").startswith("/")]
+        return [*caches, *self.writable]
+
+    def _variables(self, python: Path, program: Program, folder: Path) -> dict[str, str]:
         return {
-            **bare_variables(installation.python, folder),
+            **bare_variables(python, folder),
             "PYTHONPATH": os.pathsep.join(str(folder / path) for path in program.import_paths),
-            "VIRTUAL_ENV": str(installation.folder),
+            "VIRTUAL_ENV": str(python.parent.parent),
             **self.variables,
         }
 
@@ -199,44 +209,29 @@ class Runner:
         return output.replace(str(folder), "/tmp/crashlab")
 
 
-def bare_variables(python: Path, folder: Path) -> dict[str, str]:
-    """Those of a run in this working copy, with none of the user's keys."""
-    return {
-        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-        "HOME": str(folder / "home"),
-        "TMPDIR": str(folder / "tmp"),
-        **_SETTINGS,
-        "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
-    }
-
-
 def _plainly(python: Path, arguments: list[str]) -> Sequence[str | Path]:
     return [python, *arguments]
 
 
-@contextmanager
-def working_copy(program: Program) -> Iterator[Path]:
-    """The program's files, beside an empty home folder and one for temporary files."""
-    with tempfile.TemporaryDirectory(prefix="crashlab-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch).resolve()
-        program.write(folder)
-        (folder / "home").mkdir()
-        (folder / "tmp").mkdir()
-        yield folder
+def _printed(status: int | None, stderr: str, stdout: str) -> tuple[Crash, ...]:
+    crashes = crashes_in(stderr.partition(STACK_DUMP)[0] if status is None else stderr)
+    if status and not crashes:
+        # Test runners and some loggers print their tracebacks on standard output.
+        crashes = crashes_in(stdout) or [_bare_exit(status, stderr)]
+    return tuple(crashes)
 
 
-def crashes_in(output: str) -> list[Crash]:
-    """The crashes that a run printed. The one that ended it comes last, even if a finalizer's follows."""
-
-    def finality(crash: Crash) -> tuple[bool, bool, int]:
-        entries = [raised.frames[0] for raised in crash.exceptions if raised.frames]
-        from_top = any(frame.function == "<module>" for frame in entries)
-        return from_top, bool(entries), output.rfind(crash.exception.headline)
-
-    try:
-        return sorted(read_text(output), key=finality)
-    except InputError:
-        return []
+def captured_crash(trial: Trial) -> Crash | None:
+    """The crash of a replay, if it is the one that its capsule was made of."""
+    replayed = trial.replayed
+    if replayed is None or not trial.crashes:
+        return None
+    if replayed.capsule.event is None:
+        return trial.crashes[-1] if trial.status else None
+    for crash in reversed(trial.crashes):
+        if dataclasses.replace(replayed, crashes=(crash,)).same_crash:
+            return crash
+    return None
 
 
 def _bare_exit(status: int, stderr: str) -> Crash:

@@ -12,7 +12,7 @@ from .need import Need
 from .rule import Dimension, Rule, Severity
 
 Certainty = Literal["proven", "likely", "possible"]
-Outcome = Literal["same-crash", "other-crash", "passes", "inconclusive"]
+Outcome = Literal["same-crash", "other-crash", "passes", "past-crash", "inconclusive"]
 CERTAINTIES: tuple[Certainty, ...] = get_args(Certainty)
 
 

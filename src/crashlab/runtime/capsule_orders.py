@@ -19,10 +19,11 @@ def follow() -> None:
     first = CHILD_VARIABLE not in os.environ
     os.environ[CHILD_VARIABLE] = "1"
     if "capsule" in orders:
-        from .capsules import playback
+        from .capsules import footprints, playback
 
         session.stay_local()
         playback.start(folder, orders, first=first)
+        footprints.follow(folder)
     else:
         from .capsules import capture
 
