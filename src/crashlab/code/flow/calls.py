@@ -51,6 +51,7 @@ _OTHER_PARSERS = (
     "tqdm",
     "langchain_core",
 )
+_READER = re.compile(r"^(?:parse|validate_|repair_json|fromstring|BeautifulSoup|Decimal|strptime|fromiso)")
 _REGEX = re.compile(r"re\.(compile\.)?(search|match|fullmatch|findall|finditer|sub|split)")
 
 
@@ -198,6 +199,8 @@ def _library_call(flow: Flow, callee: Way, given: Given) -> Ways:
     is_standard = root == path or root in sys.stdlib_module_names or root in _OTHER_PARSERS
     if is_standard and (model := FUNCTIONS.get(path) or FUNCTIONS.get(name)):
         return model(flow, given)
+    if _READER.search(name) and (texts := [way for way in given.get(0) if way.form == "outside"]):
+        return [way.derived(given.hop("parsed"), is_parsed=True) for way in texts]
     is_class = name[:1].isupper()
     return [
         born(

@@ -15,7 +15,7 @@ def deciders(flow: Flow, way: Way) -> Ways:
     found: Ways = []
     own = [(way.node, way.context)] if _is_fallback(flow, way) else []
     for node, context in [*own, *_replacements(flow, way)]:
-        for condition in _conditions(flow, node, context):
+        for condition in conditions(flow, node, context):
             for part in ast.walk(condition):
                 if isinstance(part, ast.Name | ast.Call | ast.Attribute | ast.Subscript):
                     near = flow.around(part, context.module, context)
@@ -62,7 +62,8 @@ def _replacements(flow: Flow, way: Way) -> Iterator[tuple[ast.AST, Context]]:
                 yield from ((store.node, context) for store, context in stores if store.node is not target)
 
 
-def _conditions(flow: Flow, node: ast.AST, context: Context) -> Iterator[ast.AST]:
+def conditions(flow: Flow, node: ast.AST, context: Context) -> Iterator[ast.AST]:
+    """What decides, within its function, whether a node is reached."""
     outline = flow.outline(context.module)
     if isinstance(node, ast.stmt) and not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
         yield from _guards_in([node])

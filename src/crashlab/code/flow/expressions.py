@@ -53,9 +53,8 @@ def evaluate(flow: Flow, node: ast.expr, context: Context) -> Ways:
             )
         case ast.JoinedStr():
             pieces = (each.value for each in node.values if isinstance(each, ast.FormattedValue))
-            return computed(
-                here, [way for each in pieces for way in flow.of(each, context)], "str", is_sure=False
-            )
+            causes = from_outside(way for each in pieces for way in flow.of(each, context))
+            return [born("made", node, context, "str", because=causes, is_sure=False)]
         case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
             return [_comprehension(flow, node, here)]
     return [

@@ -35,8 +35,8 @@ class Passages:
     """What the framework passes to a function of the project."""
     attribute: Callable[[Flow, Way, str], Ways | None] | None = None
     """An attribute that an instance inherits from a library's class."""
-    looked_up: Callable[[Flow], Iterable[tuple[ast.expr, Ways]]] | None = None
-    """At a KeyError in the framework's own frames: the expression that gave the key, and its ways."""
+    refused: Callable[[Flow], Iterable[tuple[ast.expr, Ways]]] | None = None
+    """At an error in the framework's own frames: what the project handed to it, and its ways."""
 
 
 class Flow:

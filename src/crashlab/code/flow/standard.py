@@ -74,6 +74,8 @@ def call_method(flow: Flow, way: Way, name: str, given: Given) -> Ways:
         return computed(given, members(flow, given.get(0), hop), "str", "joined into one text")
     if name == "format":
         return computed(given, [way, *everything(given)], "str")
+    if way.how == "dumped" and name in ("read", "strip", "splitlines", "readlines"):
+        return [way]
     if name in _COPIES:
         return awaited([way]) if way.type == "Task" else [way]
     if name in ("model_dump", "dict", "to_dict") and way.is_open:

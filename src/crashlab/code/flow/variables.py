@@ -6,7 +6,7 @@ from ..definitions import FunctionNode
 from ..modules import Module
 from ..names import Names
 from ..values import Imported, Namespace, Symbol, Value
-from .attributes import defined, instance_of, with_default
+from .attributes import defined, inherits, instance_of, with_default
 from .calls import instances_of, packed, runs_of
 from .flow import Flow
 from .functions import decorated_with
@@ -205,7 +205,7 @@ def _as_declared(flow: Flow, context: Context, declared: ast.arg) -> Ways:
         else []
     )
     for kind in kinds:
-        if kind.form == "class":
+        if kind.form == "class" and not inherits(flow, kind, "TypedDict"):
             made = instances_of(flow, kind)
             return made if made[0].given is None else [*made, instance_of(kind)]
         if kind.form == "library" and "." in kind.name and not kind.name.startswith("typing"):

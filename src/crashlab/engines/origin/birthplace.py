@@ -28,6 +28,8 @@ class Birthplace:
     """The attributes and keys that lead from what was born to the culprit, such as `choices`, `message`."""
     is_parsed: bool = False
     """Whether it was parsed from text on its way."""
+    remark: str = ""
+    """What the error or the source adds about the reply."""
     is_sure: bool = True
     """False if a step of its way is a guess."""
 

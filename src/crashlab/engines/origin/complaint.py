@@ -73,6 +73,7 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (r"ValueError: (?P<name>max|min)\(\) .*empty", "short", "pick", "at least one item"),
     (r"(?:StatisticsError|Stop(?:Async)?Iteration): ", "short", "pick", "at least one item"),
     (r"ValueError: (?:not enough|too many) values to unpack \(expected (?P<name>\d+)", "count", "unpack", "{name} items"),
+    (r"UnboundLocalError: .*variable '(?P<name>\w+)'", "check", "raise", "a value for which `{name}` gets set"),
     (r"ZeroDivisionError: ", "zero", "divide", "a number other than zero"),
     (r"(?P<name>JSON)DecodeError: |OutputParserException: Invalid json", "text", "parse", "JSON"),
     (r"ValidationError: (?s:.*)Invalid (?P<name>JSON)", "text", "validate", "JSON"),

@@ -272,6 +272,8 @@ def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
             blamed = receiver if complaint.fault == "text" else node.args[:1]
         case "argument" if complaint.name in ("", name):
             blamed = given
+        case "subscript" if complaint.fault == "key" and name in ("format", "format_map"):
+            blamed = spread if name == "format" else node.args
         case "subscript" if complaint.fault == "key" and name == "pop" and len(node.args) == 1:
             blamed = receiver
     yield from (Culprit(each, complaint, node) for each in blamed if not isinstance(each, ast.Constant))

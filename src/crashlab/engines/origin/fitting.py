@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from crashlab.code.flow.deciding import deciders, is_initial
@@ -14,6 +13,7 @@ from .birthplace import Kind
 from .complaint import Complaint
 
 _PLAIN = ("NoneType", "str", "int", "float", "bool", "list", "dict", "tuple")
+_SIZES = ("short", "zero", "count")
 _SAME_TYPE = {"lines": "list", "float": "int", "Future": "Task", "method": "function"}
 # What an SDK has parsed for the program, so that its type is the model's choice.
 _DATA = {
@@ -67,17 +67,17 @@ class Fitting:
         """None if a way could be the one, but its birth is not known."""
         if not self._can_fail(way):
             return []
-        if self._complaint.found == "coroutine":
-            return (
-                [Suspect("code", "unawaited", way, way.hops[way.made :], way.is_sure, 0, way.name)]
-                if way.form != "unknown"
-                else None
-            )
+        if self._complaint.found == "coroutine" and way.form != "unknown":
+            return [Suspect("code", "unawaited", way, way.hops[way.made :], way.is_sure, 0, way.name)]
         if way.form == "outside":
             return [self._from_outside(way)]
+        if way.form == "library" and way.given and not way.type and self._complaint.found == "NoneType":
+            return [Suspect("code", "library", way, way.hops, False, 6, way.name.rpartition(".")[2])]
         if way.is_open or way.how == "unknown" or way.type == "state":
             return None
-        return list(self._from_code(way))
+        if way.because and (way.how in ("left-out", "no-match", "lookup") or self._complaint.fault != "type"):
+            return [self._due_to(cause, way) for cause in way.because]
+        return [] if self._complaint.fault in ("check", "fields") else self._from_code(way)
 
     def _can_fail(self, way: Way) -> bool:
         complaint = self._complaint
@@ -161,104 +161,87 @@ class Fitting:
     def _from_outside(self, way: Way) -> Suspect:
         complaint, reads = self._complaint, set(way.reads)
         suspect = self._born_outside(way, way.how)
-        is_typed = not (way.is_parsed or reads & _DATA) or bool(way.type)
-        if (
-            complaint.fault == "type"
-            and complaint.found != "NoneType"
-            and is_typed
-            and way.source != "config"
-        ):
-            if complaint.found.endswith(("Block", "Item", "Part")) or (complaint.found, way.reads[-1:]) == (
-                "list",
-                ("content",),
-            ):
-                return suspect._replace(how="block")
-            # The reply is what it always is, and the code takes it for something else.
-            kind = suspect.kind if way.reads and complaint.found == "str" else "code"
-            return suspect._replace(kind=kind, how="misread", is_sure=False)
-        is_doubtful = complaint.fault == "check" or (
-            complaint.fault == "type" and complaint.found not in _PLAIN
-        )
+        if way.source == "config":
+            return suspect._replace(is_sure=suspect.is_sure and complaint.fault != "check")
+        if complaint.fault == "type":
+            return self._of_another_type(way, suspect)
         # A piece of a stream, or pieces that were joined wrongly, do not parse whatever was sent.
-        is_piece = (
-            complaint.fault == "text"
-            and bool(reads & _STREAMED)
-            and (way.type != "str" or "arguments" in reads)
-        )
-        if way.reads == ("choices",) and complaint.found == "NoneType":
-            # What an SDK makes of an error that came with status 200.
-            return suspect._replace(kind="service", is_sure=False)
-        return suspect._replace(is_sure=suspect.is_sure and not is_doubtful and not is_piece)
+        is_piece = bool(reads & _STREAMED) and (way.type != "str" or "arguments" in reads)
+        is_doubtful = complaint.fault == "check" or (complaint.fault == "text" and is_piece)
+        return suspect._replace(is_sure=suspect.is_sure and not is_doubtful)
+
+    def _of_another_type(self, way: Way, suspect: Suspect) -> Suspect:
+        found, last = self._complaint.found, "".join(way.reads[-1:])
+        if found == "NoneType":
+            # No choices at all is what an SDK makes of an error that came with status 200.
+            return suspect._replace(kind="service", is_sure=False) if way.reads == ("choices",) else suspect
+        if (way.is_parsed or _DATA.intersection(way.reads)) and not way.type:
+            # An agent answers in text unless it has been given a type to answer in.
+            is_untyped = found == "str" and last in ("output", "final_output")
+            return suspect._replace(is_sure=suspect.is_sure and found in _PLAIN and not is_untyped)
+        if found.endswith(("Block", "Item", "Part")) or (found, last) == ("list", "content"):
+            return suspect._replace(how="block")
+        # The reply is what it always is, and the code takes it for something else.
+        kind = suspect.kind if way.reads and found == "str" else "code"
+        return suspect._replace(kind=kind, how="misread", is_sure=False)
 
     def _born_outside(self, way: Way, how: str, *onward: Hop) -> Suspect:
         assert way.source is not None
         kind: Kind = way.source
-        is_sure, doubt = way.is_sure, 3
+        hops, is_sure, doubt = way.hops, way.is_sure, 3
         if way.how == "endpoint":
             kind = "model" if _MODEL_TEXT.intersection(way.reads) else "service"
             is_sure &= kind == "model"
-        elif way.how == "file" and not _SETTINGS_FILE.search(way.name):
-            # The program may have written the file itself, with what it got from elsewhere.
-            is_sure, doubt = False, 5
         elif way.how in ("variable", "unset"):
             doubt = 1
-        return Suspect(kind, how, way, (*way.hops, *onward), is_sure, doubt, way.name)
+        elif way.how == "file":
+            # Its data is born where it is loaded, and not where the file is opened.
+            loads = (n for n, hop in enumerate(hops) if hop.text == "parsed" and hop.module is hops[0].module)
+            hops = hops[next((n for n in loads if abs(hops[n].line - hops[0].line) < 3), 0) :]
+        # The program may have stored the data itself, with what it got from elsewhere.
+        if way.how == "store" or (way.how == "file" and not _SETTINGS_FILE.search(way.name)):
+            is_sure, doubt = False, 5
+        return Suspect(kind, how, way, (*hops, *onward), is_sure, doubt, way.name)
 
-    def _from_code(self, way: Way) -> Iterator[Suspect]:
-        complaint = self._complaint
-        is_sized = complaint.fault in ("short", "zero", "count")
-        if way.because and (way.how in ("left-out", "no-match", "lookup") or complaint.fault != "type"):
-            for cause in way.because:
-                how = way.how if way.how in ("no-match", "lookup") else cause.how
-                suspect = self._born_outside(cause, how, *way.hops)
-                # A filter or a key that never fits would be the code's own fault.
-                is_own = (way.how == "filtered" and cause.source != "model") or (
-                    way.form == "absent" and self._is_never_asked_for(cause)
-                )
-                yield suspect._replace(
-                    is_sure=suspect.is_sure and way.is_sure and not is_own and complaint.fault != "check"
-                )
-            return
-        if complaint.fault in ("check", "fields"):
-            return
+    def _due_to(self, cause: Way, way: Way) -> Suspect:
+        """The code made the value, but only because of what came from outside."""
+        suspect = self._born_outside(
+            cause, way.how if way.how in ("no-match", "lookup") else cause.how, *way.hops
+        )
+        may_be_own = (
+            self._complaint.fault == "check"
+            or (way.how == "filtered" and cause.source != "model")
+            or (way.how == "lookup" and way.form != "absent")  # The table may be the one that lacks it.
+            or (way.type in ("generator", "iterator") and len(way.hops) > 1)  # It may have been used up.
+            or (way.form == "absent" and self._is_never_asked_for(cause))
+        )
+        return suspect._replace(is_sure=suspect.is_sure and way.is_sure and not may_be_own)
+
+    def _from_code(self, way: Way) -> list[Suspect]:
         is_mistake = way.how in _MISTAKES
-        causes = (
-            []
-            if way.how in (*_MISTAKES, "removed") and way.how != "not-returned"
-            else deciders(self._flow, way)
-        )
-        for cause in causes:
-            yield self._born_outside(cause, "fallback", *way.hops)._replace(
-                is_sure=False, doubt=2 + is_mistake
-            )
-        is_plain = way.type in ("NoneType", "dict", "list", "tuple", "str", "") and way.how not in (
-            "computed",
-            "cut",
-            "lookup",
-            "removed",
-        )
-        is_sure = way.is_sure and not causes and (is_mistake or (is_plain and self._is_telling(way)))
-        is_late = way.how in ("cut", "placeholder") or bool(causes) or is_initial(self._flow, way)
-        doubt = (
-            0
-            if is_mistake or (way.how == "cut" and "Unterminated" in self._message)
-            else 4
-            if is_late or is_sized
-            else 2
-        )
-        yield Suspect(
-            "code",
-            way.how or ("initial" if is_initial(self._flow, way) else "literal"),
-            way,
-            way.hops,
-            is_sure,
-            doubt,
-            way.name,
-        )
+        may_be_fallback = way.how == "not-returned" or not (is_mistake or way.how == "removed")
+        causes = deciders(self._flow, way) if may_be_fallback else []
+        is_first = is_initial(self._flow, way)
+        if is_mistake or (way.how == "cut" and "Unterminated" in self._message):
+            doubt = 0
+        elif causes or is_first or way.how in ("cut", "placeholder") or self._complaint.fault in _SIZES:
+            doubt = 4
+        else:
+            doubt = 2
+        is_sure = way.is_sure and not causes and (is_mistake or self._is_telling(way))
+        how = way.how or ("initial" if is_first else "literal")
+        fallbacks = [self._born_outside(cause, "fallback", *way.hops) for cause in causes]
+        return [
+            *(each._replace(is_sure=False, doubt=2) for each in fallbacks),
+            Suspect("code", how, way, way.hops, is_sure, doubt, way.name),
+        ]
 
     def _is_telling(self, way: Way) -> bool:
         """Whether the value is at fault, where it could as well be the line that uses it."""
         complaint = self._complaint
+        is_data = way.type in ("NoneType", "dict", "list", "tuple", "str", "")
+        if not is_data or way.how in ("computed", "cut", "lookup", "removed"):
+            return False
         if complaint.fault == "type":
             return complaint.found == "NoneType" or complaint.operation in ("attribute", "subscript", "index")
         return way.how not in ("filtered", "collected")

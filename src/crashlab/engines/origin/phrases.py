@@ -1,6 +1,7 @@
 """The words for each mechanism by which a bad value is born."""
 # ruff: noqa: E501 (a table reads best with one row to a line)
 
+import re
 from typing import NamedTuple
 
 from .birthplace import Kind
@@ -27,6 +28,7 @@ _CODE = {
     "placeholder": Words("The placeholder from {place} is used before any node has replaced it", "puts a placeholder into the state", "Have a node set the real value first, or start with {expected} at {place}."),
     "unknown-name": Words("{place} gives '{key}', which is not among the names that it is looked up in", "gives '{key}'", "Give one of the known names at {place}, or add '{key}' to them."),
     "no-key": Words("The dict made at {place} has no '{subject}'", "makes a dict without '{subject}'", "Add '{subject}' at {place}, or read the key that is set there."),
+    "library": Words("{subject}() at {place} can give None, and nothing tests for that", "{subject}() can give None", "Test the result at {place}, and deal with the case that {subject}() has nothing to give."),
     "removed": Words("What is needed is taken out of `{subject}` at {place}", "takes it out", "Take it out of a copy at {place}, or read it before that line runs."),
     "no-return": Words("{subject}() ends without a `return` after {place}, so it gives None", "{subject}() runs off its end and gives None", "Return a value or raise an error on the path that ends at {place}."),
     "not-passed": Words("The call at {place} leaves `{subject}` out, so it is None", "leaves `{subject}` out", "Pass `{subject}` at {place}, or give it a default that can be used."),
@@ -76,7 +78,7 @@ def wrong(complaint: Complaint) -> str:
         "choice": f"names something{name} that the code does not know",
         "fields": f"does not give {complaint.expected}",
         "zero": "is empty or zero",
-        "check": "fails the program's own check",
+        "check": f"leaves `{complaint.name}` unset" if complaint.name else "fails the program's own check",
     }[complaint.fault]
 
 
@@ -99,3 +101,20 @@ def words(kind: Kind, how: str, subject: str, complaint: Complaint, place: str =
 def crash_note(culprit: Culprit) -> str:
     holder = "an item of " if culprit.is_member else ""
     return f"fails: {holder}`{culprit.text}` must be {culprit.complaint.expected}"
+
+
+def remark(kind: Kind, message: str, reads: tuple[str, ...], asking_code: str | None) -> str:
+    """How such a reply comes about. `asking_code` is the source of the function that asked for it."""
+    if kind == "service" and asking_code is not None:
+        if re.search(r"status|\.ok\b|is_?[eE]rror|is_success", asking_code):
+            return "A reply can hold an error, or nothing, although its status is good."
+        return "The code there does not look at the reply's status, so an error is taken for an answer."
+    if kind != "model":
+        return ""
+    if message.startswith("Unterminated string"):
+        return "The text ends inside a string, as it does when a reply is cut off at its token limit."
+    if "(char 0)" in message:
+        return "The text is empty, or starts with prose or a code fence."
+    if "NoneType" in message and reads[-1:] in (("content",), ("parsed",), ("output_parsed",)):
+        return f"A reply has no `{reads[-1]}` when the model refuses, or calls a tool instead."
+    return ""

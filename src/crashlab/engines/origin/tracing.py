@@ -2,20 +2,23 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
+from crashlab.code.flow.deciding import conditions
 from crashlab.code.flow.flow import Flow, head_of
 from crashlab.code.flow.items import items, members, removals
-from crashlab.code.flow.ways import Context, Hop, Ways
+from crashlab.code.flow.reaching import Reach
+from crashlab.code.flow.ways import Context, Hop, Way, Ways
 from crashlab.code.project import collector_paused
 from crashlab.frameworks.source import Source
 from crashlab.model import Crash, OriginStep
 
 from .birthplace import Birthplace, Traced
+from .complaint import Complaint
 from .culprit import Culprit, Failure, culprits
 from .fitting import Fitting, Suspect
-from .phrases import crash_note, words
+from .phrases import crash_note, remark, words
 
 _MOST_STEPS = 12
 _LONGEST_LINE = 200
@@ -77,12 +80,10 @@ class _Tracing:
         """Each operand that can be at fault, with its ways and whether the error surely is about it."""
         flow, failure = self._flow, self._failure
         complaint = failure.complaint
-        if complaint.fault == "key" and not failure.is_direct:
-            choice = complaint._replace(fault="choice", expected="one of the keys")
-            for passages in flow.passages:
-                for node, ways in passages.looked_up(flow) if passages.looked_up else ():
-                    self._line = 0
-                    yield Culprit(node, choice, node), ways, True
+        for passages in flow.passages:
+            for node, ways in passages.refused(flow) if passages.refused and not failure.is_direct else ():
+                self._line = 0
+                yield Culprit(node, _as_refused(complaint), node), ways, True
         if not self._line or not flow.stack:
             return
         context, statement = flow.stack[-1]
@@ -111,17 +112,10 @@ class _Tracing:
         complaint = self._failure.complaint
         nodes: list[ast.expr] = []
         if complaint.fault == "check":
-            above = (statement, *self._flow.outline(context.module).above(statement))
-            tests = [each.test for each in above if isinstance(each, ast.Assert | ast.If)][:1]
-            parts = [node for test in tests for node in ast.walk(test)]
-            bases = {getattr(node, "value", None) for node in parts} | {
-                getattr(node, "func", None) for node in parts
-            }
-            nodes = [
-                node
-                for node in parts
-                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call) and node not in bases
-            ]
+            parts = [node for test in self._checks(context, statement) for node in ast.walk(test)]
+            bases = {getattr(node, field, None) for node in parts for field in ("value", "func")}
+            reads = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+            nodes = [node for node in parts if isinstance(node, reads) and node not in bases]
         elif not self._failure.is_direct:
             calls = [node for node in head_of(statement) if isinstance(node, ast.Call)]
             if complaint.found == "NoneType":
@@ -138,6 +132,15 @@ class _Tracing:
                     )
                 ]
         return [Culprit(node, complaint, statement) for node in nodes]
+
+    def _checks(self, context: Context, statement: ast.stmt) -> Sequence[ast.AST]:
+        """The test that a `raise` stands under, or those that kept a variable from being bound."""
+        outline, unbound = self._flow.outline(context.module), self._failure.complaint.name
+        if unbound:
+            bindings = Reach(outline, (unbound,), context.function).bindings
+            return [test for each in bindings for test in conditions(self._flow, each, context)]
+        above = (statement, *outline.above(statement))
+        return [each.test for each in above if isinstance(each, ast.Assert | ast.If)][:1]
 
     def _ways(self, culprit: Culprit, context: Context) -> Ways:
         flow, complaint, hop = self._flow, culprit.complaint, context.hop(culprit.operand)
@@ -201,8 +204,23 @@ class _Tracing:
             subject=suspect.subject,
             reads=tuple(read for read in way.reads if read != "[]"),
             is_parsed=way.is_parsed,
+            remark=remark(
+                suspect.kind, self._message, way.reads, _code_around(way) if way.how == "reply" else None
+            ),
             is_sure=suspect.is_sure,
         )
+
+
+def _as_refused(complaint: Complaint) -> Complaint:
+    """A framework looks the project's value up, or puts it on the right of an operator."""
+    if complaint.fault == "key":
+        return complaint._replace(fault="choice", expected="one of the keys")
+    return complaint._replace(found=complaint.other or complaint.found, other="")
+
+
+def _code_around(way: Way) -> str:
+    function, module = way.context.function, way.context.module
+    return module.segment(function) if function else module.text
 
 
 def _step(hop: Hop) -> OriginStep:

@@ -51,7 +51,7 @@ def hypothesis(
         standing="met" if is_met else "open",
         scope="derived",
         title=said.title,
-        explanation=f"{said.why} {fate}".strip(),
+        explanation=" ".join(filter(None, [said.why, birth.remark, fate])),
         severity="high",
         dimension="model-and-tool-calls" if birth.kind == "model" else None,
         location=Location(origin.file, origin.line),

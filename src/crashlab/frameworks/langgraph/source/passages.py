@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterator
 
+from crashlab.code.annotations import type_name
+from crashlab.code.definitions import Function
 from crashlab.code.flow.flow import Flow, Passages
 from crashlab.code.flow.functions import exits, returned
 from crashlab.code.flow.outline import last_name
@@ -11,14 +13,17 @@ from crashlab.code.flow.ways import Context, Given, Way, Ways, holding
 from crashlab.frameworks.providers.source.passages import carrier
 
 from ..tracebacks import running_tasks
-from .graphs.graph import ASYNC_RUNS, END, SYNC_RUNS
+from .graphs.graph import ASYNC_RUNS, END, SYNC_RUNS, Graph
 from .graphs.recovery import graphs_of
-from .state_flow import StateFlow
+from .graphs.running import running_graphs
+from .state_flow import StateFlow, given_by
 
 _RUNS = (*SYNC_RUNS, *ASYNC_RUNS)
 
 
 def _result(flow: Flow, callee: Way, given: Given) -> Ways | None:
+    if callee.name == "langgraph.types.interrupt":
+        return flow.passed_as("resume", "Command") or None
     if not callee.name.endswith((".invoke", ".ainvoke")):
         return None
     graphs = (graph for graph in graphs_of(flow.program).all if graph.state)
@@ -35,23 +40,18 @@ def _parameter(flow: Flow, context: Context, declared: ast.arg) -> Ways | None:
     if kind in ("Runtime", "ToolRuntime"):
         return [carrier(context, declared, context=flow.passed_as("context", *_RUNS))]
     if kind == "RunnableConfig" or (declared.arg == "config" and _states(flow, context)):
-        runs = [
-            run
-            for graph in graphs_of(flow.program).all
-            for run, _ in graph.runs
-            if isinstance(run.node, ast.Call)
-        ]
-        calls = [
-            flow.given(run.node, flow.around(run.node, run.module))
-            for run in runs
-            if isinstance(run.node, ast.Call)
-        ]
+        runs = (run for graph in graphs_of(flow.program).all for run, _ in graph.runs)
+        calls = [given_by(flow, run) for run in runs]
         return [
-            way.via(given.hop("given to the run as its config"))
-            for given in calls
-            for way in given.get(1, "config")
+            way.via(each.hop("the run's config")) for each in calls for way in each.get(1, "config")
         ] or None
     own = [each for each in function.args.args if each.arg not in ("self", "cls")]
+    if merged := [
+        way for graph, key in _reduced_by(flow, function) for way in StateFlow(flow, graph).updates(key)
+    ]:
+        return merged
+    if declared.annotation and ast.unparse(declared.annotation).endswith("InjectedState]"):
+        return _states(flow, context, of_tools=True) or None
     if declared is not (own[0] if own else function.args.vararg) or not (states := _states(flow, context)):
         return None
     return (
@@ -61,13 +61,20 @@ def _parameter(flow: Flow, context: Context, declared: ast.arg) -> Ways | None:
     )
 
 
-def _states(flow: Flow, context: Context) -> Ways:
-    """The state that a function is given, as a node or as a router."""
+def _reduced_by(flow: Flow, function: ast.AST) -> Iterator[tuple[Graph, str]]:
+    for graph in graphs_of(flow.program).all:
+        for key, field in graph.schema.fields.items():
+            if isinstance(field.reducer, Function) and field.reducer.definition.node is function:
+                yield graph, key
+
+
+def _states(flow: Flow, context: Context, *, of_tools: bool = False) -> Ways:
+    """The state that a function is given, as a node or as a router, or else as a tool."""
     found: dict[str, Ways] = {}
     for graph in graphs_of(flow.program).all:
         state = StateFlow(flow, graph)
         for name, node in graph.nodes.items() if graph.state else ():
-            if not node.runs_tools and any(body.code is context.function for body in node.bodies):
+            if node.runs_tools == of_tools and any(body.code is context.function for body in node.bodies):
                 found.setdefault(name, []).append(state.before(name))
         for router, sources in graph.routers.items():
             for name in sorted(sources) if router.code is context.function else ():
@@ -78,9 +85,15 @@ def _states(flow: Flow, context: Context) -> Ways:
     return [way for ways in found.values() for way in ways]
 
 
-def _looked_up(flow: Flow) -> Iterator[tuple[ast.expr, Ways]]:
+def _refused(flow: Flow) -> Iterator[tuple[ast.expr, Ways]]:
+    """The answer that a path map lacks, or the update that `operator.add` cannot take."""
     crash = flow.scene.crash
     last = crash.exception.frames[-1:]
+    if last and last[0].owner.path == "langgraph/channels/binop.py":
+        for graph in running_graphs(flow.scene):
+            for key, field in graph.schema.fields.items():
+                if type_name(field.reducer) == "add":
+                    yield ast.Name(key), StateFlow(flow, graph).updates(key)
     if not last or last[0].owner.package != "langgraph" or "ends[" not in last[0].code:
         return
     tasks = running_tasks(crash)
@@ -92,4 +105,4 @@ def _looked_up(flow: Flow) -> Iterator[tuple[ast.expr, Ways]]:
                     yield answers[-1], awaited(returned(flow, run))
 
 
-PASSAGES = Passages(result=_result, parameter=_parameter, looked_up=_looked_up)
+PASSAGES = Passages(result=_result, parameter=_parameter, refused=_refused)

@@ -15,6 +15,11 @@ from crashlab.code.flow.ways import Given, Hop, Key, Way, Ways, born, holding, p
 from .graphs.graph import END, START, Edge, Graph, Node, checkpointers, inputs_of, reach_of
 
 
+def given_by(flow: Flow, step: Step) -> Given:
+    context = flow.around(step.node, step.module)
+    return flow.given(step.node, context) if isinstance(step.node, ast.Call) else Given(step.node, context)
+
+
 class StateFlow:
     def __init__(self, flow: Flow, graph: Graph) -> None:
         self._flow, self._graph = flow, graph
@@ -27,17 +32,13 @@ class StateFlow:
         """The state as the routers after a node get it."""
         return self._state(node, is_after=True)
 
-    def _given(self, step: Step) -> Given:
-        context = self._flow.around(step.node, step.module)
-        assert isinstance(step.node, ast.expr)
-        return (
-            self._flow.given(step.node, context)
-            if isinstance(step.node, ast.Call)
-            else Given(step.node, context)
-        )
+    def updates(self, key: str) -> Ways:
+        """All that the nodes and the input write to a key."""
+        written = [way for node in self._graph.nodes.values() for way in self._written(node, key)]
+        return present(written + self._inputs(key, is_merged=True))
 
     def _unknown(self) -> Way:
-        built = self._given(self._graph.builder)
+        built = given_by(self._flow, self._graph.builder)
         return born("unknown", built.node, built.context)
 
     def _anything(self) -> Ways:
@@ -45,7 +46,7 @@ class StateFlow:
 
     def _state(self, node: str, *, is_after: bool) -> Way:
         walk = self._after if is_after else self._before
-        built = self._given(self._graph.builder)
+        built = given_by(self._flow, self._graph.builder)
 
         def parts(key: Key) -> Ways:
             if not isinstance(key, str):
@@ -96,7 +97,7 @@ class StateFlow:
             found = present(found) + (
                 [] if is_merged else unsure(way for way in found if way.form == "absent")
             )
-        built = self._given(graph.builder)
+        built = given_by(self._flow, graph.builder)
         classes = [way for way in built.get(0, "state_schema") if way.form == "class"]
         defaults = [
             way for cls in classes for way in attribute(self._flow, cls, key, built) if way.form == "made"
@@ -134,7 +135,7 @@ class StateFlow:
             edges = [edge for edge in self._graph.edges if edge.target == name]
             for edge in edges:
                 if edge.send:
-                    found += self._field(self._given(edge.send).get(1, "arg"), key)
+                    found += self._field(given_by(self._flow, edge.send).get(1, "arg"), key)
                 else:
                     found += [self._past(edge, way, key) for way in self._after(edge.source, key, is_merged)]
             if name == END:
@@ -188,7 +189,7 @@ class StateFlow:
             for node in parent.nodes.values():
                 if self._graph in node.subgraphs and not node.bodies:
                     found += StateFlow(self._flow, parent)._before(node.name, key, is_merged)
-        calls = [self._given(run) for run, _ in self._graph.runs]
+        calls = [given_by(self._flow, run) for run, _ in self._graph.runs]
         running = [
             each for each in self._flow.calls_under_way() if any(each.node is run.node for run in calls)
         ]
@@ -211,7 +212,7 @@ class StateFlow:
     def _written(self, node: Node, key: str) -> Ways:
         def find() -> Ways:
             if node.runs_tools:
-                return [self._unknown()] if key in node.writes else []
+                return [self._tool_messages(node)] if key in node.writes else []
             if not node.bodies:
                 inner = [
                     way
@@ -224,9 +225,31 @@ class StateFlow:
 
         return self._flow.once((self._graph, "written", node.name, key), find)
 
+    def _tool_messages(self, node: Node) -> Way:
+        """Their content is what a tool returned, as text, or an error's message."""
+        added = given_by(self._flow, node.added)
+
+        def content() -> Ways:
+            runs = (
+                self._flow.any_run(body.definition.node, body.module)
+                for body in node.bodies
+                if body.definition
+            )
+            texts = [
+                way for run in runs for way in returned(self._flow, run) if way.type == "str" or way.is_open
+            ]
+            return [*texts, self._unknown()]
+
+        return born(
+            "library",
+            added.node,
+            added.context,
+            given=Given(added.node, added.context, keywords={"content": content}),
+        )
+
     def _returned(self, node: Node, body: Activation) -> Ways:
         assert body.definition is not None
-        added = self._given(node.added)
+        added = given_by(self._flow, node.added)
         actions = [way for each in added.positional[-1:] for way in each() if way.node is body.code]
         # Only through its own closure does a decorator's wrapper know which function it wraps.
         if len(actions) == 1 and actions[0].context.given and len(body.definition.node.args.args) < 2:
@@ -242,12 +265,12 @@ class StateFlow:
                     way.but(form="absent", how="no-key", name=key)
                 ]
             elif way.form == "instance":
-                found += attribute(self._flow, way, key, self._given(self._graph.builder))
+                found += attribute(self._flow, way, key, given_by(self._flow, self._graph.builder))
             elif way.type == "NoneType":
                 found.append(way.but(form="absent", how="no-key", type=""))
             elif way.type == "state":
                 found += (
-                    attribute(self._flow, way, key, self._given(self._graph.builder))
+                    attribute(self._flow, way, key, given_by(self._flow, self._graph.builder))
                     if f"set:{key}" in way.marks
                     else []
                 )

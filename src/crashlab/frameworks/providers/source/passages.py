@@ -13,7 +13,7 @@ _SDK_CALL = re.compile(
     r".*\.(?:completions|responses)\.(?:create|parse|stream)\w*"
     r"|(?:anthropic\..*|\..*)\.messages\.(?:create|parse|stream)"
     r"|litellm\.(?:Router\.)?a?(?:completion|responses)|instructor\..*\.create\w*|openai\.ChatCompletion\.a?create"
-    r"|google\..*\.(?:generate_content|send_message)\w*|ollama(?:\.\w+)?\.(?:chat|generate)"
+    r"|google\..*\.(?:generate_content\w*|send_message\w*|\w*Runner\.run\w*)|ollama(?:\.\w+)?\.(?:chat|generate)"
     r"|(?:mistralai|cohere)\..*\.(?:complete|chat|stream)\w*|huggingface_hub\..*\.(?:chat_completion|text_generation)"
     r"|(?:smolagents|agno|autogen_agentchat|llama_index|strands)\..*\.a?(?:run|chat|complete|query)"
 )

@@ -4,7 +4,7 @@ import ast
 import re
 
 from crashlab.code.flow.flow import Flow, Passages
-from crashlab.code.flow.ways import Given, Way, Ways, constants, outside
+from crashlab.code.flow.ways import Given, Lazy, Way, Ways, born, constants, outside, via
 
 _VARIABLE = re.compile(
     r"os\.(?:getenv|environ\.(?:get|__getitem__))|dotenv\.dotenv_values\.(?:get|__getitem__)"
@@ -18,11 +18,14 @@ _MODEL_URL = re.compile(
 )
 _FILE = re.compile(r"open|(?:pathlib|importlib\.resources|aiofiles)\b.*\.(?:open|read_text|read_bytes)")
 _OPTION = re.compile(r"configparser\.\w+\.(?:get|__getitem__)|argparse\.ArgumentParser\.parse_args")
-_QUERY = re.compile(
+_STORE = re.compile(
     r"(?:sqlite3|aiosqlite|psycopg2?|asyncpg|pymysql|sqlalchemy)\..*\.(?:fetch\w*|first|scalar\w*|one_or_none)"
-    r"|redis\..*\.(?:h?get|hgetall|[lr]pop|lrange)|(?:pymongo|motor)\..*\.find(?:_one)?|boto3\.client\.(?!converse|invoke_model)\w+"
-    r"|(?:chromadb|qdrant_client|pinecone|elasticsearch|tavily|exa_py|duckduckgo_search|ddgs|serpapi)\..*\.(?:query\w*|search\w*|text|get_dict)"
-    r"|feedparser\.parse|subprocess\.(?:run|check_output)"
+    r"|redis\..*\.(?:h?get|hgetall|[lr]pop|lrange)|(?:pymongo|motor)\..*\.find(?:_one)?"
+)
+_QUERY = re.compile(
+    r"(?:chromadb|qdrant_client|pinecone|elasticsearch|tavily|exa_py|duckduckgo_search|ddgs|serpapi|firecrawl)"
+    r"\..*\.(?:(?:query|search|scrape|extract|crawl)\w*|text|get_dict)"
+    r"|boto3\.client\.(?!converse|invoke_model)\w+|feedparser\.parse|subprocess\.(?:run|check_output)"
 )
 _FILE_NAME = re.compile(r"[\w./-]+\.(?:json|jsonl|ya?ml|toml|ini|cfg|csv|txt|md)\b")
 
@@ -33,11 +36,12 @@ def _result(flow: Flow, callee: Way, given: Given) -> Ways | None:
     if _REQUEST.fullmatch(callee.name):
         is_model = _MODEL_URL.search(_text_near(given, given.get(0, "url") + given.get(1)))
         return [outside("service", given, "endpoint" if is_model else "reply", name=callee.name)]
-    if _QUERY.fullmatch(callee.name):
-        return [outside("service", given, "query", name=callee.name, is_parsed=True)]
+    if _QUERY.fullmatch(callee.name) or _STORE.fullmatch(callee.name):
+        how = "query" if _QUERY.fullmatch(callee.name) else "store"
+        return [outside("service", given, how, name=callee.name, is_parsed=True)]
     if _FILE.fullmatch(callee.name):
-        named = _FILE_NAME.search(_text_near(given, [*given.get(0), *_makers(callee)]))
-        return [outside("config", given, "file", name=named[0] if named else "")]
+        name = _file_name(given, [*given.get(0), *_makers(callee)])
+        return [outside("config", given, "file", name=name), *(_written_to(flow, name) if name else ())]
     if _OPTION.fullmatch(callee.name):
         return [outside("config", given, "option")]
     return None
@@ -57,6 +61,37 @@ def _variable(callee: Way, given: Given) -> Ways:
         text,
         *(way.but(how="left-out", because=(text,)) if way.form == "made" else way for way in default),
     ]
+
+
+def _file_name(given: Given, ways: Ways) -> str:
+    named = _FILE_NAME.search(_text_near(given, ways))
+    return named[0] if named else ""
+
+
+def _written_to(flow: Flow, name: str) -> Ways:
+    """What the program itself writes into the file of this name."""
+
+    def find() -> Ways:
+        found: Ways = []
+        for given in (each for verb in ("dump", "write_text", "write") for each in flow.calls_named(verb)):
+            match given.node:
+                case ast.Call(ast.Attribute(attr="dump")):
+                    targets = given.get(1)
+                    texts: Lazy = [
+                        born("made", given.node, given.context, "str", how="dumped", given=given)
+                    ].copy
+                case ast.Call(ast.Attribute(holder, "write" | "write_text"), [text, *_]):
+                    targets = flow.of(holder, given.context)
+                    if isinstance(text, ast.BinOp) and isinstance(text.right, ast.Constant):
+                        text = text.left  # The rest ends the line.
+                    texts = flow.lazily(text, given.context)
+                case _:
+                    continue
+            if any(name in (way.name, _file_name(given, _makers(way))) for way in targets):
+                found += via(texts(), given.hop(f"written to {name}"))
+        return found
+
+    return flow.once(("written to", name), find)
 
 
 def _makers(way: Way | None) -> Ways:
