@@ -1,8 +1,9 @@
-"""How fast `crashlab diagnose` starts, and how it copes with a large log.
+"""How fast `crashlab diagnose` starts, and how it copes with a large log and a large project.
 
     python benchmarks/diagnose.py [--megabytes 1000]
 
-Both are ratios to a peer in the same run: importing LangGraph, and a bare loop over the log's lines.
+Each is set against a peer in the same run: importing LangGraph, a bare loop over the log's lines, and a bare
+`ast.parse` of the project.
 Exits with status 1 if a target is missed.
 """
 
@@ -11,6 +12,7 @@ import json
 import os
 import random
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -21,9 +23,12 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from check import BARE, generated_agents, real_code
+
 ROOT = Path(__file__).parent.parent
 PASTES = ROOT / "tests" / "data" / "pastes"
 PROOFS = ROOT / "tests" / "proofs"
+ORIGIN = ROOT / "tests" / "data" / "origins" / "news-brief"
 CRASHLAB = [str(Path(sys.executable).with_name("crashlab")), "diagnose"]
 BARE_LOOP = "import sys\nfor line in open(sys.argv[1], encoding='utf-8'): pass"
 MESSAGE = "Called get_config outside of a runnable context"
@@ -162,6 +167,21 @@ def large_log(megabytes):
     ]
 
 
+def large_project(fill):
+    """A value is traced through a graph and three files, among 100,000 lines of other code."""
+    with tempfile.TemporaryDirectory() as folder:
+        project, report = shutil.copytree(ORIGIN / "app", Path(folder, "app")), Path(folder, "report.json")
+        fill(project, 100_000)
+        command = [*CRASHLAB, ORIGIN / "crash.txt", "--project", project, "-o", report]
+        ours, peer = alternate(command, [sys.executable, "-c", BARE, project], 3)
+        origin = json.loads(report.read_text("utf-8"))["diagnoses"][0]["findings"][0]["origin"]
+    print(f"100,000 lines of {fill.__name__.replace('_', ' ')}: {times(ours)}; ast.parse: {times(peer)}")
+    return [
+        verdict("seconds of CPU", statistics.median(one.cpu_seconds for one in ours), 3),
+        verdict("origins missed", int(not origin or origin["file"] != "search.py"), 0),
+    ]
+
+
 def verdict(name, value, target):
     print(f"  {name}: {value:.3g} (at most {target:.3g}) {'ok' if value <= target else 'MISSED'}")
     return value <= target
@@ -171,4 +191,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--megabytes", type=int, default=1000, help="size of the log")
     size = parser.parse_args().megabytes
-    sys.exit(0 if all([*cold_start(), *large_log(size)]) else 1)
+    verdicts = [*cold_start(), *large_log(size), *large_project(real_code), *large_project(generated_agents)]
+    sys.exit(0 if all(verdicts) else 1)

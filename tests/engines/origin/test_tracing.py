@@ -1,4 +1,6 @@
 import json
+import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,9 @@ from crashlab.engines import Means
 from crashlab.engines.origin import ENGINE
 from crashlab.frameworks.source import read_source
 from crashlab.model import Case
+from crashlab.report.html import render_html
+from crashlab.report.markdown import render_markdown
+from crashlab.report.text import render_text
 
 from .apps import apps, crash_of
 
@@ -42,3 +47,44 @@ def test_a_sample_gets_its_origin_from_the_traceback_and_the_source(path):
     origin = report.diagnoses[0].findings[0].origin
     assert origin.kind == expected["origin_kind"]
     assert {"file": origin.file, "line": origin.line} in expected["origin"]
+
+
+@pytest.fixture(scope="module")
+def report():
+    sample = SAMPLES[0].parents[1] / "news-brief"
+    return crashlab.diagnose((sample / "crash.txt").read_text("utf-8"), project=sample / "app")
+
+
+def test_the_way_runs_from_the_birth_to_the_crash_and_the_fix_is_at_the_birth(report):
+    finding = report.diagnoses[0].findings[0]
+    assert (finding.engine, finding.certainty) == ("origin", "likely")
+    assert [f"{step.file}:{step.line}" for step in finding.origin.path] == [
+        *("search.py:9", "search.py:11", "briefing.py:25", "briefing.py:29", "search.py:15")
+    ]
+    assert "search.py:9" in finding.fixes[0].text
+
+
+@pytest.mark.parametrize(
+    "render", [render_markdown, render_html, partial(render_text, colour=False, width=100)]
+)
+def test_every_format_draws_the_way_as_annotated_source(report, render):
+    page = render(report.diagnoses)
+    parts = ["Born in", "response = requests.get(", "return response.json()", "found = headlines(", "fails:"]
+    positions = [page.index(part) for part in parts]
+    assert positions == sorted(positions)
+
+
+def test_without_a_project_the_source_is_asked_for():
+    [diagnosis] = crashlab.diagnose(
+        SAMPLES[0].parents[1].joinpath("gym-coach/crash.txt").read_bytes()
+    ).diagnoses
+    assert diagnosis.findings[0].origin is None
+    assert diagnosis.needs[0].kind == "project"
+
+
+def test_a_line_that_has_changed_since_the_crash_is_not_traced(tmp_path):
+    sample = SAMPLES[0].parents[1] / "gym-coach"
+    project = shutil.copytree(sample / "app", tmp_path / "app")
+    coach = project / "coach.py"
+    coach.write_text(coach.read_text().replace('self.preferences.get("units", "kg")', "self.other.get(1)"))
+    assert not examined((sample / "crash.txt").read_text("utf-8"), project)

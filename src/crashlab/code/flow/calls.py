@@ -137,7 +137,7 @@ def _as_dict(flow: Flow, instance: Way, given: Given) -> Way:
             return attribute(flow, instance, key, given)
         return [born("absent", given.node, given.context, how="no-key", name=key)]
 
-    return holding(given, "dict", parts)
+    return holding(given, "dict", parts, holder=instance)
 
 
 def _as_tool(given: Given) -> Given:

@@ -37,7 +37,15 @@ def result_of(flow: Flow, function: Way, given: Given) -> Ways:
         if decorated_with(node, "contextmanager", "asynccontextmanager"):
             kind = "context"
         return [
-            born("made", given.node, given.context, kind, name=name, parts=lambda key: _yielded(flow, run))
+            born(
+                "made",
+                given.node,
+                given.context,
+                kind,
+                name=name,
+                holder=function,
+                parts=lambda key: _yielded(flow, run),
+            )
         ]
     if not isinstance(node, ast.AsyncFunctionDef):
         return returned(flow, run)
@@ -45,7 +53,7 @@ def result_of(flow: Flow, function: Way, given: Given) -> Ways:
     def awaited(key: Key) -> Ways:
         return returned(flow, run) if key is Pick.RESULT else []
 
-    return [born("made", given.node, given.context, "coroutine", name=name, parts=awaited)]
+    return [born("made", given.node, given.context, "coroutine", name=name, holder=function, parts=awaited)]
 
 
 def returned(flow: Flow, run: Context) -> Ways:

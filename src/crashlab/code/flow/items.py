@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from .flow import Flow
 from .outline import ADDERS, Store, last_name
@@ -241,7 +242,7 @@ def _own(flow: Flow, way: Way, key: Key, hop: Hop) -> Ways:
     if way.type in ("str", "lines"):
         return [] if isinstance(key, str) else [way.derived(hop, "str")]
     if way.parts:
-        inner_ways = way.parts(key)
+        inner_ways = flow.once((way.identity, key), partial(way.parts, key))
     elif way.form == "made" and isinstance(node, ast.Dict):
         inner_ways = _entries(flow, way, node, key, hop)
     elif way.form == "made" and isinstance(node, ast.List | ast.Tuple | ast.Set):

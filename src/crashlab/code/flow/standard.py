@@ -113,9 +113,13 @@ def _view(flow: Flow, way: Way, name: str, given: Given) -> Way:
         return present(items(flow, [way], Pick.EACH if key == 0 else Pick.ANY, given.hop()))
 
     def row(key: Key) -> Ways:
-        return [holding(given, "tuple", column)] if name == "items" else column(int(name == "values"))
+        return (
+            [holding(given, "tuple", column, holder=way)]
+            if name == "items"
+            else column(int(name == "values"))
+        )
 
-    return holding(given, f"dict_{name}", row, because=from_outside([way]))
+    return holding(given, f"dict_{name}", row, holder=way, because=from_outside([way]))
 
 
 def _parsed(given: Given, texts: Ways) -> Ways:

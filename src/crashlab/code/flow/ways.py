@@ -99,7 +99,7 @@ class Way:
     given: Given | None = None
     """The arguments that it was made with or, of a function, that are bound to it."""
     holder: Way | None = None
-    """The class of an instance, the object of a method, or the library's object that this came from."""
+    """The class of an instance, the object of a method, or whatever else this was taken from."""
     is_parsed: bool = False
     is_awaited: bool = False
     is_sure: bool = True
@@ -107,7 +107,7 @@ class Way:
     @property
     def identity(self) -> tuple[object, ...]:
         """Ways that agree in this differ only in the lines that they took."""
-        holder = self.holder and (self.holder.node, self.holder.context)
+        holder = self.holder and (self.holder.node, self.holder.context, self.holder.reads, self.holder.name)
         causes = tuple(each.node for each in self.because)
         kind = (self.form, self.type, self.name, self.how, self.is_parsed, self.is_awaited, self.is_sure)
         return (self.node, self.context, holder, causes, self.reads, self.marks, *kind)

@@ -6,6 +6,10 @@ from .birthplace import Birthplace, Traced
 from .phrases import words
 
 _MOST_BIRTHPLACES = 4
+# An error can say what is wrong with some data, but the cause is the reply that the data came in.
+_READ_FROM_THE_MESSAGE = frozenset(
+    f"message.{kind}" for kind in ("call", "choice", "data", "syntax", "validation")
+)
 
 
 def hypotheses(traced: Traced) -> tuple[Hypothesis, ...]:
@@ -60,5 +64,6 @@ def hypothesis(
         fixes=(Fix(said.fix),),
         to_confirm=f"Look at the value that {place} gives in a run that fails.",
         needs=() if is_met else (Need("recording"),),
+        rules_out=_READ_FROM_THE_MESSAGE if birth.kind in ("model", "service") else frozenset(),
         support=support,
     )

@@ -60,6 +60,7 @@ class StateFlow:
                         built,
                         "list",
                         lambda index: self._messages(walk(node, key, index != -1), index),
+                        name=f"{key} {is_after} {node}",
                         marks=frozenset({"filled"}),
                     )
                 ]
