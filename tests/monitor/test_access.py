@@ -138,8 +138,11 @@ def test_a_bad_query_is_explained(project, query):
 def test_the_replies_match_the_openapi_description(project):
     project.crash("none left", "OutOfStock")
     [group] = project.diagnosed()
+    assert group["findings"] == project.detail(group)["report"]["diagnoses"][0]["findings"]
     description = project.get("/openapi.json").json()
     bodies = {"patch": {"status": "muted"}, "post": {"text": "KeyError: 'city'"}}
+    proven = group["findings"][0] | {"certainty": "proven"}
+    bodies["put"] = {"version": 1, "signature": ["OutOfStock", "none left", "work"], "findings": [proven]}
     checked = 0
     for path, operations in description["paths"].items():
         for method, operation in operations.items():
@@ -150,8 +153,7 @@ def test_the_replies_match_the_openapi_description(project):
                     reply.raise_for_status().json(), shape | {"components": description["components"]}
                 )
                 checked += 1
-    assert checked == 6
-    assert group["findings"] == project.detail(group)["report"]["diagnoses"][0]["findings"]
+    assert checked == 7
 
 
 def test_metrics(project):

@@ -189,6 +189,7 @@ def test_a_crash_has_the_same_origin_as_on_the_command_line(project):
     project.post("envelope", envelope({"message": text})).raise_for_status()
     [group] = project.diagnosed()
     [expected] = crashlab.diagnose(text, project=case / "app").to_dict()["diagnoses"]
+    assert expected["findings"][0]["origin"]["file"] == "rates.py"
     for part in ("title", "certainty", "location", "origin"):
         assert group["findings"][0][part] == expected["findings"][0][part]
     excerpts = project.detail(group)["code"]["excerpts"]

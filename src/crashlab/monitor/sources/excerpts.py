@@ -63,7 +63,7 @@ def _line_of(frame: Frame, lines: list[str], is_exact: bool) -> int | None:
 def _lines(file: Path) -> list[str]:
     """A file without its secrets. Those that span lines are known only from the whole text."""
     with suppress(OSError):
-        text = source_text(file.read_bytes())
+        text = source_text(file.read_bytes()).removesuffix("\n")
         lines, clean = text.split("\n"), cleaned(text).split("\n")
         if len(clean) == len(lines):
             return clean

@@ -93,15 +93,14 @@ def forget_mirrors(ties: Collection[str]) -> None:
 
 def _mirror_with(source: Source, location: Location, release: str) -> Repository:
     """This machine's mirror, fetched if it is behind, or may be for this release."""
-    mirror = Repository(_mirrors() / f"{source.tie}.git")
-    try:
-        is_usable = (_mirrors() / f"{source.tie}.git" / "HEAD").exists() and bool(mirror.head())
-    except InputError:
-        is_usable = False
-    if not is_usable:
+    mirror = _around(_mirrors() / f"{source.tie}.git")
+    if mirror is None or mirror.head() is None:
+        # No diagnosis waits for a server that is known to be away.
+        if source.error:
+            raise InputError("The repository could not be fetched.", "The project's settings say why.")
         return _fetched(source, location, _BRIEF_SECONDS)
     is_enough = mirror.commit_of(release) if release else _version(source, mirror) == source.version
-    if not is_enough and time.time() - _fetched_at.get(source.tie, 0) > _FETCH_PAUSE_SECONDS:
+    if not (is_enough or source.error) and time.time() - _fetched_at.get(source.tie, 0) > _FETCH_PAUSE_SECONDS:
         with suppress(InputError):
             _fetched(source, location, _BRIEF_SECONDS)
     return mirror

@@ -66,7 +66,7 @@ def bars(hourly: Mapping[int, int], period: Period) -> Bars:
 
 
 class Share(Struct, frozen=True):
-    """The runs of one bar. `height` is the share that failed, against the highest of its chart."""
+    """The runs of one bar. `height` is the share that failed, against the peak."""
 
     start: int
     failed: int
@@ -85,17 +85,26 @@ class Shares(Struct, frozen=True):
     peak: float
 
 
-def shares(runs: Runs, period: Period) -> Shares:
+def shares(agents: Sequence[Runs], period: Period) -> list[Shares]:
+    """A chart for each, all on one scale so that they can be compared."""
     start, width = period.start, 100 / period.bars
+    counted = [_runs_by_bar(runs, period) for runs in agents]
+    peak = max((failed / total for each in counted for _, failed, total in each), default=0)
+
+    def share(index: int, failed: int, total: int) -> Share:
+        height = max(round(100 * failed / total / peak), _LEAST_HEIGHT) if failed else 0
+        return Share(start + index * period.step, failed, total, round(index * width, 2), height)
+
+    return [
+        Shares(runs, period, [share(*bar) for bar in each], round(width * 0.8, 2), peak)
+        for runs, each in zip(agents, counted, strict=True)
+    ]
+
+
+def _runs_by_bar(runs: Runs, period: Period) -> list[tuple[int, int, int]]:
     failures = _by_bar({hour: failed for hour, (_, failed) in runs.hourly.items()}, period)
     totals = _by_bar({hour: sum(counts) for hour, counts in runs.hourly.items()}, period)
-    counted = [(index, *pair) for index, pair in enumerate(zip(failures, totals, strict=True)) if pair[1]]
-    peak = max((failed / total for _, failed, total in counted), default=0)
-    drawn = []
-    for index, failed, total in counted:
-        height = max(round(100 * failed / total / peak), _LEAST_HEIGHT) if failed else 0
-        drawn.append(Share(start + index * period.step, failed, total, round(index * width, 2), height))
-    return Shares(runs, period, drawn, round(width * 0.8, 2), peak)
+    return [(index, failures[index], total) for index, total in enumerate(totals) if total]
 
 
 def _by_bar(hourly: Mapping[int, int], period: Period) -> list[int]:

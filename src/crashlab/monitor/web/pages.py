@@ -179,8 +179,8 @@ def _summary(
         "trend": charts.trend(projects.score_history(connection, project.id, scored.start), scored),
         "scored": scored,
         "chart": charts.bars(projects.hourly_counts(connection, project.id, counted.start, only), counted),
-        "runs": charts.shares(all_runs, counted),
-        "agents": [charts.shares(agent, counted) for agent in agents[:_MOST_AGENTS]],
+        "runs": charts.shares([all_runs], counted)[0],
+        "agents": charts.shares(agents[:_MOST_AGENTS], counted),
         "groups": projects.group_totals(connection, project.id),
         "instances": projects.instance_totals(connection, project.id),
     }
