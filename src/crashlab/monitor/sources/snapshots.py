@@ -100,7 +100,10 @@ def _mirror_with(source: Source, location: Location, release: str) -> Repository
             raise InputError("The repository could not be fetched.", "The project's settings say why.")
         return _fetched(source, location, _BRIEF_SECONDS)
     is_enough = mirror.commit_of(release) if release else _version(source, mirror) == source.version
-    if not (is_enough or source.error) and time.time() - _fetched_at.get(source.tie, 0) > _FETCH_PAUSE_SECONDS:
+    if (
+        not (is_enough or source.error)
+        and time.time() - _fetched_at.get(source.tie, 0) > _FETCH_PAUSE_SECONDS
+    ):
         with suppress(InputError):
             _fetched(source, location, _BRIEF_SECONDS)
     return mirror

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -45,12 +46,15 @@ def parse(document: object) -> Event:
 
 
 def environment_of(event: Event) -> Environment:
+    return _environment(event.python, tuple(event.packages.items()))
+
+
+@lru_cache(maxsize=16)
+def _environment(python: str | None, installed: tuple[tuple[str, str], ...]) -> Environment:
+    """Every event of an app lists the same packages, and cleaning them is most of the cost of reading one."""
     # Not exhaustive: a bundled or vendored package has no metadata folder.
-    packages = {
-        canonical_name(name): Version(version, "observed", _SOURCE)
-        for name, version in event.packages.items()
-    }
-    return Environment(Version(event.python, "observed", _SOURCE) if event.python else None, packages)
+    packages = {canonical_name(name): Version(version, "observed", _SOURCE) for name, version in installed}
+    return cleaned(Environment(Version(python, "observed", _SOURCE) if python else None, packages))
 
 
 def variant_of(event: Event) -> str:
@@ -68,7 +72,7 @@ def crash_of(event: Event) -> Crash:
         crash = dumped[0]
     else:
         raise InputError("The event holds no crash.", NEXT_STEP)
-    return replace(crash, environment=cleaned(environment_of(event)))
+    return replace(crash, environment=environment_of(event))
 
 
 def _tree(thrown: Thrown) -> ExceptionTree:
