@@ -25,6 +25,10 @@ def read(error: Error) -> Hypothesis | None:
         or not error.says(_REFUSAL)
     ):
         return None
+    if (level := error.says(r"^Unknown level: '(\w*)'")) and (line := error.written_at(level[1])):
+        title = f"{line} gives '{level[1]}', which is not the name of a logging level"
+        fix = f"Write DEBUG, INFO, WARNING or ERROR at {line}."
+        return error.answer("choice", title, "The names are in upper case.", fix, at=line)
     found = error.says(_OPTIONS)
     if not found:
         return None

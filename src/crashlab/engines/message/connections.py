@@ -57,7 +57,9 @@ class _Address(NamedTuple):
 def read(error: Error) -> Hypothesis | None:
     text = error.chain_text
     is_socket = re.search(f"{_NO_SOCKET}|Permission denied", text) and (
-        error.passes(r"unixconn|npipe|:(create|open)_unix_connection") or "on socket" in text
+        error.passes(r"unixconn|npipe|:(create|open)_unix_connection")
+        or "on socket" in text
+        or _is_connecting(error)
     )
     if error.is_relayed or not (
         is_socket or re.search(f"{_REFUSED}|{_UNKNOWN_HOST}|{_UNREACHABLE}|{_NO_REASON}", text)
@@ -97,6 +99,12 @@ def read(error: Error) -> Hypothesis | None:
     return _answer(error, service, address)
 
 
+def _is_connecting(error: Error) -> bool:
+    return error.name == "FileNotFoundError" and any(
+        ".connect(" in each.code for each in error.raised.frames[-1:]
+    )
+
+
 def _in_message(text: str) -> _Address | None:
     for pattern in _ADDRESSES:
         if found := re.search(pattern, text):
@@ -118,6 +126,8 @@ def _addresses(constants: list[Constant]) -> Iterator[_Address]:
             # An f-string can end at the colon, and take its port from a name.
             port = found["port"] or (ports[0].text if ports and text.endswith(":") else "")
             yield _Address(found["host"], port, found["scheme"], each)
+        elif text.endswith(".sock"):
+            yield _Address(text, "", "", each)
         elif "host" in pairs:
             yield _Address(pairs["host"], pairs.get("port", ""), "", each)
         elif text in _LOCAL or (re.search("(?i)host(name)?$", each.name) and re.fullmatch(r"[\w.-]+", text)):
@@ -137,10 +147,15 @@ def _configured(error: Error, seen: _Address | None, service: Service | None) ->
         if each.state == "set" and service and service.settings and re.match(service.settings, each.name)
     ]
     lines = [line for name in error.loaded if error.files for line in error.files.lines(name)]
-    for constants in (error.given, _constants_in(lines), implied):
-        overridden = {each.name for each in constants}
-        found = list(_addresses([each for each in constants if seen or each.default_of not in overridden]))
-        if fitting := _fitting(found, seen, service):
+    keys = {each.text for each in error.given}
+    loaded = _constants_in(lines)
+    for constants in (
+        error.given if seen else error.in_force,
+        [each for each in loaded if each.name in keys],
+        loaded,
+        implied,
+    ):
+        if fitting := _fitting(list(_addresses(constants)), seen, service):
             return fitting
     if not error.files or not (seen or service):
         return None
@@ -168,6 +183,8 @@ def _fitting(found: list[_Address], seen: _Address | None, service: Service | No
         return next((each for each in exact if each.fits(seen)), None)
     own = [each for each in found if service and _service_at(each) is service]
     found = own or [each for each in found if not service or not service.ports or not _service_at(each)]
+    # A public site answers on its usual port, so it is seldom the one that is down.
+    found = [each for each in found if each.port or each.host in _LOCAL] or found
     return found[0] if len({str(each) for each in found}) == 1 else None
 
 

@@ -13,6 +13,7 @@ from crashlab.storage.text import decode
 from .encoding import form_of
 from .error import Error
 from .files import Files, Line, base_name
+from .paths import missing_file
 
 _MOST_CANDIDATES = 200
 
@@ -48,6 +49,7 @@ _FAULTS = (
     ("YAML", r"^mapping values are not", "a value holds an unquoted colon, or the line is indented too far", "Quote the value, or line up the key,"),
     ("YAML", r"^.*(cannot start any token|undefined alias|unhashable key|scanning an alias)", "a value starts with a character that YAML reserves", "Quote the value"),
     ("YAML", r"^.*expected <block end>", "its indentation does not fit, or text follows a closing quote", "Line up the block, or quote the whole value,"),
+    ("", r"^.*(quoted scalar|Unterminated string|Illegal character '\\n'|Invalid control)", "a quote is not closed on its line", "Close the quote"),
     ("YAML", r"^.*could not find expected ':'", "a key has no colon and space after it", "Add them, or indent the line under its key,"),
     ("TOML", r"^Invalid value", "text needs quotes, and true and false are lower case", "Quote or correct the value"),
     ("", r"^.*(twice|overwrite|already exists|[Dd]uplicate)", "a key or section is given twice", "Keep one of them"),
@@ -56,6 +58,8 @@ _FAULTS = (
 
 
 def read(error: Error) -> Hypothesis | None:
+    if error.passes("^configparser") and (found := error.says(r"^No section: '(.+)'", r"^'(.+)'$")):
+        return _no_section(error, found[1])
     kind = " ".join([error.raised.type, *error.stack.labels[-1:]])
     format = next((each for each in _FORMATS if re.search(each.errors, kind)), None)
     if format is None:
@@ -66,6 +70,22 @@ def read(error: Error) -> Hypothesis | None:
     if name and error.files and error.files.data(name) is not None:
         return _in_file(error, error.files, format, name, number)
     return _unseen(error, format, name, number)
+
+
+def _no_section(error: Error, section: str) -> Hypothesis | None:
+    """configparser passes over a file that it cannot open, so a missing file shows as a missing section."""
+    paths = [each.text for each in error.given if each.text.endswith((".ini", ".cfg", ".conf"))]
+    if len(paths) != 1 or not error.files or not error.written_at(section):
+        return None
+    name = next(iter(error.files.ending_like(paths[0])), None)
+    if name is None or any(line.text.strip() == f"[{section}]" for line in error.files.lines(name)):
+        return missing_file(error, paths[0])
+    if error.name == "KeyError":
+        return None  # The key of a section that is there gives the same error.
+    title = f"{name} has no section [{section}], which {error.caller} reads"
+    return error.answer(
+        "data", title, "Case counts in a section's name.", f"Add [{section}] to {name}.", at=Line(name, 0)
+    )
 
 
 def _line_number(error: Error) -> int:
@@ -219,7 +239,7 @@ def _unseen(error: Error, format: _Format, name: str, number: int) -> Hypothesis
 
 def _fault(error: Error, format: _Format, lines: list[str]) -> tuple[str, str]:
     # YAML's message quotes the file under each place.
-    complaints = [each for each in error.message.split("\n") if not each.startswith(" ")]
+    complaints = [each for each in error.message.split("\n") if each[:1].strip()]
     text = "\n".join([" ".join(complaints), *(each[:500] for each in lines)])
     for formats, pattern, why, fix in _FAULTS:
         if format.name in (formats or format.name) and re.search(pattern, text):

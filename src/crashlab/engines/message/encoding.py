@@ -34,7 +34,9 @@ def read(error: Error) -> Hypothesis | None:
         return _unwritable(error)
     if error.name != "UnicodeDecodeError":
         return None
-    found = error.says(r"'([\w-]+)' codec can't decode byte 0x(\w\w) in position (\d+)")
+    found = error.says(
+        rf"'(utf-[\w-]+|{_CODE_PAGES})' codec can't decode byte 0x(\w\w) in position (\d{{1,12}})"
+    )
     if not found:
         return None
     codec, byte, position = found[1], int(found[2], 16), int(found[3])

@@ -135,6 +135,12 @@ class Error:
         read = [each for each in self.dotenv if each.state == "set" and each.name in self.inputs.variables]
         return [*(Constant(each.value, each.line, each.name) for each in read), *self.inputs.constants]
 
+    @property
+    def in_force(self) -> list[Constant]:
+        """The same, without the defaults that .env overrides."""
+        overridden = {each.name for each in self.dotenv if each.state == "set"}
+        return [each for each in self.given if each.default_of not in overridden]
+
     @cached_property
     def loaded(self) -> list[str]:
         """The project's files that the failing statement's inputs name."""

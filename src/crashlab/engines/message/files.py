@@ -58,7 +58,9 @@ def _without_secrets(line: Line) -> str:
     is_all_secret = is_dotenv(line.file) or re.search(r"(?i)secret|credential", line.file)
     for name in re.finditer(r"[\w-]+", text):
         is_secret = is_all_secret or is_secret_name(name[0]) or may_be_secret_setting(name[0])
-        if is_secret and text[name.end() :].strip("\"':=, {["):
+        value = text[name.end() :]
+        is_code = line.file.endswith(".py") and not re.match(r"""["']?\]?\s*[:=]\s*["']""", value)
+        if is_secret and value.strip("\"':=, {[") and not is_code:
             text = f"{text[: name.end()]} {MARK}"
             break
     text = re.sub(r"(?<=://)\S*@|(?=[\w+/=-]*\d)[\w+/=-]{24,}", MARK, text)
@@ -145,11 +147,18 @@ class Files:
     def ending_like(self, path: str) -> list[str]:
         """The files of this name that share the most folders with a path from another machine."""
         parts = parts_of(path)
-        found = [name for name in self.names if parts and name.rpartition("/")[2] == parts[-1]]
+        found = self._by_base_name.get(base_name(path), [])
         for depth in range(len(parts), 1, -1):
             if closer := [name for name in found if name.split("/")[-depth:] == parts[-depth:]]:
                 return closer
         return found
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[str]]:
+        grouped: dict[str, list[str]] = {}
+        for name in self.names:
+            grouped.setdefault(name.rpartition("/")[2], []).append(name)
+        return grouped
 
     def in_code(self, word: str, pattern: str = "") -> Iterator[Line]:
         """The lines of Python that hold a word and match a pattern. Comments do not count."""

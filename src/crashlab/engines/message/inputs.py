@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_STEPS = 3000
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_MUTATORS = ("append", "extend", "update", "insert", "setdefault", "add")
+_MUTATORS = ("append", "extend", "update", "insert", "setdefault", "add", "read")
 _LOCAL_LIBRARIES = {
     *("os", "sys", "io", "pathlib", "Path", "glob", "codecs", "tempfile", "importlib", "argparse", "shlex"),
     *("json", "yaml", "ruamel", "toml", "tomli", "tomllib", "tomlkit", "configparser", "csv", "dotenv"),
@@ -140,6 +140,9 @@ class Inputs:
         self.is_own &= source.partition(".")[0] in _LOCAL_LIBRARIES
 
     def _attribute(self, node: ast.Attribute, place: _Place, given_to: str) -> None:
+        if isinstance(node.value, ast.Name) and node.value.id in _LOCAL_LIBRARIES:
+            self._add(node.value, place)
+            return
         is_self = last_name(node.value) in ("self", "cls")
         members = [(module, each) for module in self._near(place) for each in _members(module, node.attr)]
         if is_self:

@@ -97,6 +97,7 @@ def missing_file(error: Error, path: str) -> Hypothesis:
         for frame in (error.stack.user_frame, *error.raised.frames[-1:])
         if frame
     )
+    is_written = is_written or error.passes("^logging/")
     if path.startswith("~"):
         title, explanation = (
             f"{subject} is not found, since nothing expands its ~",
@@ -137,7 +138,7 @@ def missing_file(error: Error, path: str) -> Hypothesis:
 def _whereabouts(files: Files, path: str) -> tuple[str, str] | None:
     """What the project has in its place, and the fix."""
     name = base_name(path)
-    anchored = "from the code's own folder, as Path(__file__).parent / ..."
+    anchored = "from the code's own folder, with Path(__file__).parent"
     if same := files.ending_like(path):
         if is_absolute(path) and f"/{'/'.join(parts_of(path))}".endswith(f"/{same[0]}") and "/" in same[0]:
             return (

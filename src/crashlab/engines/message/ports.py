@@ -62,12 +62,14 @@ def read(error: Error) -> Hypothesis | None:
 
 def _port(error: Error) -> tuple[str, Line | None]:
     if found := error.says(r"', (\d+)[,)]", r"(?i)port(?: in range:)? (\d+)", r"[\d\]t]:(\d{2,5})\b"):
-        settings = error.files.in_settings(found[1], rf"(?i)port\W+{found[1]}\b") if error.files else iter(())
-        return found[1], error.written_at(found[1]) or next(settings, None)
-    numbers = [each for each in error.given if re.fullmatch(r"\d{2,5}", each.text)]
-    named = [each for each in numbers if "port" in each.name.lower()]
-    overridden = {each.name for each in named}
-    ports = [each for each in named if each.default_of not in overridden] or [
-        each for each in numbers if len(each.text) > 3
-    ]
+        port, pattern = found[1], rf"(?i)port\W+{found[1]}\b"
+        lines = (
+            [*error.files.in_settings(port, pattern), *error.files.in_code(port, pattern)]
+            if error.files
+            else []
+        )
+        return port, error.written_at(port) or next(iter(lines), None)
+    numbers = [each for each in error.in_force if re.fullmatch(r"\d{2,5}", each.text)]
+    ports = [each for each in numbers if "port" in each.name.lower()]
+    ports = ports or [each for each in numbers if len(each.text) > 3]
     return (ports[0].text, ports[0].line) if len({each.text for each in ports}) == 1 else ("", None)

@@ -51,7 +51,7 @@ def site_of(frame: Frame, files: Files | None) -> Site:
         module = files.module(line.file)
         return Site(frame, line, module, tuple(_statement_at(module.tree, line.number)) if module else ())
     tree = parsed(frame.code) or parsed(f"{frame.code} pass") or parsed(f"_({frame.code})")
-    line = Line(short_name(frame.file), frame.line or 0, frame.code)
+    line = Line(short_name(frame.file), frame.line or 0, frame.code[:1000])
     return Site(frame, line, None, tuple(_statement_at(tree, 1)) if tree else ())
 
 
@@ -73,12 +73,9 @@ def _statement_at(tree: ast.AST, number: int) -> Iterator[ast.AST]:
         for node in ast.walk(tree)
         if isinstance(node, ast.stmt) and node.lineno <= number <= (node.end_lineno or 0)
     ]
-    if not statements:
-        return
-    # In `with open(path) as file: pass` the line belongs to the head.
-    statement = max(statements, key=lambda node: node.lineno)
-    for field, value in ast.iter_fields(statement):
-        if field not in _BLOCKS:
-            yield from (
-                each for each in (value if isinstance(value, list) else [value]) if isinstance(each, ast.AST)
-            )
+    last = max((node.lineno for node in statements), default=0)
+    for statement in (node for node in statements if node.lineno == last):
+        for field, value in ast.iter_fields(statement):
+            if field not in _BLOCKS:
+                parts = value if isinstance(value, list) else [value]
+                yield from (each for each in parts if isinstance(each, ast.AST))

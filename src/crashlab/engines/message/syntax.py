@@ -1,4 +1,4 @@
-"""Python source that does not compile."""
+"""Python source, or a template, that does not compile."""
 # ruff: noqa: E501 (a table reads best with one row to a line)
 
 import re
@@ -45,9 +45,11 @@ def read(error: Error) -> Hypothesis | None:
         "source code (string )?cannot contain null"
     ):
         return _null_bytes(error)
+    if error.name == "TemplateSyntaxError" and frames and frames[-1].function == "template":
+        return None if error.is_generated or error.below else _invalid_template(error)
     if error.name not in ("SyntaxError", "IndentationError", "TabError"):
         return None
-    if found := error.says(r"Non-UTF-8 code starting with \S+ (?:in file (.+?) )?on line (\d+)"):
+    if found := error.says(r"Non-UTF-8 code starting with \S+ (?:in file (.+?) )?on line (\d{1,9})"):
         file = found[1] or (frames[-1].file if frames else "the script")
         return _not_utf8(error, file, int(found[2]))
     if not frames or frames[-1].function or error.is_generated:
@@ -80,6 +82,16 @@ def _invalid_line(error: Error, frame: Frame) -> Hypothesis:
         f"{why} Python compiles a whole file before it runs any of it.",
         f"{fix} at {line}.",
         evidence=evidence,
+    )
+
+
+def _invalid_template(error: Error) -> Hypothesis:
+    """Jinja adds the template's line to the traceback."""
+    line = error.sites[-1].line
+    title = f"{line} is not a valid template: {error.raised.headline.partition(': ')[2]}"
+    why = "Jinja takes double braces, and a brace with a percent sign, as its own syntax."
+    return error.answer(
+        "syntax", title, why, f"Correct {line}, or put literal braces in a raw block.", evidence=[line.quoted]
     )
 
 

@@ -72,7 +72,7 @@ def read(error: Error) -> Hypothesis | None:
     # Deeper in a library, it is the library that builds the model, and from what is not known.
     if site is None or not all(re.search(_BUILDING, label) for label in error.below):
         return None
-    if call := site.call_of(model):
+    if call := site.call_of(model, "cls"):
         return _built(error, site, model, call, faults)
     if call := site.call_of(*_VALIDATORS):
         return _from_data(
@@ -92,7 +92,8 @@ def _faults(error: Error) -> tuple[str, list[_Fault]]:
     if found := error.says(r"^'(\w+)' is a required property", r"^Object missing required field `(\w+)`"):
         return "the schema", [_Fault(found[1], "Field required")]
     if found := error.says(
-        r"^(Expected .*) - at `\$\.([\w.]+)", r"""(is not [^\n]*)(?s:.*)On instance\S*\['(\w+)'\]:"""
+        r"^(Expected .*) - at `\$\.([\w.]+)",
+        r"""^[^\n]{0,200}?(is not [^\n]{1,100})\n(?s:.*)On instance\S{0,200}\['(\w+)'\]:""",
     ):
         return "the schema", [_Fault(found[2], found[1])]
     return "", []
@@ -114,6 +115,8 @@ def _built(error: Error, site: Site, model: str, call: ast.Call, faults: list[_F
     )
     if not inputs.is_own:
         return None
+    if len(inputs.variables) == len(faults) == 1 and error.says("input_type=NoneType|none is not an allowed"):
+        return unset(error, [*inputs.variables])
     fixes = [_fix(fault, site.line, [*given]) for fault in faults[:3]]
     fixes += [
         f"It comes from the variable {name}, read at {line}: check that too."

@@ -30,6 +30,7 @@ _IMPLIED = {
     "Could not resolve authentication method. Expected": "ANTHROPIC_API_KEY",
     "You must specify a region.": "AWS_DEFAULT_REGION",
 }
+_GET = r"""(?:os\.)?(?:getenv|environ\.get)\(["'](\w+)["']\)"""
 _LOADER = r"\b(load_dotenv|dotenv_values|read_env|read_dotenv)\(|env_file\b|\bdecouple\b|Config\(.*\.env"
 _LAUNCHER = r"""env[_-]file|"env":\s*"|(source|\.) \S*\.env|dotenv run"""
 
@@ -46,6 +47,8 @@ class _Reason(NamedTuple):
 def read(error: Error) -> Hypothesis | None:
     if error.name == "KeyError" and (key := error.says(r"""^['"]([\w.-]+)['"]$""")):
         return _key(error, key[1])
+    if name := _read_as_none(error):
+        return unset(error, [name])
     if implied := next((name for words, name in _IMPLIED.items() if words in error.message), None):
         return unset(error, [implied])
     if error.is_relayed and not error.name.endswith("KeyError"):
@@ -65,6 +68,21 @@ def read(error: Error) -> Hypothesis | None:
         return None
     is_choice = bool(re.search(r"\b(or|either)\b", text))
     return unset(error, list(dict.fromkeys(names[:1] if is_choice else names)))
+
+
+def _read_as_none(error: Error) -> str:
+    """A variable whose None fails in the very line that reads it. `origin` follows one that travels."""
+    if "NoneType" not in error.message or not error.site or error.package:
+        return ""
+    code = error.site.line.text[:500]
+    if error.says(r"^(int|float)\(\) argument") and len(re.findall(r"\b(?:int|float)\(", code)) == 1:
+        found = re.search(rf"\b(?:int|float)\({_GET}\)", code)
+    elif error.says("^str expected"):
+        found = re.search(rf"environ\[.*\] = {_GET}$", code)
+    else:
+        attribute = error.says(r"has no attribute '(\w+)'")
+        found = re.search(rf"{_GET}\.{attribute[1]}\b", code) if attribute else None
+    return found[1] if found else ""
 
 
 def _is_said_to_be_absent(error: Error, name: str) -> bool:
@@ -149,7 +167,7 @@ def _reason(error: Error, name: str) -> _Reason | None:
             f"Write {entry.line} with a plain = after {name}.",
             entry.line,
         )
-    if late := next(error.files.in_code(name, rf"environ\[.{name}.\] *=[^=]"), None):
+    if late := next(error.files.in_code(name, rf"environ\[.{name}.\] *=(?!=|.*{name})"), None):
         return _Reason(f"{late} sets it, but had not run yet", "", f"Run {late} before {error.caller}.", late)
     if near := _near_miss(error, error.files, name):
         fix = f"If they are the same setting, rename {near.name} to {name} at {near.line}."
