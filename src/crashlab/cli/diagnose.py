@@ -1,5 +1,6 @@
 """crashlab diagnose"""
 
+import gc
 from pathlib import Path
 
 import click
@@ -8,6 +9,8 @@ from crashlab.api import active_catalog, diagnose_crashes, read_sources
 from crashlab.report import printable
 
 from .output import emit, progress_bar, report_options, rules_option
+
+_FEW_CRASHES = 10
 
 
 @click.command("diagnose")
@@ -31,4 +34,12 @@ def command(
         crashes, remarks = read_sources(sources, advance)
     for remark in remarks:
         click.echo(printable(remark), err=True)
-    emit(diagnose_crashes(crashes, project=project, catalog=active_catalog(*rules)), format, output)
+    if len(crashes) <= _FEW_CRASHES:
+        # They leave little garbage, and collecting among a project's syntax trees takes as long as parsing.
+        gc.disable()
+    try:
+        diagnoses = diagnose_crashes(crashes, project=project, catalog=active_catalog(*rules))
+    finally:
+        gc.freeze()
+        gc.enable()
+    emit(diagnoses, format, output)

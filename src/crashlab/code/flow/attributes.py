@@ -161,7 +161,7 @@ def _assignments(flow: Flow, way: Way, cls: Way, name: str) -> tuple[Ways, list[
             later.append((context, _set_by(flow, store, context)))
         elif any(each.form == "unknown" for each in holders):
             later.append((context, unsure(_set_by(flow, store, context))))
-    for given in flow.calls_named("setattr"):
+    for given in flow.calls_named("setattr", beside=getattr(cls.node, "name", "")):
         is_named = name in (constants(given.get(1)) or [name])
         if is_named and any((each.holder or each).node in classes for each in given.get(0)):
             later.append((given.context, unsure(via(given.get(2), given.hop("set by its name")))))

@@ -18,6 +18,7 @@ from .ways import Context, Given, Lazy, Source, Way, Ways, born
 # A search that passes a limit ends in an unknown way, so it can only lose certainty.
 _MOST_QUESTIONS = 12_000
 _MOST_LINES_INDEXED = 30_000
+_SMALL_PROJECT = 4_000
 _MOST_WAYS = 48
 _DEEPEST_QUESTION = 90
 _DEEPEST_CONTEXT = 24
@@ -53,6 +54,7 @@ class Flow:
         """The project's frames at the crash, outermost first, each with the statement that it was at."""
         self.is_cut_short = False
         self.modules = _loaded(scene)
+        self._is_small = sum(each.text.count("\n") for each in self.modules) <= _SMALL_PROJECT
         self._evaluate = evaluate
         self._outlines: dict[Module, Outline] = {}
         self._implied: dict[ast.AST, ast.expr] = {}
@@ -105,6 +107,11 @@ class Flow:
             self._outlines[module] = Outline(module)
         return self._outlines[module]
 
+    def near(self, ways: Ways) -> dict[Module, Outline]:
+        """The modules that can hold these values under any name: all, or in a large project those passed."""
+        passed = {hop.module for way in ways for hop in way.hops} | {way.context.module for way in ways}
+        return {each: self.outline(each) for each in self.modules if self._is_small or each in passed}
+
     def mentioning(self, word: str, pattern: str = "") -> Iterator[tuple[Module, Outline]]:
         """The modules whose text has a word, and a pattern. Searching text is far faster than indexing."""
         for module in self.modules:
@@ -117,9 +124,9 @@ class Flow:
                 else:
                     self.is_cut_short = True
 
-    def calls_named(self, name: str) -> list[Given]:
-        """Each call of something with this last name, and each that is handed it."""
-        found = self.mentioning(name, rf"{re.escape(name)}\b")
+    def calls_named(self, name: str, beside: str = "") -> list[Given]:
+        """Each call of something with this last name, or that is handed it, in modules that have a word."""
+        found = self.mentioning(beside or name, rf"{re.escape(name)}\b")
         return [
             self.given(call, self.around(call, module))
             for module, outline in found

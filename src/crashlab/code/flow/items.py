@@ -1,6 +1,7 @@
 """What is in a collection: its literal items, and what is stored into it anywhere in the project."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
@@ -138,12 +139,12 @@ def assigned(flow: Flow, target: ast.AST, context: Context) -> Ways:
 
 def stores_to(flow: Flow, way: Way, key: Key) -> Iterator[tuple[Store, Context, bool]]:
     """The stores that can add a key to a collection, each with whether it surely is to this one."""
-    near = {hop.module for hop in way.hops} | {way.context.module}
-    modules = {module: flow.outline(module) for module in flow.modules if module in near}
-    for word in [*sorted(way.aliases), *([key] if isinstance(key, str) else [])]:
-        modules |= flow.mentioning(
-            word, rf"\b{word}(?:\[|\.(?:app|add|ext|upd|put|set|ins))" if word in way.aliases else ""
-        )
+    near = flow.near([way])
+    modules = dict(near)
+    for alias in () if way.is_open else sorted(way.aliases):
+        modules |= flow.mentioning(alias, rf"{alias}(?:\[.*\] *=|\.(?:app|add|ext|upd|put|set|ins)| *[+|]=)")
+    if isinstance(key, str):
+        modules |= flow.mentioning(key, rf"""{re.escape(key)}["']\] *[+|]?=""")
     for module, outline in modules.items():
         for store in outline.item_stores:
             fixed = getattr(store.node, "slice", None)
@@ -163,9 +164,8 @@ def stores_to(flow: Flow, way: Way, key: Key) -> Iterator[tuple[Store, Context, 
 def removals(flow: Flow, ways: Ways, key: str | None) -> Ways:
     """An `absent` way for each line that can take a key, or with None any item, out of these collections."""
     found = []
-    near = {hop.module for way in ways for hop in way.hops}
-    modules = {module: flow.outline(module) for module in flow.modules if module in near}
-    modules |= flow.mentioning(key, r"\bdel |\.pop\(") if key else ()
+    modules = flow.near(ways)
+    modules |= flow.mentioning(key, rf"""(?:del .*\[|\.pop\()["']{re.escape(key)}""") if key else ()
     for module, outline in modules.items():
         for node, holder in outline.removals:
             context = flow.around(node, module)
