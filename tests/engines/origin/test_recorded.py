@@ -1,12 +1,15 @@
-"""Crashes under the recorder, diagnosed without their source, as on the monitor."""
+"""Crashes under the recorder, diagnosed with their source and, as on the monitor, without."""
 
 import ast
 import json
+import shutil
 
 import pytest
 
+import crashlab
+from crashlab.api import diagnose_crashes
 from crashlab.frameworks.recordings import read_recording
-from tests.runtime.launching import PROGRAMS, diagnosis_of, launch
+from tests.runtime.launching import PROGRAMS, diagnosis_of, launch, script
 
 PROGRAM = PROGRAMS / "bad_values.py"
 LINES = PROGRAM.read_text().splitlines()
@@ -43,6 +46,53 @@ def test_the_reply_is_blamed_as_far_as_the_values_show(events, name):
     assert words in first.title
     assert first.origin.file == PROGRAM.name
     assert first.origin.line in (born_in(name) or born_in("ask", "fetch"))
+
+
+def test_the_source_adds_what_the_values_cannot_show_and_blames_no_sound_reply(events, tmp_path):
+    shutil.copy(PROGRAM, tmp_path)
+    diagnoses = diagnose_crashes(map(read_recording, events.values()), project=tmp_path)
+    firsts = (diagnosis.findings[0] for diagnosis in diagnoses)
+    blamed = {
+        name
+        for name, first in zip(events, firsts, strict=True)
+        if first.certainty != "possible" and first.origin and first.origin.kind != "code"
+    }
+    assert blamed == {name for name in EXPECTED if EXPECTED[name].startswith("proven")} | {"bare_none"}
+
+
+def test_the_steps_rule_out_a_node_that_never_ran(tmp_path):
+    source = """
+        from typing import TypedDict
+        from langgraph.graph import START, StateGraph
+
+        class State(TypedDict):
+            way: str
+            notes: list
+
+        def quick(state):
+            return {"notes": None}
+
+        def thorough(state):
+            return {"notes": None}
+
+        def report(state):
+            return {"way": state["notes"][0]}
+
+        graph = StateGraph(State).add_node(quick).add_node(thorough).add_node(report)
+        graph.add_conditional_edges(START, lambda state: state["way"], ["quick", "thorough"])
+        graph.add_edge("quick", "report").add_edge("thorough", "report")
+        graph.compile().invoke({"way": "THOROUGH".lower()})
+    """
+    result, [event] = launch(tmp_path, script(tmp_path, source))
+    unrecorded = crashlab.diagnose(result.stderr, project=tmp_path).findings
+    [recorded] = diagnose_crashes([read_recording(event)], project=tmp_path)
+    assert sorted((each.origin.line, each.certainty) for each in unrecorded if each.origin) == [
+        (10, "possible"),
+        (13, "possible"),
+    ]
+    assert [(each.origin.line, each.certainty) for each in recorded.findings if each.origin] == [
+        (13, "likely")
+    ]
 
 
 def test_no_prompt_reply_key_or_address_is_in_an_event(events):

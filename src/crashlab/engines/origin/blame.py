@@ -47,6 +47,9 @@ def blame(shape: Shape, tie: Tie, reply: Reply, complaint: Complaint) -> Blame:
     if _is_other_block(tie, reply, complaint):
         return "reply"
     if tie.how == "near":
+        kinds = reply.fields.get(tie.path[-1], ()) if tie.path and reply.whole else ()
+        if shape.length == 0 and shape.type in kinds and not {"empty", "absent", "NoneType"} & set(kinds):
+            return "app"
         # A dict that was there to compare, and is not the reply's, was made by someone else.
         is_remade = shape.type == "dict" and reply.whole and not reply.failed
         shows = None if is_remade else explains(reply, tie.path, complaint)
@@ -58,7 +61,7 @@ def blame(shape: Shape, tie: Tie, reply: Reply, complaint: Complaint) -> Blame:
     if reply.failed:
         return "reply"
     # One event of a sound stream is meant to be partial.
-    if (reply.streamed and tie.path[:1] == ("body",)) or is_as_asked(tie, reply, complaint):
+    if (reply.streamed and tie.path[:1] == ("body",)) or _is_as_asked(tie, reply, complaint):
         return "unclear"
     match complaint.fault:
         case "type":
@@ -77,7 +80,7 @@ def blame(shape: Shape, tie: Tie, reply: Reply, complaint: Complaint) -> Blame:
     return "reply"
 
 
-def is_as_asked(tie: Tie, reply: Reply, complaint: Complaint) -> bool:
+def _is_as_asked(tie: Tie, reply: Reply, complaint: Complaint) -> bool:
     """Whether the slip may be the app's: it reads what it never asked for, or refuses what it did."""
     is_lacking = tie.had_key is False or tie.how == "absent"
     if reply.kind == "service":

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from crashlab.model import Case, Frame, Hypothesis, Reply, Scene, Shape, Shapes, Standing, Tie
 
 from .birthplace import Birthplace, Traced
-from .blame import PARSED, Blame, blame, explains, fits, is_as_asked
+from .blame import PARSED, Blame, blame, explains, fits
 from .complaint import Complaint
 from .culprit import Failure, culprits_in_line
 from .recorded_history import confirmed, did_not_happen, is_in
@@ -52,31 +52,29 @@ def recorded_hypotheses(case: Case, failure: Failure, traced: Traced) -> tuple[H
     cleared = [link.reply for link in links if link.blame == "app" and link.tie.sure]
     links = [link for link in links if link.blame != "app"]
     remaining = tuple(
-        birth
+        _as_recorded(birth, shapes)
         for birth in traced.birthplaces
         if not (_is_ruled_out(birth, scene, shapes) or did_not_happen(birth, case))
         and (links or not any(_asked(birth, reply) for reply in cleared))
     )
-    doubts = [
-        "The reply may be as it should, and the app mistaken about it"
-        for link in links
-        if link.blame == "unclear"
-        and is_as_asked(link.tie, link.reply, link.operand.complaint)
-        and _birth_of(link.reply, traced)
-    ]
-    traced = replace(traced, birthplaces=remaining, gaps=(*traced.gaps, *doubts[:1]))
-    root = _root(case.project, shapes)
+    traced = replace(traced, birthplaces=remaining)
+    accounts = list(_by_ties(links, operands, traced, shapes))
+    # The source takes a reply for the only way. The recording has seen that reply, and is less sure.
+    if any(
+        each.birth and each.standing == "open" and each.tie and each.tie.how != "near" for each in accounts
+    ):
+        traced = replace(traced, gaps=(*traced.gaps, "The reply may be sound, and the app mistaken about it"))
+    elif all(each.tie and each.tie.how == "near" and each.standing == "open" for each in accounts):
+        accounts = list(_by_source(traced, shapes)) or accounts
     sourced = [
         confirmed(each, birth, case) for each, birth in zip(hypotheses(traced), remaining, strict=False)
     ]
-    accounts = list(_by_ties(links, operands, traced, shapes))
-    if all(each.tie and each.tie.how == "near" and each.standing == "open" for each in accounts):
-        accounts = list(_by_source(traced, shapes)) or accounts
     if not accounts and not remaining and not cleared:
         accounts = list(_by_nearness(operands, shapes))
     # A reply that only may be at fault is no rival to a line of the app's that surely is.
     if any(each.standing != "open" for each in sourced):
         accounts = [each for each in accounts if each.birth or each.is_at_fault]
+    root = _root(case.project, shapes)
     told = [hypothesis_of(account, frame, root, shapes) for account in accounts]
     # The recording's words come first, so that they are the ones kept where both tell one story.
     return (*told, *sourced)
@@ -222,6 +220,12 @@ def _asked(birth: Birthplace, reply: Reply) -> bool:
     return birth.kind in ("model", "service") and any(
         line in birth.lines and is_in(file, birth.path[0]) for file, line, _ in reply.asked_at
     )
+
+
+def _as_recorded(birth: Birthplace, shapes: Shapes) -> Birthplace:
+    """To the source, a model that is asked without an SDK is one more service."""
+    kinds = {reply.kind for reply in shapes.replies if _asked(birth, reply)}
+    return replace(birth, kind="model") if kinds == {"model"} else birth
 
 
 def _birth_of(reply: Reply, traced: Traced) -> Birthplace | None:

@@ -178,7 +178,9 @@ class Operands:
 
     def _settled(self, known: Known) -> Known:
         """The value's own contents say more than its nearness to a reply, and its way picks among equals."""
-        if known.value is UNKNOWN or any(tie.sure and tie.how != "near" for tie in known.ties):
+        if known.value is UNKNOWN or any(
+            tie.sure and tie.how not in ("near", "changed") for tie in known.ties
+        ):
             return known
         found = self._find(known.value)
         hints = {id(tie.reply): tie for tie in known.ties}

@@ -67,8 +67,8 @@ def below(tie: Tie, key: str | int, value: object) -> Tie | None:
         inner = part[key]
     except (LookupError, TypeError):
         is_default = as_data(value) in (None, "", [], {}, 0)
-        if is_default and type(part) is dict:
-            return Tie(tie.reply, "absent", path, tie.sure)
+        if type(part) is dict:
+            return Tie(tie.reply, "absent" if is_default else "changed", path, tie.sure)
         return tie if is_default and tie.how == "absent" else None
     is_object = not is_scalar(value) and not base_of(value)
     how = _likeness(as_data(value), inner, is_object=is_object)[1]
