@@ -416,6 +416,20 @@ def none_of_the_apps():
     return price + 1
 
 
+@expect("none", said(STORY))
+def quoted_by_the_app():
+    def refuse(answers):
+        raise RuntimeError(f"Not good enough: {answers.pop()}")
+
+    refuse([ask()])
+
+
+@expect("proven service: left out 'price'", (200, {"rows": [{"id": n, "tags": [1, 2]} for n in range(1500)]}))
+def long_reply():
+    kept = [fetch()]
+    return kept[0]["price"]
+
+
 class Touchy(dict):
     def _refuse(self, *_):
         print("the app's code was run")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..stacks import is_users
 from .contents import Contents, Path
-from .values import UNKNOWN, as_data, base_of, class_part, fields_of, is_scalar, walk
+from .values import MOST_ITEMS, UNKNOWN, as_data, base_of, class_part, fields_of, is_scalar, walk
 
 # Fewer characters than these can be equal by chance.
 _TELLING_TEXT = 8
@@ -70,8 +70,8 @@ def below(tie: Tie, key: str | int, value: object) -> Tie | None:
         if type(part) is dict:
             return Tie(tie.reply, "absent" if is_default else "changed", path, tie.sure)
         return tie if is_default and tie.how == "absent" else None
-    is_object = not is_scalar(value) and not base_of(value)
-    how = _likeness(as_data(value), inner, is_object=is_object)[1]
+    data, is_object = as_data(value), not is_scalar(value) and not base_of(value)
+    how = "changed" if data is UNKNOWN else _likeness(data, inner, is_object=is_object)[1]
     return Tie(tie.reply, how, path, tie.sure, inner)
 
 
@@ -133,7 +133,7 @@ def _data_in(reply: Contents, data: Any, *, is_object: bool) -> Iterator[tuple[f
     if strings and strings.isdisjoint(reply.strings):
         return
     for path, part in reply.parts:
-        if type(part) is type(data) and (type(part) is dict or len(part) == len(data)):
+        if type(part) is type(data) and (type(part) is dict or min(len(part), MOST_ITEMS) == len(data)):
             weight, how = _likeness(data, part, is_object=is_object)
             if weight >= _TELLING_DATA or (weight and how == "same"):
                 tie = Tie(reply, how, path, weight >= _TELLING_DATA, part)
@@ -159,15 +159,18 @@ def _holds(data: Any, part: Any) -> bool:
     if type(data) is dict and type(part) is dict:
         return all(key in data and _holds(data[key], item) for key, item in part.items())
     if type(data) is list and type(part) is list:
-        return len(data) == len(part) and all(map(_holds, data, part))
-    return bool(data == part)
+        return len(data) == min(len(part), MOST_ITEMS) and all(map(_holds, data, part))
+    # What was too much to copy is no sign of a change.
+    return data is UNKNOWN or bool(data == part)
 
 
 def _weight(data: Any) -> int:
     """A key counts for little: the app's own records have the same ones."""
-    leaves = (part for _, part in walk(data) if type(part) in (str, int, float))
-    keys = sum(len(part) for _, part in walk(data) if type(part) is dict)
-    return sum(len(str(leaf)) for leaf in leaves) + 3 * keys
+    if type(data) is dict:
+        return 3 * len(data) + sum(map(_weight, data.values()))
+    if type(data) is list:
+        return sum(map(_weight, data))
+    return len(str(data)) if type(data) in (str, int, float) else 0
 
 
 def _wrapped(replies: Sequence[Contents], data: Any) -> Iterator[tuple[float, Tie]]:

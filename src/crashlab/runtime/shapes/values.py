@@ -20,7 +20,7 @@ UNKNOWN: Any = ...
 """In place of a value that could not be had."""
 MOST_ITEMS = 1000
 
-_SCALARS = (str, int, float, bool, type(None), bytes)
+_SCALARS = frozenset(map(id, (str, int, float, bool, type(None), bytes)))
 _COLLECTIONS = (dict, list, tuple, set, frozenset)
 _MOST_KEYS = 12
 _MOST_COPIED = 5000
@@ -43,12 +43,16 @@ def type_name(value: object) -> str:
 
 
 def is_scalar(value: object) -> bool:
-    return any(type(value) is kind for kind in _SCALARS)
+    # By id, since a metaclass can have its own way to compare and to hash.
+    return id(type(value)) in _SCALARS
 
 
 def base_of(value: object) -> Any:
     """The built-in collection that a value is one of, if any."""
-    return next((base for base in _COLLECTIONS if issubclass(type(value), base)), None)
+    for base in _COLLECTIONS:
+        if issubclass(type(value), base):
+            return base
+    return None
 
 
 def items_of(value: Any) -> list[Any]:
@@ -102,9 +106,9 @@ def as_data(value: object) -> Any:
             return value
         if issubclass(type(value), str):
             return str.__str__(value)
-        if room < 0 or depth > _DEEPEST or value is UNKNOWN or is_code(value):
-            return UNKNOWN
         base = base_of(value)
+        if room < 0 or depth > _DEEPEST or value is UNKNOWN or (not base and is_code(value)):
+            return UNKNOWN
         if base and base is not dict:
             return [copy(item, depth + 1) for item in items_of(value)]
         if base:

@@ -27,6 +27,7 @@ from .values import UNKNOWN, as_data, base_of, fields_of, json_in
 
 _MOST_ERRORS = 4
 _MOST_FRAMES = 4
+_MOST_PARTS = 30_000
 _MOST_REPLIES = 16
 _LONGEST_FILE = 20_000
 _INLINE = ("<lambda>", "<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
@@ -35,8 +36,7 @@ _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
 def testify(failure: Failure) -> Event:
-    kept = [each for each in Log.recent.copy() if each.exchange.status is not None]
-    replies = [Contents(each) for each in reversed(kept)]
+    replies, are_all = _newest_replies()
     names, variables = vocabulary.of_the_app([frame.f_code.co_filename for frame in failure.frames])
     scenes = Scenes(names, values=failure.values)
     found: dict[int, tuple[object, Ties]] = {}
@@ -51,10 +51,33 @@ def testify(failure: Failure) -> Event:
     for error in failure.errors[:_MOST_ERRORS]:
         described += _scenes(error, failure, scenes, replies, find)
     if not failure.values:
-        failure.withheld += [text for reply in scenes.replies for text in reply.quotable]
+        # A model may repeat a library's own words, so those are compared only with the replies at hand.
+        quoted = replies if any(map(_is_raised_by_the_app, failure.errors)) else scenes.replies
+        failure.withheld += [text for reply in quoted for text in reply.quotable]
     told, is_all = _told(scenes.replies, replies, names, values=failure.values)
     recording = {"scenes": described, "replies": told, "variables": variables}
-    return {"shapes": {**recording, "all_replies": is_all and Log.count == len(Log.recent)}}
+    return {"shapes": {**recording, "all_replies": is_all and are_all}}
+
+
+def _is_raised_by_the_app(error: BaseException) -> bool:
+    places = [place_of(entry.tb_frame, entry.tb_lineno) for entry in entries(error)]
+    return any(
+        is_users(file) and linecache.getline(file, line).lstrip().startswith(("raise ", "assert "))
+        for file, line, _ in places[-1:]
+    )
+
+
+def _newest_replies() -> tuple[list[Contents], bool]:
+    """As many as can be searched without holding the app up, and whether there were no others."""
+    replies: list[Contents] = []
+    parts = 0
+    for kept in reversed(Log.recent.copy()):
+        if parts > _MOST_PARTS:
+            return replies, False
+        if kept.exchange.status is not None:
+            replies.append(Contents(kept))
+            parts += len(replies[-1].parts)
+    return replies, Log.count == len(Log.recent)
 
 
 def _told(
