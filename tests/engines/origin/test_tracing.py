@@ -88,3 +88,26 @@ def test_a_line_that_has_changed_since_the_crash_is_not_traced(tmp_path):
     coach = project / "coach.py"
     coach.write_text(coach.read_text().replace('self.preferences.get("units", "kg")', "self.other.get(1)"))
     assert not examined((sample / "crash.txt").read_text("utf-8"), project)
+
+
+def test_a_value_is_followed_from_one_step_of_a_crewai_flow_to_the_next(tmp_path):
+    (tmp_path / "flow.py").write_text(
+        "from crewai import Crew\n"
+        "from crewai.flow.flow import Flow, listen, start\n"
+        "class Memo(Flow):\n"
+        "    @start()\n"
+        "    def plan(self):\n"
+        "        return Crew().kickoff().json_dict\n"
+        "    @listen(plan)\n"
+        "    def keep(self, outline):\n"
+        "        self.state['outline'] = outline\n"
+        "    @listen(keep)\n"
+        "    def write(self):\n"
+        "        return self.state['outline']['title']\n"
+    )
+    text = """  File "/app/flow.py", line 12, in write
+    return self.state['outline']['title']
+           ~~~~~~~~~~~~~~~~~~~~~^^^^^^^^^
+TypeError: 'NoneType' object is not subscriptable"""
+    origin = examined(text, tmp_path)[0].origin
+    assert (origin.kind, [step.line for step in origin.path]) == ("model", [6, 9, 12])

@@ -158,19 +158,11 @@ def _length(flow: Flow, given: Given) -> Ways:
 
 def _collects(type_name: str) -> Model:
     def model(flow: Flow, given: Given) -> Ways:
-        sources = given.positional[-1:]
-        causes = from_outside(way for each in sources for way in each())
-        return [
-            holding(
-                given,
-                type_name,
-                lambda key: (
-                    members(flow, given.get(len(given.positional) - 1), given.hop()) if sources else []
-                ),
-                because=causes,
-                how="collected" if sources else "",
-            )
-        ]
+        if not given.positional:
+            return [holding(given, type_name, lambda key: [])]
+        each = _each_of(flow, given, given.positional[-1])
+        causes = from_outside(given.positional[-1]())
+        return [holding(given, type_name, lambda key: each(), because=causes, how="collected")]
 
     return model
 

@@ -119,9 +119,10 @@ class Fitting:
             return way.type != "NoneType" or wanted == "None"
         if self._complaint.operation in ("argument", "pick") or not wanted:
             return False
-        return str(
-            getattr(way.node, "value", None) if way.type != "str" or not way.name else way.name
-        ) == wanted or constants([way]) == [wanted]
+        if way.type == "NoneType":
+            return wanted == "None"
+        # A library's constant, such as END, goes by its value as its name.
+        return wanted in (way.name, *map(str, constants([way]) or ()))
 
     def _can_misparse(self, way: Way) -> bool:
         is_json = self._complaint.name == "JSON"

@@ -2,12 +2,11 @@
 
 import ast
 
-from crashlab.code.flow.attributes import attribute, inherits, instance_of, lineage
-from crashlab.code.flow.calls import instances_of
+from crashlab.code.flow.attributes import declarations, inherits, instance_of, lineage
 from crashlab.code.flow.flow import Flow, Passages
-from crashlab.code.flow.functions import result_of
+from crashlab.code.flow.functions import returned
 from crashlab.code.flow.outline import last_name
-from crashlab.code.flow.standard import FUNCTIONS, awaited
+from crashlab.code.flow.standard import FUNCTIONS
 from crashlab.code.flow.ways import Context, Given, Way, Ways, born
 from crashlab.frameworks.providers.source.passages import tool_argument
 
@@ -34,53 +33,28 @@ def _attribute(flow: Flow, way: Way, name: str) -> Ways | None:
 
 def _parameter(flow: Flow, context: Context, declared: ast.arg) -> Ways | None:
     function = context.function
-    owner = flow.outline(context.module).parents.get(function) if function else None
-    if not isinstance(owner, ast.ClassDef) or not isinstance(
-        function, ast.FunctionDef | ast.AsyncFunctionDef
-    ):
+    assert function is not None
+    owner = flow.outline(context.module).parents[function]
+    if not isinstance(owner, ast.ClassDef) or isinstance(function, ast.Lambda):
         return None
     cls = born("class", owner, context.outer or context)
     if function.name in ("_run", "_arun") and inherits(flow, cls, "BaseTool"):
         return tool_argument(flow, context, declared)
-    for decorator in function.decorator_list:
-        if (
-            isinstance(decorator, ast.Call)
-            and last_name(decorator.func) in ("listen", "router")
-            and inherits(flow, cls, "Flow")
-        ):
-            given = Given(decorator, cls.context)
-            names = [
-                last_name(node)
-                for each in decorator.args
-                for node in ast.walk(each)
-                if last_name(node) not in ("", "or_", "and_")
-            ]
-            steps = [
-                step
-                for each in instances_of(flow, cls)
-                for name in names
-                for step in attribute(flow, each, name, given)
-            ]
-            return (
-                awaited(
-                    [
-                        way
-                        for step in steps
-                        if step.form == "function"
-                        for way in result_of(
-                            flow,
-                            step,
-                            Given(
-                                step.node,
-                                cls.context,
-                                spread=[[born("unknown", decorator, cls.context)].copy],
-                            ),
-                        )
-                    ]
-                )
-                or None
-            )
-    return None
+    if not inherits(flow, cls, "Flow"):
+        return None
+    return [way for decorator in function.decorator_list for way in _heard(flow, cls, decorator)] or None
+
+
+def _heard(flow: Flow, cls: Way, decorator: ast.expr) -> Ways:
+    """The results of the steps that a step listens to."""
+    if not isinstance(decorator, ast.Call) or last_name(decorator.func) not in ("listen", "router"):
+        return []
+    names = {last_name(node) for each in decorator.args for node in ast.walk(each)} - {"", "or_", "and_"}
+    found: Ways = []
+    for name, step, owner in declarations(flow, cls):
+        if name in names and isinstance(step, ast.FunctionDef | ast.AsyncFunctionDef):
+            found += returned(flow, flow.any_run(step, owner.context.module))
+    return found
 
 
 PASSAGES = Passages(

@@ -269,13 +269,6 @@ class StateFlow:
                 found += attribute(self._flow, way, key, given_by(self._flow, self._graph.builder))
             elif way.type == "NoneType":
                 found.append(way.but(form="absent", how="no-key", type=""))
-            elif way.type == "state":
-                found += (
-                    attribute(self._flow, way, key, given_by(self._flow, self._graph.builder))
-                    if f"set:{key}" in way.marks
-                    else []
-                )
-                found += items(self._flow, [way], key, way.hops[-1])
             else:
                 found += items(self._flow, [way], key, way.hops[-1])
         return found
