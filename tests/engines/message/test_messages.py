@@ -5,6 +5,7 @@ import pytest
 import crashlab
 from crashlab.analysis import judge
 from crashlab.model import Case, Crash, Examination, Hypothesis, Raised, ValueOrigin
+from tests.engines.message.test_programs import crash_of
 
 SURE = {
     "OSError: Missing environment variables: BOT_TOKEN, APP_TOKEN": "BOT_TOKEN and APP_TOKEN are not",
@@ -78,6 +79,12 @@ def test_another_project_is_not_taken_for_the_one_that_crashed(tmp_path):
     (tmp_path / "main.py").write_text("print(1)\n")
     (tmp_path / ".env").write_text("DESK_TOKEN=x\n")
     assert ".env:1" not in crashlab.diagnose(UNSET, project=tmp_path).findings[0].title
+
+
+def test_a_file_that_the_app_fills_itself_may_hold_a_reply(tmp_path):
+    program = 'main.py\nimport json\nopen("plan.json", "w").write(input())\njson.load(open("plan.json"))'
+    found = crashlab.diagnose(crash_of([program], tmp_path), project=tmp_path).findings
+    assert not [each for each in found if each.engine == "message" and each.certainty != "possible"]
 
 
 def test_it_takes_over_the_way_that_origin_traced_to_the_same_setting():

@@ -200,6 +200,7 @@ def _in_file(error: Error, files: Files, format: _Format, name: str, number: int
         f"{fix} at {line}.",
         at=line,
         evidence=[line.quoted] if line.text.strip() else [],
+        doubt=error.writer_of(name),
     )
 
 
@@ -215,7 +216,7 @@ def _unseen(error: Error, format: _Format, name: str, number: int) -> Hypothesis
     is_sure = bool(name) or format.name == "TOML" or not (error.files or error.may_come_from_outside)
     file = base_name(name) or f"the file that {error.caller} loads"
     why, fix = _fault(error, format, [])
-    if _is_read_by_line(error, name):
+    if _is_read_by_line(error, name) or (name and error.writer_of(name)):
         return None
     where = f"line {number}" if number else "its end"
     if error.says(r"^Expecting value: line 1 column 1\b"):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from crashlab.model import Case, Crash, Evidence, Fix, Hypothesis, Need, Stack, cleaned
 
 from .dotenv import Entry, entries
-from .files import Files, Line
+from .files import WRITES, Files, Line, base_name
 from .inputs import Constant, Inputs
 from .sites import Site, line_of, site_of
 
@@ -170,6 +170,20 @@ class Error:
         return self.written_at(name) or next(
             chain(files.in_code(name, pattern), files.in_settings(name, pattern)), None
         )
+
+    def writer_of(self, file: str) -> str:
+        """The doubt that a broken file leaves if the app writes it as plain text, as it would a reply."""
+        if not self.files:
+            return ""
+        name = base_name(file)
+        words = {
+            name,
+            *(each.name for each in self.given if each.text.endswith(name) and each.name.isupper()),
+        }
+        for line in (line for word in sorted(words) for line in self.files.in_code(word, WRITES)):
+            if "dump" not in line.text + self.files.line(line.file, line.number + 1).text:
+                return f"{line} writes {name}. If it saves a reply there, the fault is in that reply."
+        return ""
 
     @property
     def may_come_from_outside(self) -> bool:

@@ -27,6 +27,9 @@ _SETTINGS = (
     r"|langgraph)[^/]*\.json$"
 )
 _DOTENV = r"(^|/)(\.?env(\.(?!py)[\w.-]+)?|[\w.-]*\.env(\.[\w-]+)?)$"
+WRITES = (
+    r"""open\(.*["'][wax]b?\+?["']|write_(text|bytes)|\.to_\w+\(|\bsave\w*\(|FileHandler|mkdir\(|touch\("""
+)
 _SAMPLE = r"(?i)example|sample|template|\.dist|\.tpl"
 
 

@@ -6,10 +6,11 @@ import re
 from crashlab.model import Hypothesis
 
 from .error import Error
-from .files import Files, Line, base_name, is_absolute, is_sample, parts_of
+from .files import WRITES, Files, Line, base_name, is_absolute, is_sample, parts_of
 from .spelling import nearest
 
 _PATH = r"""['"`]?((?:[A-Za-z]:)?[\w./\\~-]{0,300}(?:\.[a-z]\w{0,7}|[/\\][\w-]+/?))['"`]?"""
+_FILE = r"""(?:^|\s)['"`]?([\w./\\~-]{1,300}\.[a-z]\w{1,7})['"`]?(?=$|[\s.,])"""
 _WORDED = (
     rf"(?i)\b(?:file|directory|folder|path)\b[^:\n]{{0,20}}(?:not found|does(?: not"
     rf"|n't) exist)(?: at)?:? {_PATH}",
@@ -19,9 +20,6 @@ _WORDED = (
     rf"|open)(?: \w+)? file):? {_PATH}",
     r"(?i)^(?:directory|folder) '?([\w.-]+)'? does not exist",
     r"non-existent directory: '(.+)'",
-)
-_WRITES = (
-    r"""open\(.*["'][wax]b?\+?["']|write_(text|bytes)|\.to_\w+\(|\bsave\w*\(|FileHandler|mkdir\(|touch\("""
 )
 # The error, what is wrong with the path, why that matters, and the fix.
 _UNUSABLE = (
@@ -64,7 +62,7 @@ def read(error: Error) -> Hypothesis | None:
         return missing_file(error, found[1])
     if found := error.says(*_WORDED):
         return missing_file(error, found[1])
-    if error.name == "FileNotFoundError" and (found := error.says(f"^{_PATH}$")):
+    if error.name == "FileNotFoundError" and (found := error.says(f"^{_PATH}$", _FILE)):
         return missing_file(error, found[1])
     return None
 
@@ -93,7 +91,7 @@ def missing_file(error: Error, path: str) -> Hypothesis:
         explanation = "A relative path starts at the working directory, not at the script."
     folder = "/".join(parts_of(path)[:-1])
     is_written = any(
-        re.search(_WRITES, frame.code)
+        re.search(WRITES, frame.code)
         for frame in (error.stack.user_frame, *error.raised.frames[-1:])
         if frame
     )

@@ -82,6 +82,7 @@ def _invalid_line(error: Error, frame: Frame) -> Hypothesis:
         f"{why} Python compiles a whole file before it runs any of it.",
         f"{fix} at {line}.",
         evidence=evidence,
+        doubt=error.writer_of(line.file),
     )
 
 

@@ -91,7 +91,7 @@ def _is_said_to_be_absent(error: Error, name: str) -> bool:
         rf"(?i:missing|set|no|provide)\W+(the |your |an? )?{name}|{name}\W+(is |was |must |not |missing"
         r"|required)"
     )
-    if not error.says(said):
+    if not error.says(said, rf"^(?i:missing|unset)[^:\n]{{0,40}}: .*{name}"):
         return False
     is_read = error.files is not None and any(error.files.in_code(name, "environ|getenv"))
     return is_read or bool(re.search(_CREDENTIAL, name))
