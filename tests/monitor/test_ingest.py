@@ -49,7 +49,8 @@ def assert_no_secret_is_stored(server):
 def test_the_sentry_sdk_needs_only_the_dsn(project, release):
     python = environment("3.12", release) if release.startswith("sentry") else sys.executable
     run("by_sentry.py", project.dsn, python=python)
-    logged, grouped, chained = (project.detail(group) for group in project.diagnosed(3))
+    message, logged, grouped, chained = (project.detail(group) for group in project.diagnosed(4))
+    assert (message["title"], message["count"]) == ("The order of ann failed", 2)
     assert logged["title"].startswith("ValueError: invalid literal")
     assert (grouped["title"], grouped["count"]) == ("KeyError: 'city'", 1)
     assert (chained["title"], chained["count"]) == ("PermissionError: Bad key [redacted]", 3)

@@ -23,10 +23,11 @@ def test_kill_9_under_load_loses_no_acknowledged_event(launch, request, database
     url = request.getfixturevalue("postgres_url") if database == "postgresql" else None
     server = launch("serve", "--alert", own_webhook.url, database_url=url).ready()
     project, acknowledged, unanswered, enough = server.project(), [], [], threading.Event()
+    project.command("alert", f"{own_webhook.url}/of-the-project")
 
     def send_until_it_dies(sender):
         while True:
-            crash = event(function=f"agent_{sender % 4}")
+            crash = event(function=f"agent_{sender % 4}", release=f"1.{sender}")
             try:
                 project.post("envelope", envelope(crash)).raise_for_status()
             except httpx.TransportError:
@@ -53,7 +54,7 @@ def test_kill_9_under_load_loses_no_acknowledged_event(launch, request, database
     project.post("envelope", envelope(*unanswered)).raise_for_status()
     assert counted() == len(acknowledged) + len(unanswered)
     project.diagnosed(4)
-    until(lambda: [delivery["state"] for delivery in deliveries(project)] == ["sent"] * 4)
+    until(lambda: [delivery["state"] for delivery in deliveries(project)] == ["sent"] * 8)
 
 
 def test_two_servers_and_two_workers_outlive_a_worker_and_their_database(

@@ -155,8 +155,10 @@ def test_a_version_follows_the_contents_of_a_folder_and_the_pushes_to_a_reposito
     (repository.folder / "requirements.txt").write_text("langgraph==1.0.7")
     assert (version_now(folder) == before[0], version_now(remote) == before[1]) == (False, True)
     repository.commit("second", "v2.0")
-    assert version_now(remote) != before[1]
     assert files_at(remote, "2.0")[0]
+    repository.commit("third")
+    assert version_now(remote) != before[1]
+    assert "as of third" in files_at(remote, "")[1]["agent.py"]
 
 
 def test_a_source_that_is_gone_is_shown_and_costs_no_alert(project, repository, webhook):

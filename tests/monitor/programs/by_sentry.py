@@ -1,4 +1,4 @@
-"""Three bugs, reported by the unmodified Sentry SDK among things that are not crashes."""
+"""Four bugs, reported by the unmodified Sentry SDK among things that are not crashes."""
 
 import logging
 import os
@@ -59,4 +59,6 @@ try:
     int("logged")
 except ValueError:
     logging.getLogger("app").error("It failed: %s", traceback.format_exc())
+for name in ("ann", "bob"):
+    logging.getLogger("app").error("The order of %s failed", name)
 sentry_sdk.flush(60)

@@ -3,9 +3,9 @@
 import hashlib
 import os
 import shutil
-import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,8 +22,6 @@ from .location import Location
 _FETCH_SECONDS = 600
 # An alert waits for its diagnosis, so that waits only briefly for a commit. The next reading makes up for it.
 _BRIEF_SECONDS = 20
-_FETCH_PAUSE_SECONDS = 5
-_fetched_at: dict[str, float] = {}
 
 
 class Snapshot(Struct, frozen=True):
@@ -100,13 +98,16 @@ def _mirror_with(source: Source, location: Location, release: str) -> Repository
             raise InputError("The repository could not be fetched.", "The project's settings say why.")
         return _fetched(source, location, _BRIEF_SECONDS)
     is_enough = mirror.commit_of(release) if release else _version(source, mirror) == source.version
-    if (
-        not (is_enough or source.error)
-        and time.time() - _fetched_at.get(source.tie, 0) > _FETCH_PAUSE_SECONDS
-    ):
-        with suppress(InputError):
-            _fetched(source, location, _BRIEF_SECONDS)
+    if not (is_enough or source.error):
+        _catch_up(source, location, release)
     return mirror
+
+
+@lru_cache(maxsize=256)
+def _catch_up(source: Source, location: Location, release: str) -> None:
+    """The cache has it happen once for a release between two readings, each of which changes `source`."""
+    with suppress(InputError):
+        _fetched(source, location, _BRIEF_SECONDS)
 
 
 def _fetched(source: Source, location: Location, seconds: float) -> Repository:
@@ -116,8 +117,6 @@ def _fetched(source: Source, location: Location, seconds: float) -> Repository:
             mirror.fetch(location, seconds)
     except OSError as error:
         raise InputError(f"Cannot fetch {location.shown}: {error.strerror}.", "Try again later.") from error
-    finally:
-        _fetched_at[source.tie] = time.time()
     return mirror
 
 
