@@ -20,9 +20,10 @@ SETUPS = {
     "bare": "",
     "recorder": "import crashlab; crashlab.init(DSN)",
     "guards": "import crashlab; crashlab.init(DSN); crashlab.protect()",
+    "capture": "import crashlab; crashlab.init(DSN, capture=True)",
     "sentry-sdk": "import sentry_sdk; sentry_sdk.init(DSN)",
 }
-STEP_TARGETS = {"recorder": 1.10, "guards": 1.25}
+STEP_TARGETS = {"recorder": 1.10, "guards": 1.25, "capture": 1.15}
 START_TARGET = 0.1
 MEMORY_TARGET = 1.02
 SCENARIOS = ("sync", "sync, saver", "async", "async, saver", "sync, HTTP", "async, HTTP")
@@ -103,8 +104,8 @@ def serve_steps():
         saver.delete_thread("1")
 
 
-def live_long(steps):
-    """Print the resident bytes and allocated blocks after a tenth of the steps, and after all."""
+def live_long(runs, steps):
+    """Print the resident bytes and allocated blocks after a tenth of the runs, and after all."""
     import gc
     from typing import TypedDict
 
@@ -116,12 +117,12 @@ def live_long(steps):
         seen: list[int]
 
     builder = StateGraph(State).add_node(
-        "count", lambda state: {"seen": [state["seen"][0] + 1], "dropped": 1}
+        "count", lambda state: {"seen": [state["seen"][0] + 1], "dropped": random.random()}
     )
     builder.add_edge(START, "count")
-    builder.add_conditional_edges("count", lambda state: END if state["seen"][0] == 50 else "count")
+    builder.add_conditional_edges("count", lambda state: END if state["seen"][0] == steps else "count")
     saver = InMemorySaver()
-    graph, runs = builder.compile(checkpointer=saver), steps // 50
+    graph = builder.compile(checkpointer=saver)
     for run in range(1, runs + 1):
         graph.invoke({"seen": [0]}, {"configurable": {"thread_id": str(run)}, "recursion_limit": 60})
         saver.delete_thread(str(run))
@@ -183,12 +184,13 @@ def step_cost(dsn, generations):
     return met
 
 
-def memory(dsn, steps):
-    output = subprocess.check_output(child("guards", dsn, f"['live_long']({steps})"))
+def memory(dsn, setup, runs, steps):
+    output = subprocess.check_output(child(setup, dsn, f"['live_long']({runs}, {steps})"))
     early_bytes, early_blocks, late_bytes, late_blocks = map(int, output.split())
     print(
-        f"memory from step {steps // 10:,} to {steps:,}, with guards: {early_bytes / 1e6:.1f} to "
-        f"{late_bytes / 1e6:.1f} MB resident, {early_blocks:,} to {late_blocks:,} blocks"
+        f"memory from run {runs // 10:,} to {runs:,}, of {steps} steps, with {setup}: "
+        f"{early_bytes / 1e6:.1f} to {late_bytes / 1e6:.1f} MB resident, "
+        f"{early_blocks:,} to {late_blocks:,} blocks"
     )
     return late_bytes <= early_bytes * MEMORY_TARGET and late_blocks <= early_blocks * MEMORY_TARGET
 
@@ -205,7 +207,8 @@ def main():
         met = [
             start_up(dsn, 1 if quick else 5),
             step_cost(dsn, 1 if quick else 3),
-            memory(dsn, 20_000 if quick else 100_000),
+            memory(dsn, "guards", 400 if quick else 2000, 50),
+            memory(dsn, "capture", 5000 if quick else 100_000, 1),
         ]
     print("All targets met." if all(met) else "A target was missed.")
     sys.exit(not all(met))

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -7,10 +8,12 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from crashlab.lab.capturing import Capturing
 from crashlab.lab.replaying import replay
 from crashlab.model import InputError
 from crashlab.readers.capsules import open_capsule, read_capsule
-from tests.support import crashlab
+from tests.runtime.programs import clients
+from tests.support import crashlab, interpreter
 
 PYTHON = Path(sys.executable)
 
@@ -113,7 +116,9 @@ def test_the_debugger_opens_at_the_crash(short, project):
 
 def test_a_capsule_is_diagnosed(short):
     [diagnosis] = json.loads(crashlab("diagnose", short, "--format", "json").stdout)["diagnoses"]
-    assert "invalid literal" in json.dumps(diagnosis["crash"])
+    assert diagnosis["crash"]["capsule"] == {"path": str(short), "host": ""}
+    assert "'seven'" in diagnosis["crash"]["exceptions"][0]["message"]
+    assert diagnosis["findings"][0]["engine"] == "origin"
 
 
 def test_the_written_test_fails_until_the_fix(short, project, tmp_path):
@@ -175,3 +180,25 @@ def test_variables_that_run_code_are_not_taken_from_a_capsule(short, project):
 def test_a_damaged_capsule_is_refused(short, damage, reason):
     with pytest.raises(InputError, match=reason):
         read_capsule(damage(short.read_text()).encode())
+
+
+def test_each_client_gets_its_streams_errors_and_time_outs_again(project, model):
+    shutil.copy(clients.__file__, project)
+    urls = json.dumps(list(clients.serve().values()))
+    file, captured = capture(project, model, "clients", "every_client.py", variables={"URLS": urls})
+    replayed = replay(open_capsule(file), project, PYTHON)
+    [error] = [line for line in captured.stderr.splitlines() if line.startswith("ValueError: [")][:1]
+    assert "ClientPayloadError" in error
+    assert (replayed.stopped, replayed.stderr.splitlines()[-1]) == ((), error)
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.14"])
+def test_the_clock_and_chance_work_as_ever_and_come_again(version, project):
+    python = interpreter(version)
+    with Capturing() as capturing:
+        options = {"cwd": project, "env": capturing.variables({}), "stderr": subprocess.PIPE, "text": True}
+        ran = subprocess.run([python, "drawing.py"], **options)
+        capsule = capturing.capsule(ran.returncode, ["drawing.py"], project)
+    error = ran.stderr.splitlines()[-1]
+    assert error.startswith("ValueError"), ran.stderr
+    assert replay(capsule, project, python).stderr.splitlines()[-1] == error

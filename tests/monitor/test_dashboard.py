@@ -133,6 +133,15 @@ def test_a_destination_is_added_tested_and_removed(page, project, own_webhook):
     expect(page.get_by_text("no destination of its own")).to_be_visible()
 
 
+def test_a_group_shows_where_its_capsule_is(page, project):
+    exception = {"type": "KeyError", "message": "'owner'", "frames": [["/app/board.py", 19, "by_owner", ""]]}
+    capsule = {"path": "/data/capsules/<b>1.capsule", "host": "web-2"}
+    project.runtime("crash", exception=exception, capsule=capsule).raise_for_status()
+    project.diagnosed()
+    page.goto(f"/groups/{project.groups()[0]['id']}")
+    expect(page.locator("#capsules")).to_contain_text("web-2/data/capsules/<b>1.capsule")
+
+
 def test_a_long_list_is_paged(page, project):
     numbered = [{"fingerprint": str(n), "title": f"Error {n}", "last_seen": n} for n in range(51)]
     zeros = dict.fromkeys(

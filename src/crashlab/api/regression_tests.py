@@ -73,9 +73,10 @@ def _smallest(source: Replay, replayed: Replayed) -> Capsule:
     whole = source.capsule
     is_failing = replayed.same_crash or (whole.event is None and replayed.status and not replayed.missed)
     is_fixed = replayed.outran_the_capsule or (replayed.status == 0 and not replayed.crashes)
-    if not (is_failing or is_fixed):
+    # With no change to the source, a run that gets through shows only that the capsule lacks something.
+    if not (is_failing or (is_fixed and source.layout.changed)):
         raise InputError(
-            "No test was written: the replay neither crashed as the capsule did nor got through it.",
+            "No test was written: the replay did not fail as the capsule did.",
             "Replay it on the source and the releases that crashed.",
         )
     event = whole.event and {name: whole.event[name] for name in ("crashlab", "version", "kind", "exception")}

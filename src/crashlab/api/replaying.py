@@ -85,6 +85,9 @@ def account(replayed: Replayed) -> list[str]:
         lines.append("no crash up to the last recorded reply. What follows it was never recorded.")
     elif not replayed.missed:
         lines.append(f"no crash, and exit status {replayed.status}." if replayed.status else "no crash.")
+    unused = [n for n, reply in enumerate(capsule.replies) if n not in replayed.used and not reply.unfinished]
+    if unused and not replayed.missed:
+        lines.append(f"it did not ask for {counted(len(unused), 'recorded reply', 'recorded replies')}.")
     if capsule.event and replayed.crashes:
         lines += _other_releases(replayed)
     return lines

@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 from msgspec.structs import replace
 
 from crashlab import readers
-from crashlab.model import Crash, InputError
+from crashlab.model import CapsulePlace, Crash, InputError
 from crashlab.storage.text import decode
 
 from .diagnosing import NO_CRASH_NEXT_STEP, known_message
@@ -61,7 +61,8 @@ def _read_file(file: "io.BufferedReader", progress: Progress | None) -> list[Cra
 
         if capsules.is_capsule(head):
             event = capsules.read_capsule(file.read()).event
-            return [read_recording(event)] if event else []
+            place = CapsulePlace(str(file.name)) if file is not sys.stdin.buffer else None
+            return [replace(read_recording(event), capsule=place)] if event else []
         if recording.is_recording(head):
             return read_recordings(cast(BinaryIO, file))
     return readers.read_stream(cast(BinaryIO, file), progress) or known_message(decode(head))

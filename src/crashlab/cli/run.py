@@ -71,6 +71,8 @@ def command(
             ["crashlab", "replay", str(outcome.capsule), *(["--python", python] if python else [])]
         )
         click.echo(f"crashlab: wrote a capsule. To see this failure again, offline: {again}", err=True)
+    elif capture and outcome.diagnoses:
+        click.echo("crashlab: no failure was recorded, so no capsule was written.", err=True)
     _exit_as(outcome.status)
 
 

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from crashlab.model import InputError
-from crashlab.readers.capsules import Capsule
+from crashlab.readers.capsules import Capsule, Start
 from crashlab.runtime.capsules.assembly import digest
 
 _RUNNERS = ("pytest", "uvicorn")
@@ -55,7 +56,7 @@ def lay_out(capsule: Capsule, project: Path) -> Layout:
     folder = relative(start.folder) or "."
     paths = tuple(filter(None, map(relative, start.path)))
     script = relative(start.arguments[0]) if is_script else None
-    _check(capsule, project, script, [project / each for each in (folder, *paths)])
+    _check(start, root, project, [project / each for each in (folder, *paths)])
     changed = [
         name
         for file, recorded in capsule.sources.items()
@@ -69,8 +70,7 @@ def _path(text: str) -> PurePosixPath:
     return PurePosixPath(os.path.normpath(PurePosixPath("/", text.replace("\\", "/"))))
 
 
-def _check(capsule: Capsule, project: Path, script: str | None, import_paths: list[Path]) -> None:
-    start = capsule.start
+def _check(start: Start, root: PurePosixPath, project: Path, import_paths: list[Path]) -> None:
     modules = [way.module for way in start.ways if way.module != "__main__"]
     if start.kind != "program" and not start.ways:
         raise InputError(
@@ -81,15 +81,18 @@ def _check(capsule: Capsule, project: Path, script: str | None, import_paths: li
     if start.kind == "program" or len(modules) < len(start.ways):
         first, module, *rest = *start.arguments, ""
         if first != "-m":
-            if script is None or not os.path.exists(project / script):  # noqa: PTH110
+            script = _path(first)
+            if not (script.is_relative_to(root) and os.access(project / script.relative_to(root), os.F_OK)):
                 raise _foreign(first)
         elif module not in _RUNNERS or start.kind != "program":
             modules.append(module)
         elif module == "uvicorn":
             modules += [word.partition(":")[0] for word in rest if ":" in word and word[0].isidentifier()]
         else:
-            for word in rest:
-                if (word.startswith(("-p", "--pyargs")) and "no:" not in " ".join(rest)) or ".." in word:
+            for word, following in pairwise(rest):
+                plugin = word.startswith("-p") and not (word[2:] or following).startswith("no:")
+                outside = word.startswith("/") and not _path(word).is_relative_to(root)
+                if plugin or outside or word == "--pyargs" or ".." in word.split("/"):
                     raise _foreign(f"pytest {word}")
     for module in modules:
         stem = module.replace(".", "/").strip("/")

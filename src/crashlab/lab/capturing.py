@@ -50,7 +50,10 @@ class Capturing:
 
     def capsule(self, status: int, arguments: Sequence[str], folder: Path) -> Capsule | None:
         """None unless the run failed. `arguments` are `SCRIPT ARGS...` or `-m MODULE ARGS...`."""
-        crashes = [event for event in _lines(self.events) if event.get("kind") == "crash"]
+        events = _lines(self.events)
+        if not events:  # The recorder never started, as on an old Python.
+            return None
+        crashes = [event for event in events if event.get("kind") == "crash"]
         if status == 0 or status in _STOPPED_ON_PURPOSE:
             if (self.folder / "unit-written").exists():
                 return open_capsule(self._file)
@@ -59,12 +62,11 @@ class Capturing:
         lines = (line for journal in self.folder.glob("*.journal") for line in _lines(journal))
         by_key = {key: (kind, document) for key, kind, document in lines}
         entries = [by_key[key] for key in sorted(by_key)]
+        last_reported = [("event", event) for event in crashes[-1:]]
         if arguments[0] != "-m":
             arguments = [os.path.normpath(folder / arguments[0]), *arguments[1:]]
         start = {"kind": "program", "folder": str(folder), "arguments": list(arguments)}
-        fatal = [event for event in crashes if event.get("mechanism") == "uncaught"]
-        event = next(reversed(fatal or crashes), None)
-        return parse_capsule(assemble(start, self._variables, entries, event))
+        return parse_capsule(assemble(start, self._variables, [*last_reported, *entries]))
 
 
 def _lines(file: Path) -> list[Any]:

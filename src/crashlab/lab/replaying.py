@@ -3,7 +3,7 @@
 `replay` does it all: a working copy, no keys, no way out. To run it in a copy and in bounds of your own:
 
     with Replaying(capsule, lay_out(capsule, project), copy) as replaying:
-        status = run([python, *replaying.arguments], cwd=replaying.cwd, env=replaying.variables(given))
+        status = run(replaying.command(python), cwd=replaying.cwd, env=replaying.variables(given))
         replayed = replaying.result(status)
 """
 
@@ -117,6 +117,11 @@ class Replaying:
     def __exit__(self, *_: object) -> None:
         self._scratch.cleanup()
 
+    def command(self, python: Path) -> list[str]:
+        # With the values or without, as the capsule's own crash was described.
+        values = self._capsule.start.kind == "program"
+        return launch_command(str(python), self.arguments, events=str(self.events), values=values)
+
     def variables(self, given: Mapping[str, str]) -> dict[str, str]:
         """`given` with the recorded settings. Each Python that gets these is answered from the capsule."""
         recorded = self._capsule.variables
@@ -138,7 +143,7 @@ class Replaying:
             return [file.name.partition("-")[2] for file in self.folder.glob(f"{kind}-*")]
 
         for line in told("unusable"):
-            raise InputError(json.loads(line)["reason"], "Check that --project is the one that crashed.")
+            raise InputError(json.loads(line)["reason"], "`crashlab diagnose` reads the capsule as it is.")
         missed = tuple(msgspec.convert(json.loads(line), Missed) for line in told("missed"))
         events = shown(self.events.read_text(encoding="utf-8", errors="replace"))
         return Replayed(
@@ -179,10 +184,8 @@ def replay(
         def shown(text: str) -> str:
             return without_hook_frames(text).replace(str(folder / "app"), str(project))
 
-        command = confinement.wrap(
-            launch_command(str(python), replaying.arguments, events=str(replaying.events))
-        )
-        variables = replaying.variables(bare_variables(python, folder))
+        command = confinement.wrap(replaying.command(python))
+        variables = replaying.variables({**bare_variables(python, folder), **_download_caches()})
         if launch:
             ended = launch(command, replaying.cwd, variables)
         else:
@@ -196,3 +199,13 @@ def replay(
         # A test runner or the app caught the error, and only printed it.
         replayed = replace(replayed, crashes=tuple(reversed(crashes_in(stderr) or crashes_in(stdout))))
     return replace(replayed, stopped=stopped, stdout=stdout, stderr=stderr)
+
+
+def _download_caches() -> dict[str, str]:
+    """A run that found a tokenizer or a model on disk did not record its download."""
+    usual = {
+        "TIKTOKEN_CACHE_DIR": Path(tempfile.gettempdir(), "data-gym-cache"),
+        "HF_HUB_CACHE": Path(os.environ.get("HF_HOME") or Path.home() / ".cache/huggingface", "hub"),
+    }
+    folders = {name: os.environ.get(name) or str(folder) for name, folder in usual.items()}
+    return {name: folder for name, folder in folders.items() if os.access(folder, os.R_OK)}

@@ -2,7 +2,7 @@
 
 from .case import Case
 from .cleaning import cleaned
-from .crash import CUT_OFF, Crash, Frame, GraphRun, Kind, Link, Raised
+from .crash import CUT_OFF, CapsulePlace, Crash, Frame, GraphRun, Kind, Link, Raised
 from .diagnosis import (
     CERTAINTIES,
     Boundary,
@@ -43,6 +43,7 @@ __all__ = [
     "SEVERITIES",
     "Basis",
     "Boundary",
+    "CapsulePlace",
     "Case",
     "Certainty",
     "Condition",

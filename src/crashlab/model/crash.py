@@ -85,6 +85,14 @@ class GraphRun(Struct, frozen=True):
     failed: tuple[str, ...] = ()
 
 
+class CapsulePlace(Struct, frozen=True):
+    """A capsule never leaves the machine that made it: only this does."""
+
+    path: str
+    host: str = ""
+    """Empty for a file that the reader named."""
+
+
 class Crash(Struct, frozen=True):
     """One failure, or a group of equal ones. The first exception is the one that matters."""
 
@@ -99,6 +107,7 @@ class Crash(Struct, frozen=True):
     graph: GraphRun | None = None
     kind: Kind = "crash"
     """A failure that raised nothing still has one `Raised`, which says what happened and where."""
+    capsule: CapsulePlace | None = None
     shapes: Shapes | None = None
 
     @property

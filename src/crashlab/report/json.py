@@ -41,4 +41,5 @@ def _crash(crash: Crash) -> dict[str, Any]:
         "stack": crash.stack(),
         "warnings": crash.warnings,
         "graph": crash.graph,
+        "capsule": crash.capsule,
     }

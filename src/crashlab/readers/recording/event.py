@@ -72,7 +72,7 @@ def crash_of(event: Event) -> Crash:
         crash = dumped[0]
     else:
         raise InputError("The event holds no crash.", NEXT_STEP)
-    return replace(crash, environment=environment_of(event))
+    return replace(crash, environment=environment_of(event), capsule=cleaned(event.capsule))
 
 
 def _tree(thrown: Thrown) -> ExceptionTree:

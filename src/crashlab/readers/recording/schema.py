@@ -5,6 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 
+from crashlab.model import CapsulePlace
+
 _Item = TypeVar("_Item")
 # Events come from the network: the runtime stays far below this, and no reading is worse than quadratic.
 Few = Annotated[tuple[_Item, ...], Meta(max_length=1000)]
@@ -195,6 +197,7 @@ class Event(Struct, frozen=True):
     request: Request | None = None
     exchanges: Few[Request] = ()
     mutations: Few[Mutation] = ()
+    capsule: CapsulePlace | None = None
     errno: Few[str] = ()
     shapes: Any = None
     """Typed by `crashlab.model.Shapes`, and read only for a crash that is kept."""

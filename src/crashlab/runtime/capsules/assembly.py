@@ -7,15 +7,12 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from ..events import Event
 from ..redaction import redact_value
 from . import VERSION, secrecy
 from .tapes import Document
 
 
-def assemble(
-    start: Document, variables: dict[str, str], entries: list[tuple[str, Document]], event: Event | None
-) -> Document:
+def assemble(start: Document, variables: dict[str, str], entries: list[tuple[str, Document]]) -> Document:
     """A capsule, from what one process or several noted."""
 
     def of(kind: str) -> list[Document]:
@@ -45,7 +42,7 @@ def assemble(
             for reply in exchanges
         ],
         "full": bool(of("full")),
-        "event": event,
+        "event": next(reversed(of("event")), None),
     }
 
 

@@ -16,7 +16,7 @@ from ..delivery.folders import BoundedFolder, data_path
 from ..events import Event, installation
 from ..log import Shield, warn_once
 from ..patching import replace
-from ..stacks import is_users, related
+from ..stacks import Failure, is_users, related
 from . import draws, graph_memory, mcp_servers, replies, units
 from .tapes import Document, Entry, Journal, Tape, Tapes, Unit, note, open_unit, running
 
@@ -115,21 +115,44 @@ def _record_stdin() -> None:
 
 def _on_crash(error: BaseException, mechanism: str, event: Event) -> None:
     tagged = (each for inner in related(error) for each in vars(inner).get(units.FAILED_UNIT, ()))
-    unit = open_unit() or next(tagged, None)
-    if unit is not None and not unit.open:
-        unit = None
-    program = Tapes.program
+    # asyncio tells of a task's error whenever that is collected, which may be during any request.
+    here = None if mechanism == "task" else open_unit()
+    unit = here or next((each for each in tagged if each.given), None)
+    program, path = Tapes.program, None
     if isinstance(program, Journal):
-        _leave_word(program)
-        if unit is not None and mechanism != "uncaught" and program.is_first("unit-written"):
-            _write(unit, event)
-        elif mechanism == "uncaught" and _Capture.first_process == os.getpid():
-            event["capsule"] = _place(str(_Capture.file))
-    elif unit is not None and not (mechanism == "uncaught" and _is_better_whole(unit)):
-        _write(unit, event)
+        path = _tell_the_launcher(program, unit, error, event)
+    elif unit and not (mechanism == "uncaught" and _is_better_whole(unit)):
+        path = _write(unit, error, event)
     # While a service lives, its whole tape is about other people's runs.
     elif (mechanism == "uncaught" or not Tapes.units) and not program.full:
-        _write(program, event)
+        path = _write(program, error, event)
+    if path:
+        import socket
+
+        event["capsule"] = {"path": path, "host": socket.gethostname()}
+
+
+def _tell_the_launcher(journal: Journal, unit: Unit | None, error: BaseException, event: Event) -> str | None:
+    """Gives the capsule's path, if it will be of this crash."""
+    _leave_word(journal)
+    fatal, first = event["mechanism"] == "uncaught", os.getpid() == _Capture.first_process
+    # Also for a request: a program that dies of its error does not report it again. The last key wins.
+    journal.write("event", _own_event(error, event, whole=True), f"event-{fatal:d}{first:d}")
+    if fatal or not Tapes.units:
+        return _Capture.file
+    return _write(unit, error, event) if unit and journal.is_first("unit-written") else None
+
+
+def _own_event(error: BaseException, event: Event, *, whole: bool) -> Event:
+    """A capsule stays here, so it can have the values that an event leaves out.
+
+    Not so that of one request or run: the process's variables and last replies are other users' too.
+    """
+    import json
+
+    warnings = event["warnings"] if whole else []
+    own = events.crash_event(Failure(error, values=whole), event["mechanism"], warnings)
+    return json.loads(events.encode(own))  # type: ignore[no-any-return]
 
 
 def _is_better_whole(unit: Unit) -> bool:
@@ -145,21 +168,19 @@ def _leave_word(journal: Journal) -> None:
     journal.write("installation", _installation(), f"{os.getpid() != _Capture.first_process}-{os.getpid()}")
 
 
-def _write(tape: Tape, event: Event) -> None:
-    import json
-
+def _write(tape: Tape, error: BaseException, event: Event) -> str | None:
     from . import secrecy
     from .assembly import assemble, save
 
     written = _Capture.written
     if len(written) == _MOST_A_MINUTE and time.monotonic() - written[0] < 60:
         warn_once("capsules", f"more than {_MOST_A_MINUTE} failures in a minute: not each gets a capsule.")
-        return
+        return None
     written.append(time.monotonic())
     assert _Capture.started is not None
     start = {"kind": "program", **_Capture.started}
     before: list[Entry] = []
-    if isinstance(tape, Unit):
+    if isinstance(tape, Unit) and tape.given:
         before = [each for each in Tapes.start_up or () if each.kind != "stdin"]
         before = [each for each in before if each.of_import or tape.kind == "request"]
         start.update(kind=tape.kind, ways=units.ways_to(tape.subject), given=tape.given())
@@ -173,25 +194,20 @@ def _write(tape: Tape, event: Event) -> None:
             *((entry.kind, entry.describe()) for entry in list(tape.entries)),
             ("installation", _installation()),
             *([("full", {})] if tape.full else []),
+            ("event", _own_event(error, event, whole=tape is Tapes.program)),
         ],
-        json.loads(events.encode(event)),
     )
     content = secrecy.encode(capsule, indent=1)
     if _Capture.file:
         save(_Capture.file, content)
-        path = _Capture.file
-    else:
-        folder = BoundedFolder(data_path("capsules"), ".capsule", most_files=50, most_bytes=200 * 2**20)
-        path = folder.add(content)
-        folder.trim()
-        warn_once(path, f"wrote a capsule. To see this failure again: crashlab replay {path}")
-    event["capsule"] = _place(path)
+        return _Capture.file
+    folder = BoundedFolder(data_path("capsules"), ".capsule", most_files=50, most_bytes=200 * 2**20)
+    path = folder.add(content)
+    folder.trim()
+    import logging
 
-
-def _place(path: str) -> Document:
-    import socket
-
-    return {"path": path, "host": socket.gethostname()}
+    logging.getLogger("crashlab").warning("crashlab: to see this failure again: crashlab replay %s", path)
+    return path
 
 
 def _users_path() -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 from ..log import Shield
 from ..patching import Function, replace, when_imported
 from .frozen import Freezer, thaw
-from .tapes import Document, note, running
+from .tapes import ENTRY_BYTES, Document, note, running
 
 _SAVER_READS = ("get_tuple", "get_delta_channel_history")
 _SAVER_OTHERS = ("list", "put", "put_writes", "delete_thread")
@@ -81,7 +81,7 @@ def _note(read: str, args: tuple[Any, ...], kwargs: dict[str, Any], found: Any) 
         tapes = [tape for tape in running() if key not in tape.seen]
         for tape in tapes:
             tape.seen[key] = 1
-            tape.room -= len(key)
+            tape.spend(ENTRY_BYTES)
         if tapes and found:
             # Now, since the run may change these very objects.
             freezer = Freezer()

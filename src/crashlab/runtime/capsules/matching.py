@@ -23,6 +23,17 @@ _PROMPT = ("system", "instructions", "system_instruction", "messages", "input", 
 # How a prompt is wrapped, which differs between releases of an SDK.
 _WRAPPING = ("type", "role", "status", "cache_control", "id", "call_id", "tool_call_id", "tool_use_id")
 _ABOUT_THE_CLIENT = ("_meta", "clientInfo", "capabilities", "protocolVersion", "stream_options", "metadata")
+_SCHEMAS = ("tools", "functions", "response_format", "text", "output_config", "output_format")
+# With or without one of these, a model is asked something else, unless it has a value that SDKs fill in.
+_STEERING: dict[str, tuple[Any, ...]] = {
+    **dict.fromkeys((*_SCHEMAS, "max_tokens", "stop", "stop_sequences", "seed", "previous_response_id"), ()),
+    **dict.fromkeys(("reasoning", "reasoning_effort", "thinking"), ()),
+    "temperature": (0.7, 1),
+    "top_p": (1,),
+    "n": (1,),
+    "tool_choice": ("auto", {"type": "auto"}),
+    "parallel_tool_calls": (True,),
+}
 _SYNONYMS = {"max_completion_tokens": "max_tokens", "max_output_tokens": "max_tokens"}
 
 
@@ -48,17 +59,15 @@ class Request:
             fields.setdefault(f"?{name}", []).append(_ID.sub("#", value))
         body = self.body if isinstance(self.body, dict) else {"": self.body}
         for name, value in body.items():
-            if name in ("tools", "functions") and isinstance(value, list):
-                fields[name] = sorted(map(_tool_name, value))
-            elif name == "response_format" or (name == "id" and "jsonrpc" in body):
+            if name in _ABOUT_THE_CLIENT or (name == "id" and "jsonrpc" in body):
                 continue
-            elif name not in _ABOUT_THE_CLIENT and not (self._is_for_a_model and name in _PROMPT):
+            if self._is_for_a_model and name in _SCHEMAS:
+                fields[name] = sorted(_demands(value))
+            elif not (self._is_for_a_model and name in _PROMPT):
                 fields[_SYNONYMS.get(name, name)] = _without_ids(value)
         if self._is_for_a_model:
             said = " ".join(text for name in _PROMPT for text in _texts(body.get(name)))
-            # Sorted, since a set of names is written out in a different order by each process.
-            fields[""] = sorted(re.findall(r"\w+|[^\w\s]", _ID.sub("#", said)))
-            fields["stream"] = bool(body.get("stream"))
+            fields.update({"": _words(said), "stream": bool(body.get("stream"))})
         return fields
 
     @cached_property
@@ -79,13 +88,14 @@ class Request:
         mine, theirs = self._fields, other._fields
         if any(mine[name] != theirs[name] for name in mine.keys() & theirs.keys()):
             return None
+        unshared = {name: {**mine, **theirs}[name] for name in mine.keys() ^ theirs.keys()}
         # Only a provider's SDK adds parameters by itself.
-        unshared = mine.keys() ^ theirs.keys()
         if unshared and not (self._is_for_a_model and other._is_for_a_model):
             return None
-        same_order = _ID.sub("#", self.text) == _ID.sub("#", other.text)
-        changed_ids = len(set(_ID.findall(self.text)) - set(_ID.findall(other.text)))
-        return 1 + changed_ids + 1000 * (len(unshared) + (not same_order))
+        for name in unshared.keys() & _STEERING.keys():
+            if unshared[name] not in (None, [], {}, *_STEERING[name]):
+                return None
+        return 1 + len(unshared) + len(set(_ID.findall(self.text)) - set(_ID.findall(other.text)))
 
     def likeness(self, other: Request) -> tuple[bool, float]:
         """For naming the nearest of the requests that do not match."""
@@ -100,9 +110,24 @@ class Request:
         return {before: now for before, now in zip(old, new, strict=True) if before not in new}
 
 
-def _tool_name(tool: Any) -> str:
-    inner = tool.get("function", tool) if isinstance(tool, dict) else None
-    return str(inner.get("name", inner.get("type"))) if isinstance(inner, dict) else ""
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+|[^\w\s]", _ID.sub("#", text))
+
+
+def _demands(schema: Any) -> Iterator[str]:
+    """What tools or a format of output ask of a model, however an SDK lays their schemas out."""
+    if isinstance(schema, list):
+        for item in schema:
+            yield from _demands(item)
+    elif isinstance(schema, dict):
+        for key, value in schema.items():
+            if key in ("properties", "required", "enum") and isinstance(value, dict | list):
+                yield from (f"{key} {each}" for each in value)
+            elif key in ("name", "description") and isinstance(value, str):
+                yield from _words(value)
+            elif (key, value) in (("strict", True), ("type", "json_object")):
+                yield key
+            yield from _demands(value)
 
 
 def _without_ids(value: Any) -> Any:
@@ -116,9 +141,8 @@ def _without_ids(value: Any) -> Any:
 
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
-        for key, item in value.items():
-            if key not in _WRAPPING:
-                yield from _texts(item)
+        for key in sorted(value.keys() - _WRAPPING):
+            yield from _texts(value[key])
     elif isinstance(value, list):
         for item in value:
             yield from _texts(item)

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import pairwise, repeat
 from typing import Any, NoReturn
 
 from .. import events, traffic
@@ -49,16 +51,18 @@ class Playback:
 
     def answer(self, exchange: Exchange) -> Answer:
         from ..redaction import MARK, redact
-        from .secrecy import request_body
+        from .secrecy import encode, learn_from, request_body
 
         if replies.is_telemetry(exchange):
             return Answer(200, "OK", [("Content-Type", "application/json")], [b"{}"])
-        asked = json.dumps([redact(exchange.url), request_body(exchange.request_body)])
+        # Redacted as the recorded one was, so that the two can be compared.
+        learn_from(exchange.request_headers)
+        asked = encode([redact(exchange.url), request_body(exchange.request_body)]).decode()
         asked = asked.replace(MARK, STAND_IN).replace(self._copy, json.dumps(self._recorded_root)[1:-1])
         request = Request(exchange.method, *json.loads(asked))
         distances = ((request.distance(each), number) for number, each in enumerate(self._requests))
         for _, number in sorted(pair for pair in distances if pair[0] is not None):
-            if self._claim(f"reply-{number}"):
+            if self.claim(f"reply-{number}"):
                 return self._recorded(number, request, exchange.client)
         answer = Answer(error=NoReply(f"the capsule has no reply to {request.method} {request.url}"))
         answer.pauses = self._miss(request, replies.users_places(), _PATIENCE if self._has_rivals() else 0)
@@ -92,17 +96,16 @@ class Playback:
             yield _TICK
             if given:
                 break
-        self._claim(f"given-{number}")
+        self.claim(f"given-{number}")
 
     def _has_rivals(self) -> bool:
         """Whether the run did several things at once, so that another of them may be about to crash."""
-        pairs = zip(self._replies, self._replies[1:], strict=False)
-        overlap = any(later["began"] < reply["ended"] for reply, later in pairs)
+        overlap = any(later["began"] < reply["ended"] for reply, later in pairwise(self._replies))
         return overlap or threading.current_thread() is not threading.main_thread()
 
     def _miss(self, request: Request, places: list[Any], seconds: float) -> Iterator[float]:
         """Counts only if the program is still waiting after these pauses."""
-        yield from [_TICK] * int(seconds / _TICK)
+        yield from repeat(_TICK, int(seconds / _TICK))
         nearest = max(
             range(len(self._requests)), key=lambda n: request.likeness(self._requests[n]), default=None
         )
@@ -118,7 +121,7 @@ class Playback:
         recorded = self.capsule.get("draws", {}).get(key, ())
         while (position := self._drawn[key]) < len(recorded):
             self._drawn[key] += 1
-            if self._claim(f"draw-{key}-{position}"):
+            if self.claim(f"draw-{key}-{position}"):
                 if source in draws.CLOCKS:
                     self._lags[source] = value - recorded[position]
                 return recorded[position]
@@ -129,7 +132,7 @@ class Playback:
         self._tell("unusable", {"reason": reason})
         sys.exit(2)
 
-    def _claim(self, name: str) -> bool:
+    def claim(self, name: str) -> bool:
         return claim(self._folder, name)
 
     def _tell(self, name: str, news: Document) -> None:
@@ -158,18 +161,14 @@ def start(folder: str, orders: Document, *, first: bool) -> None:
 
 
 def _with_todays_ids(pieces: list[bytes], request: Request, recorded: Request) -> list[bytes]:
-    import re
-
     for old, new in request.renamed_ids(recorded).items():
         pieces = [piece.replace(old.encode(), new.encode()) for piece in pieces]
-    bodies = recorded.body, request.body
-    if all(isinstance(body, dict) and "jsonrpc" in body for body in bodies):
-        old_id, new_id = (json.dumps(body.get("id")).encode() for body in bodies)
-        pattern = re.compile(
-            rb'("jsonrpc": ?"2.0", ?"id": ?)%s(?=[,}])|("id": ?)%s(?=\}\s*$)'
-            % (re.escape(old_id), re.escape(old_id))
-        )
-        pieces = [pattern.sub(lambda found: (found[1] or found[2]) + new_id, piece) for piece in pieces]
+    if all(isinstance(body, dict) and "jsonrpc" in body for body in (recorded.body, request.body)):
+        old_id, new_id = (json.dumps(body.get("id")).encode() for body in (recorded.body, request.body))
+        # The message's own id is its first or last field, or stands next to the protocol's name.
+        before = rb'(?:"jsonrpc": ?"2.0", ?|^(?:data: ?)?\{)"id": ?|"id": ?(?=[^,{}]*\}\s*$)'
+        own_id = re.compile(rb"(?m)(%s)%s(?=[,}])" % (before, re.escape(old_id)))
+        pieces = [own_id.sub(lambda found: found[1] + new_id, piece) for piece in pieces]
     return pieces
 
 
@@ -184,7 +183,7 @@ def _note_variables(playback: Playback) -> None:
         by_name = caller.co_name in ("get", "__contains__") or name in caller.co_consts
         if name in unread and by_name:
             unread.discard(name)
-            playback._claim(f"variable-{name}")
+            playback.claim(f"variable-{name}")
         return original(self, name)
 
     environ.__getitem__ = getitem

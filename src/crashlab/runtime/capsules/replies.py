@@ -6,16 +6,15 @@ import base64
 import sys
 import time
 from types import FrameType
-from typing import Any
 
 from ..stacks import Place, callers, is_a, is_users, module_of, place_of
 from ..traffic import Answer, Exchange
-from .tapes import Document, Entry, running
+from .tapes import Document, Entry, Tape, running
 
 _MOST_PLACES = 20
 # What these send is about many runs, steers none, and leaves at any time.
 _TELEMETRY_MODULES = (
-    *("sentry_sdk.transport", "opentelemetry.exporter", "opentelemetry.sdk", "agents.tracing", "posthog"),
+    *("sentry_sdk.transport", "opentelemetry.exporter", "agents.tracing.processors", "posthog.consumer"),
     *("langsmith._internal._background_thread", "langfuse._task_manager", "ddtrace.internal.writer"),
 )
 _TELEMETRY_PATHS = ("/runs/multipart", "/runs/batch")
@@ -37,7 +36,7 @@ def users_places() -> list[Place]:
     return [place_of(frame) for frame in reversed(users_frames()[:_MOST_PLACES])]
 
 
-def record(exchange: Exchange, tapes: Any = None) -> None:
+def record(exchange: Exchange, tapes: list[Tape] | None = None) -> None:
     tapes = running() if tapes is None else tapes
     if not tapes or is_telemetry(exchange):
         return

@@ -33,6 +33,10 @@ def rerun() -> int:
         status = _serve_wsgi(subject, given, headers, body)
     else:
         status = asyncio.run(_serve_asgi(subject, given, headers, body))
+    if status in (401, 403) and not Playback.current.crashed:
+        Playback.current.give_up(
+            f"The app refused the request with status {status}: a capsule has a stand-in for its credentials."
+        )
     print(f"crashlab: the request was answered with status {status}.", file=sys.stderr)
     return int(status >= _SERVER_ERROR or Playback.current.crashed)
 

@@ -13,7 +13,9 @@ from typing import Any
 from ..delivery.folders import open_to_append
 
 MOST_BYTES = 16 * 2**20
-_ENTRY_BYTES = 500
+ENTRY_BYTES = 500
+# A process that has done more requests or runs is a service, and will not be replayed from its start.
+_MOST_UNITS_OF_A_PROGRAM = 100
 
 Document = dict[str, Any]
 
@@ -43,9 +45,12 @@ class Tape:
     def begin(self, entry: Entry, size: int) -> None:
         if not self.full:
             self.entries.append(entry)
-            self.room -= _ENTRY_BYTES + size
+            self.spend(ENTRY_BYTES + size)
 
     def finish(self, entry: Entry, size: int) -> None:
+        self.spend(size)
+
+    def spend(self, size: int) -> None:
         self.room -= size
 
 
@@ -61,7 +66,8 @@ class Unit(Tape):
         self.kind = kind
         self.subject = subject
         """The app or the graph."""
-        self.given = given
+        self.given: Callable[[], Document] | None = given
+        """What it started from. None once it is too late to make a capsule of it."""
 
 
 class Journal(Tape):
@@ -78,12 +84,12 @@ class Journal(Tape):
             self._unfinished[entry] = f"{time.time_ns()}-{id(entry)}"
             if Tapes.start_up is None:
                 self.entries.append(entry)
-            self._spend(_ENTRY_BYTES + size)
+            self.spend(ENTRY_BYTES + size)
 
     def finish(self, entry: Entry, size: int) -> None:
         if key := self._unfinished.pop(entry, None):
             self.write(entry.kind, entry.describe(), key)
-            self._spend(size)
+            self.spend(size)
 
     def flush(self) -> None:
         """Write what is still under way. If it does end, that line replaces this one."""
@@ -104,7 +110,7 @@ class Journal(Tape):
             with suppress(OSError), open(open_to_append(path), "wb", buffering=0) as file:
                 file.write(encode([key, kind, document]) + b"\n")
 
-    def _spend(self, size: int) -> None:
+    def spend(self, size: int) -> None:
         self.room -= size
         if self.full:
             self.write("full", {}, "full")
@@ -136,6 +142,8 @@ def new_unit(kind: str, subject: object, given: Callable[[], Document]) -> Unit:
     program = Tapes.program
     if Tapes.start_up is None:
         Tapes.start_up = list(program.entries)
+    if Tapes.units == _MOST_UNITS_OF_A_PROGRAM and not isinstance(program, Journal):
+        program.room = -1
     if program.full:
         program.entries.clear()
         program.seen.clear()

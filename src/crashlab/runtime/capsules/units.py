@@ -128,7 +128,7 @@ def _request(head: Document, headers: list[tuple[str, str]], pieces: list[bytes]
 
 
 def _keep(mine: Unit, pieces: list[bytes], piece: bytes) -> bytes:
-    mine.room -= len(piece)
+    mine.spend(len(piece))
     if not mine.full:
         pieces.append(piece)
     return piece
@@ -136,7 +136,7 @@ def _keep(mine: Unit, pieces: list[bytes], piece: bytes) -> bytes:
 
 def _close(mine: Unit) -> None:
     """A connection or a task that the request started may keep its context for long."""
-    mine.open, mine.entries, mine.given = False, [], dict
+    mine.open, mine.entries, mine.given = False, [], None
 
 
 def _hook_graphs(module: ModuleType) -> None:
@@ -157,6 +157,8 @@ def _hook_graphs(module: ModuleType) -> None:
                 yield step
         finally:
             steps.close()
+            if mine:
+                mine.open = False
 
     async def astream(self: Any, input: Any, config: Any = None, **options: Any) -> AsyncIterator[Any]:
         steps = original_async(self, input, config, **options)
@@ -170,6 +172,8 @@ def _hook_graphs(module: ModuleType) -> None:
                 yield step
         finally:
             await steps.aclose()
+            if mine:
+                mine.open = False
 
     replace(graph, "stream", stream)
     replace(graph, "astream", astream)

@@ -1,4 +1,4 @@
 """The OpenAI Agents SDK."""
 
 HOOKS = {"agents": ("tools.hook",)}
-RUN_MODULES = ("agents.run",)
+RUN_MODULES = ("agents.run", "agents.result")
