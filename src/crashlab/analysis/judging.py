@@ -1,6 +1,6 @@
 """The judge: from hypotheses to a diagnosis. Nothing else builds a finding or sets a certainty."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -45,6 +45,11 @@ def judge(case: Case, examination: Examination) -> Diagnosis:
     verdicts = tested(causes, examination) or [Verdict(where_to_start(stack, examination), "possible")]
     verdicts[0] = _with_what_was_tried(verdicts[0], examination)
 
+    examination = _with_tables(examination, [cause for cause, _ in verdicts])
+    if not _releases_may_tell(verdicts[0]):
+        others = (need for need in examination.needs if need.kind != "releases")
+        examination = replace(examination, needs=tuple(others))
+
     fitting = Needs(case, examination)
     findings = [
         _finding(
@@ -61,13 +66,13 @@ def judge(case: Case, examination: Examination) -> Diagnosis:
             title if len(title) <= _LONGEST_TITLE else title[:_LONGEST_TITLE] + "...", findings, examination
         ),
         health=assess(findings, competing=True),
-        crash=crash,
+        crash=replace(crash, inferred_packages=dict(examination.inferred_packages)),
         user_frame=stack.user_frame,
         crossings=crossings(stack),
         needs=tuple(needs),
         next_step=_passing_step(verdicts, examination)
         or _next_step(verdicts, findings[0], needs, examination),
-        not_checked=(*examination.not_checked, *gaps(case, stack)),
+        not_checked=(*examination.not_checked, *gaps(case, stack, examination)),
         listings=(*_also_recorded(crash, findings), *examination.listings),
     )
 
@@ -85,6 +90,7 @@ def judge_faults(title: str, examination: Examination, *, assessed: Iterable[Dim
         for fault in faults
     ]
     findings.sort(key=_worst_first)
+    examination = _with_tables(examination, faults)
     return replace(_diagnosis(title, findings, examination), health=assess(findings, assessed=assessed))
 
 
@@ -136,6 +142,20 @@ def _diagnosis(title: str, findings: Sequence[Finding], examination: Examination
     )
 
 
+def _with_tables(examination: Examination, reported: Collection[Hypothesis]) -> Examination:
+    boundaries = dict.fromkeys(boundary for each in reported for boundary in each.boundaries)
+    listings = (listing for each in reported for listing in each.listings)
+    return examination + Examination(boundaries=tuple(boundaries), listings=tuple(listings))
+
+
+def _releases_may_tell(best: Verdict) -> bool:
+    """Whether release history could add to the best that is known."""
+    cause, certainty = best
+    if cause.dimension == "dependencies":
+        return certainty == "possible" or cause.scope == "class"
+    return certainty == "possible" and (not cause.engine or cause.scope != "cause")
+
+
 def _with_what_was_tried(best: Verdict, examination: Examination) -> Verdict:
     cause = best.hypothesis
     cause = replace(
@@ -152,7 +172,8 @@ def _to_confirm(verdict: Verdict, fitting: Needs, examination: Examination) -> s
     if certainty == "proven":
         return None
     if certainty == "likely":
-        return next((f"`{need.command}`" for need in _needs([verdict], fitting, examination)), None)
+        proofs = (need for need in _needs([verdict], fitting, examination) if need.kind != "releases")
+        return next((f"`{need.command}`" for need in proofs), None)
     return " ".join(filter(None, [cause.to_confirm, sentences(fitting.fitted(cause.needs))])) or sentences(
         _needs([verdict], fitting, examination)
     )
@@ -164,7 +185,9 @@ def _needs(verdicts: Sequence[Verdict], fitting: Needs, examination: Examination
     if best.certainty == "proven":
         return []
     if best.certainty == "likely":
-        return [need for need in examination.needs if need.kind == "experiment"] or fitting.confirmation()
+        releases = fitting.fitted(need for need in examination.needs if need.kind == "releases")
+        proofs = [need for need in examination.needs if need.kind == "experiment"] or fitting.confirmation()
+        return [*releases, *proofs]
     asked = [need for cause, _ in verdicts for need in cause.needs]
     # An engine that says how its own work fell short knows better than a general call for more of it.
     exact = {need.kind for need in examination.needs}
@@ -175,11 +198,16 @@ def _needs(verdicts: Sequence[Verdict], fitting: Needs, examination: Examination
 def _next_step(
     verdicts: Sequence[Verdict], best: Finding, needs: Sequence[Need], examination: Examination
 ) -> str | None:
+    releases = [need.text for need in needs if need.kind == "releases"]
     if best.certainty != "possible" and best.fixes:
-        return best.fixes[0].text
+        return " ".join([best.fixes[0].text, *releases])
     # Where no engine asks for evidence, a look at the right thing is quicker than another run.
-    is_asked = examination.needs or any(cause.engine and cause.needs for cause, _ in verdicts)
-    return sentences(needs) if is_asked and needs else best.to_confirm
+    is_asked = any(need.kind != "releases" for need in examination.needs) or any(
+        cause.engine and cause.needs for cause, _ in verdicts
+    )
+    if is_asked and needs:
+        return sentences(needs)
+    return " ".join(filter(None, [*releases, best.to_confirm])) or None
 
 
 def _passing_step(verdicts: Sequence[Verdict], examination: Examination) -> str | None:

@@ -25,6 +25,10 @@ class Needs:
             )
         if "versions" in kinds:
             fitted.append(_versions(tuple(dict.fromkeys(name for need in needs for name in need.packages))))
+        if "releases" in kinds:
+            command = "crashlab diagnose SOURCE --releases"
+            text = f"Run `{command}` to read from the package index which release changed this."
+            fitted.append(Need("releases", command, text))
         # One step at a time: the source may settle what a recording would, and a recording an experiment.
         if "project" in kinds and not self._case.has("source"):
             text = "Pass --project DIR, so that the source can decide."
@@ -50,6 +54,11 @@ class Needs:
         if need.kind == "versions" and need.packages:
             text = f"Report through `crashlab.init(dsn)`, which sends the version of {listed(need.packages)}."
             return Need("versions", "crashlab.init(dsn)", text, need.packages)
+        if need.kind == "releases":
+            command = "crashlab serve --releases"
+            return Need(
+                "releases", command, f"Start `{command}`, so that it can tell which release changed this."
+            )
         if need.kind == "traceback":
             command = "logging.exception(...)"
             return Need("traceback", command, f"Report it with its traceback, as `{command}` does.")

@@ -28,6 +28,8 @@ def reconciled(known: Sequence[Verdict], derived: Sequence[Verdict]) -> list[Ver
     if mechanisms:
         # A mechanism says why, so it leads. It takes over the way of the value, where that is sure.
         first = _with_origin(mechanisms[0], best) if best.certainty != "possible" else mechanisms[0]
+        if best.certainty != "possible" or first.hypothesis.dimension == "dependencies":
+            first = _with_releases(first, best)
         return [first, *(verdict for verdict in known if verdict is not mechanisms[0])]
     if best.certainty != "possible":
         return [
@@ -68,6 +70,16 @@ def _with_advice(cause: Hypothesis, adviser: Hypothesis) -> Hypothesis:
         references=(*cause.references, *adviser.references),
         guard=cause.guard or adviser.guard,
     )
+
+
+def _with_releases(mechanism: Verdict, derived: Verdict) -> Verdict:
+    """The boundaries that were worked out, and the commands that follow from them."""
+    cause, history = mechanism.hypothesis, derived.hypothesis
+    if not history.boundaries:
+        return mechanism
+    fixes = tuple(dict.fromkeys((*cause.fixes, *history.fixes)))
+    cause = replace(cause, fixes=fixes, boundaries=history.boundaries, listings=history.listings)
+    return Verdict(cause, mechanism.certainty)
 
 
 def _with_origin(mechanism: Verdict, derived: Verdict) -> Verdict:

@@ -43,7 +43,7 @@ def where_to_start(stack: Stack, examination: Examination) -> Hypothesis:
     )
 
 
-def gaps(case: Case, stack: Stack) -> Iterator[str]:
+def gaps(case: Case, stack: Stack, examination: Examination) -> Iterator[str]:
     if not stack.frames:
         yield "The stack: the text shows no frames"
     elif not stack.complete:
@@ -51,7 +51,8 @@ def gaps(case: Case, stack: Stack) -> Iterator[str]:
     if case.environment.python is None:
         yield "The Python version: not known"
     packages = dict.fromkeys(frame.owner.package for frame in stack.frames)
-    if unknown := [name for name in packages if name and name not in case.environment.packages]:
+    known = {*case.environment.packages, *dict(examination.inferred_packages)}
+    if unknown := [name for name in packages if name and name not in known]:
         yield f"The versions of {', '.join(unknown)}: not known"
     if not case.has("source"):
         yield f"The source: none that matches this crash was given ({case.source_option})"

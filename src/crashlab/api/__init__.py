@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from crashlab.analysis import Scored, assess, unjudged
     from crashlab.catalog import AREAS, Catalog, search_rules
     from crashlab.checkpoints import Consent
+    from crashlab.engines import ReleaseAccess
     from crashlab.lab import Plan
 
     from .active_rules import active_catalog
@@ -39,6 +40,7 @@ __all__ = [
     "Conclusion",
     "Consent",
     "Plan",
+    "ReleaseAccess",
     "Replay",
     "Report",
     "Ruling",
@@ -81,6 +83,7 @@ _EXPORTS = {
     "crashlab.analysis": ("Scored", "assess", "unjudged"),
     "crashlab.catalog": ("AREAS", "Catalog", "search_rules"),
     "crashlab.checkpoints": ("Consent",),
+    "crashlab.engines": ("ReleaseAccess",),
     "crashlab.lab": ("Plan",),
     ".active_rules": ("active_catalog",),
     ".changes": ("Ruling", "judge_change"),

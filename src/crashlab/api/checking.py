@@ -1,5 +1,6 @@
 """Check a project that has not crashed yet."""
 
+import dataclasses
 import os
 import re
 import sys
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from crashlab.analysis import judge_faults
 from crashlab.catalog import Catalog, former_slugs
 from crashlab.code.python_files import matches
-from crashlab.engines import Means, examine
+from crashlab.engines import Means, ReleaseAccess, examine
 from crashlab.engines.rules import checked_facts
 from crashlab.frameworks.source import Source, read_source
 from crashlab.model import (
@@ -39,12 +40,13 @@ from .report import Report
 _NEED_A_GRAPH = ("human-in-the-loop", "state-and-checkpoints", "control-flow")
 
 
-def check(path: str | os.PathLike[str] = ".") -> Report:
+def check(path: str | os.PathLike[str] = ".", *, releases: bool = False) -> Report:
     """Find what is about to break in a project, or in one file and what it imports.
 
-    The code is read, never imported. Raises InputError if there is no Python to read.
+    The code is read, never imported. With `releases`, its imports are looked up in the packages' published
+    files. Raises InputError if there is no Python to read.
     """
-    return Report([check_project(Path(path))])
+    return Report([check_project(Path(path), releases=ReleaseAccess() if releases else None)])
 
 
 def settings_of(path: Path) -> Settings:
@@ -53,7 +55,11 @@ def settings_of(path: Path) -> Settings:
 
 
 def check_project(
-    path: Path, progress: Callable[[int, int | None], None] | None = None, *, catalog: Catalog | None = None
+    path: Path,
+    progress: Callable[[int, int | None], None] | None = None,
+    *,
+    catalog: Catalog | None = None,
+    releases: ReleaseAccess | None = None,
 ) -> Diagnosis:
     """Locations in the result are relative to the folder that was checked, or to the file's own."""
     root, settings, catalog = find_settings_folder(path), settings_of(path), catalog or active_catalog()
@@ -68,7 +74,9 @@ def check_project(
         _rebased(fact, home, folder) for fact in unmet
     ]
     case = Case(environment=environment, facts=tuple(cleaned(facts)), project=home)
-    examination = examine(case, Means(catalog.rules, source))
+    if releases:
+        releases = dataclasses.replace(releases, settings_from=home if path.is_dir() else path)
+    examination = examine(case, Means(catalog.rules, source, releases=releases))
     located = [_located(fault, environment, (home, root), folder) for fault in examination.hypotheses]
     faults = [fault for fault in located if not _is_ignored(fault, settings, source, folder, root)]
     # A fault that hangs on an unknown version is no finding: most projects would get one for each rule.
@@ -88,7 +96,7 @@ def check_project(
     notes += [
         f"[tool.crashlab] ignores '{slug}', which is not a rule."
         for slug in sorted(named)
-        if not catalog.get(slug)
+        if not catalog.get(slug) and slug != "releases"
     ]
     if hidden := sum(map(_is_decided, examination.hypotheses)) - len(kept):
         notes.append(f"{counted(hidden, 'finding')} ignored by comments or settings.")
@@ -162,9 +170,8 @@ def _located(fault: Hypothesis, environment: Environment, homes: Sequence[Path],
 
 
 def _is_ignored(fault: Hypothesis, settings: Settings, source: Source, folder: Path, root: Path) -> bool:
-    if fault.rule is None:
-        return False
-    names = {fault.rule, *former_slugs(fault.rule)}
+    # What an engine found goes by the engine's name.
+    names = {fault.rule, *former_slugs(fault.rule)} if fault.rule else {fault.engine}
     if names.intersection(settings.ignore):
         return True
     if fault.location is None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from crashlab import readers
 from crashlab.analysis import judge
 from crashlab.catalog import Catalog
-from crashlab.engines import Means, examine
+from crashlab.engines import Means, ReleaseAccess, examine
 from crashlab.model import Case, Crash, Diagnosis, Environment, InputError, cleaned
 
 from .active_rules import active_catalog
@@ -27,11 +27,15 @@ NO_CRASH_NEXT_STEP = (
 
 
 def diagnose(
-    text_or_exception: str | bytes | BaseException, *, project: str | os.PathLike[str] | None = None
+    text_or_exception: str | bytes | BaseException,
+    *,
+    project: str | os.PathLike[str] | None = None,
+    releases: bool = False,
 ) -> Report:
     """Find the cause of each crash in a text, or of a caught exception.
 
-    `project` is the app's folder. It is read, never imported. Raises InputError if there is no crash.
+    `project` is the app's folder. It is read, never imported. With `releases`, the packages'
+    published files are read from the package index. Raises InputError if there is no crash.
     """
     if isinstance(text_or_exception, BaseException):
         crashes = [readers.read_exception(text_or_exception)]
@@ -45,7 +49,8 @@ def diagnose(
         raise TypeError(f"diagnose() takes text or an exception, not {type(text_or_exception).__name__}")
     if not crashes:
         raise InputError("There is no Python crash in the text.", NO_CRASH_NEXT_STEP)
-    return Report(diagnose_crashes(crashes, project=None if project is None else Path(project)))
+    folder = None if project is None else Path(project)
+    return Report(diagnose_crashes(crashes, project=folder, releases=ReleaseAccess() if releases else None))
 
 
 def known_message(text: str) -> list[Crash]:
@@ -64,10 +69,11 @@ def diagnose_crashes(
     catalog: Catalog | None = None,
     study: "Results | None" = None,
     monitored_as: str | None = None,
+    releases: ReleaseAccess | None = None,
 ) -> list[Diagnosis]:
     """One diagnosis for each crash, in the same order. `study` holds experiments on the crash."""
     catalog = active_catalog() if catalog is None else catalog
-    means = Means(catalog.rules, study=study)
+    means = Means(catalog.rules, study=study, releases=releases)
     if project is None:
         cases = (
             Case(crash=crash, environment=crash.environment, facts=crash.facts, monitored_as=monitored_as)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from crashlab import lab
 from crashlab.analysis import judge_faults
 from crashlab.catalog import Catalog
-from crashlab.engines import Means, examine
-from crashlab.model import Case, Diagnosis, cleaned, counted
+from crashlab.engines import Means, ReleaseAccess, examine
+from crashlab.model import Boundary, Case, Crash, Diagnosis, Environment, cleaned, counted
 from crashlab.runtime.redaction import remember
 
 from .diagnosing import diagnose_after_run
@@ -16,7 +16,14 @@ from .diagnosing import diagnose_after_run
 def prove(plan: lab.Plan, catalog: Catalog, say: Callable[[str], None] = lambda _: None) -> Diagnosis:
     """Run the script many times, and diagnose its crash in the light of the runs. `say` gets the progress."""
     remember(plan.variables)
-    return weigh(lab.study(dataclasses.replace(plan, record=bool(catalog.rules)), say), catalog)
+
+    def expected(crash: Crash, environment: Environment) -> list[Boundary]:
+        means = Means(releases=ReleaseAccess(settings_from=plan.script))
+        found = examine(Case(crash=crash, environment=environment), means)
+        return [boundary for hypothesis in found.hypotheses for boundary in hypothesis.boundaries]
+
+    plan = dataclasses.replace(plan, record=bool(catalog.rules), expected=expected)
+    return weigh(lab.study(plan, say), catalog)
 
 
 def weigh(results: lab.Results, catalog: Catalog) -> Diagnosis:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from crashlab.api import active_catalog, diagnose_crashes, read_sources
+from crashlab.api import ReleaseAccess, active_catalog, diagnose_crashes, read_sources
 from crashlab.report import printable
 
-from .output import emit, progress_bar, report_options, rules_option
+from .output import emit, progress_bar, releases_option, report_options, rules_option
 
 _FEW_CRASHES = 10
 
@@ -21,10 +21,16 @@ _FEW_CRASHES = 10
     metavar="DIR",
     help="The app's folder. Its versions and source tell look-alike causes apart; it is never imported.",
 )
+@releases_option
 @rules_option
 @report_options()
 def command(
-    sources: tuple[str, ...], project: Path | None, rules: tuple[Path, ...], format: str, output: Path | None
+    sources: tuple[str, ...],
+    project: Path | None,
+    releases: bool,
+    rules: tuple[Path, ...],
+    format: str,
+    output: Path | None,
 ) -> None:
     """Find the cause of each crash in a paste, a log or a GitHub issue.
 
@@ -38,7 +44,10 @@ def command(
         # They leave little garbage, and collecting among a project's syntax trees takes as long as parsing.
         gc.disable()
     try:
-        diagnoses = diagnose_crashes(crashes, project=project, catalog=active_catalog(*rules))
+        with progress_bar("Reading releases") as advance:
+            access = ReleaseAccess(progress=advance) if releases else None
+            catalog = active_catalog(*rules)
+            diagnoses = diagnose_crashes(crashes, project=project, catalog=catalog, releases=access)
     finally:
         gc.freeze()
         gc.enable()

@@ -52,6 +52,14 @@ rules_option = click.option(
     help="A folder of your own rules. Can be given several times.",
 )
 
+releases_option = click.option(
+    "--releases",
+    is_flag=True,
+    envvar="CRASHLAB_RELEASES",
+    show_envvar=True,
+    help="Read the packages' published files from your package index, to tell which release changed what.",
+)
+
 fail_on_option = click.option(
     "--fail-on",
     type=click.Choice([*SEVERITIES, "never"]),

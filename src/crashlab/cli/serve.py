@@ -9,7 +9,7 @@ import click
 from crashlab.monitor import settings
 
 from .monitor_options import alert_option, server_extra
-from .output import rules_option
+from .output import releases_option, rules_option
 from .watch import watch_options
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     default=settings.DEFAULT_RATE_LIMIT,
     help="Events a minute that this server takes for each project.",
 )
+@releases_option
 @rules_option
 @click.option(
     "--feed-interval",
@@ -61,7 +62,7 @@ def command(rules: tuple[Path, ...], watch: "WatchSettings | None", interval: fl
     with server_extra():
         from crashlab.monitor.service import serve
 
-        watch = watch and replace(watch, rules=rules)
+        watch = watch and replace(watch, rules=rules, releases=options["releases"])
         serve(
             settings.Settings(rule_folders=rules, watch=watch, watch_interval=interval, **options),
             click.echo,

@@ -14,7 +14,7 @@ from msgspec import structs
 from crashlab.model import InputError
 from crashlab.report import printable
 
-from .output import emit, report_options, rules_option
+from .output import emit, releases_option, report_options, rules_option
 
 if TYPE_CHECKING:
     from crashlab.watch import Outcome, Watcher, WatchSettings
@@ -68,12 +68,14 @@ def watch_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.argument("repositories", metavar="OWNER/REPO...", nargs=-1, required=True)
 @click.option("--once", is_flag=True, help="Make one pass and exit, as for cron or a GitHub Action.")
 @watch_options
+@releases_option
 @rules_option
 @report_options()
 def command(
     watch: "WatchSettings",
     once: bool,
     interval: float,
+    releases: bool,
     rules: tuple[Path, ...],
     format: str,
     output: Path | None,
@@ -88,7 +90,7 @@ def command(
     wants_report = format != "text" or output is not None
     if wants_report and not once:
         raise click.UsageError("--format and -o need --once.")
-    with closing(Watcher(replace(watch, rules=rules))) as watcher:
+    with closing(Watcher(replace(watch, rules=rules, releases=releases))) as watcher:
         # A dry run remembers nothing, so a second pass would only repeat the first.
         if not (once or watch.dry_run):
             _keep_watching(watcher, interval)

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from crashlab.model import Case, Examination
 
-from .engine import Engine, Means
+from .engine import Engine, Means, ReleaseAccess
 
-__all__ = ["Engine", "Means", "examine"]
+__all__ = ["Engine", "Means", "ReleaseAccess", "examine"]
 
 
 def examine(case: Case, means: Means) -> Examination:

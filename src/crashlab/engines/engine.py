@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crashlab.model import Case, Examination, Rule
@@ -13,12 +14,24 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class ReleaseAccess:
+    """The user's leave to read releases from the package index."""
+
+    settings_from: Path | None = None
+    """The script or folder whose index settings hold. By default the case's, or else the working folder."""
+    published: bool = False
+    """Whether strangers wrote the crash and will read the report, so that nothing private may be in it."""
+    progress: Callable[[int, int | None], None] | None = None
+
+
+@dataclass(frozen=True)
 class Means:
     """What the caller has at hand beside the case. An engine that lacks its means yields at most a need."""
 
     rules: Sequence[Rule] = ()
     source: "Source | None" = None
     study: "Results | None" = None
+    releases: ReleaseAccess | None = None
 
 
 class Stage(IntEnum):

@@ -5,6 +5,7 @@ from functools import partial
 
 from packaging.version import InvalidVersion, Version
 
+from crashlab.model import Boundary
 from crashlab.packages.indexes import Indexes, Release, Unavailable
 
 from .bench import Bench, Setup
@@ -39,6 +40,14 @@ class PackageSearch:
     def newest(self) -> list[Setup]:
         newer = (history for history in self._of(self._histories) if history.direction == "newer")
         return [history.farthest for history in newer if history.farthest and not history.flip]
+
+    def start_from(self, expected: Sequence[Boundary]) -> None:
+        """Try both sides of each boundary that the source of the releases points to."""
+        installed = {each.package: each for each in expected if each.package in self._bench.control.pins}
+        self._look_up(installed)
+        self._bench.each(
+            lambda history: history.try_boundary(installed[history.package]), self._of(installed)
+        )
 
     def conduct(self, suspects: Suspects, named: Sequence[str], *, explained: bool) -> None:
         """`named` are the user's own suspects. `explained` says that a Python or a guard has flipped."""

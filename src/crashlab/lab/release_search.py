@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from packaging.version import Version
 
-from crashlab.model import Outcome
+from crashlab.model import Boundary, Outcome
 from crashlab.packages.indexes import Release
 
 from .bench import Bench, Setup
@@ -49,7 +49,21 @@ class History:
 
     def try_neighbour(self) -> None:
         """Try the very next release, and search only if it passes."""
-        if self._releases and self._try(1) == "passes":
+        if self._releases and not self.flip and self._try(1) == "passes":
+            self.search()
+
+    def try_boundary(self, expected: Boundary) -> None:
+        """If the outcome flips just there, no other release needs a run."""
+        versions = [str(release.version) for release in self._releases]
+        if self.direction == "newer" and expected.first_fixed in versions:
+            good = versions.index(expected.first_fixed) + 1
+        elif self.direction == "older" and expected.first_bad in [str(self._current), *versions[:-1]]:
+            good = [str(self._current), *versions].index(expected.first_bad) + 1
+        else:
+            return
+        if self._try(good) == "passes":
+            if good == 1 or self._try(good - 1) == "same-crash":
+                self._confirm(good - 1, good)
             self.search()
 
     def sample(self, date: str = "") -> None:
@@ -69,12 +83,15 @@ class History:
             bad, good = nearest_flip(self._seen())
             if good is None:
                 return
-            passing = self._setups[good]
-            crashing = self._setups[bad] if bad else self._origin or self._control_side()
-            if self._bench.confirm(passing, crashing):
-                self.flip = attributed(Flip(passing, crashing, self.direction, good - bad - 1), self._bench)
-            elif self._bench.outcome(passing) == "passes":
+            self._confirm(bad, good)
+            if self._bench.outcome(self._setups[good]) == "passes":
                 return
+
+    def _confirm(self, bad: int, good: int) -> None:
+        passing = self._setups[good]
+        crashing = self._setups[bad] if bad else self._origin or self._control_side()
+        if self._bench.confirm(passing, crashing):
+            self.flip = attributed(Flip(passing, crashing, self.direction, good - bad - 1), self._bench)
 
     def _likeliest(self, date: str) -> int:
         if self.direction == "newer":

@@ -2,11 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from crashlab.model import Crash, Divergence, InputError, listed
+from crashlab.model import Boundary, Crash, Divergence, Environment, InputError, listed
 from crashlab.packages.budget import Budget, OutOfTime
 from crashlab.packages.cache import drop_unused_environments
 from crashlab.packages.indexes import Indexes
@@ -59,6 +59,8 @@ class Plan:
     """Whether to run the control once under the flight recorder, whose facts only rules can use."""
     live: bool = False
     """Whether every run may reach the outside world. Otherwise only the first may."""
+    expected: Callable[[Crash, Environment], Sequence[Boundary]] = lambda crash, environment: ()
+    """Where the crash is thought to begin and end. Those releases are tried first."""
 
 
 def study(plan: Plan, say: Callable[[str], None] = lambda _: None) -> Results:
@@ -132,6 +134,7 @@ class _Study:
         causes = [flip for flip in self._flips if flip.good.kind != "fix" and not flip.by_proxy]
         self._find_line(bench, causes)
         self._pending.pop(0)
+        search.start_from(self._plan.expected(crash, installation.environment))
         search.conduct(suspects, self._plan.packages, explained=bool(causes))
         self._pending[0] = "the branch where runs part"
         # A later run may have shown that the crash is a race after all, which raises the bar.

@@ -109,6 +109,8 @@ class Crash(Struct, frozen=True):
     """A failure that raised nothing still has one `Raised`, which says what happened and where."""
     capsule: CapsulePlace | None = None
     shapes: Shapes | None = None
+    inferred_packages: dict[str, tuple[str, ...]] = {}
+    """For each package, the releases whose source fits its frames, oldest first. Set by a diagnosis."""
 
     @property
     def exception(self) -> Raised:

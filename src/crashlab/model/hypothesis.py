@@ -48,6 +48,9 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
     to_confirm: str | None = None
     """What the reader can look at to tell it from its look-alikes."""
     needs: tuple[Need, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
+    listings: tuple[Listing, ...] = ()
+    """Like `boundaries`, these are reported only if the hypothesis is."""
 
     scope: Scope = "cause"
     direct: bool = True
@@ -98,6 +101,7 @@ class Examination(Struct, frozen=True, kw_only=True):
     passing: tuple[tuple[str, str], ...] = ()
     """Each change that stopped the crash, smallest first: its story, and what to do."""
 
+    inferred_packages: tuple[tuple[str, tuple[str, ...]], ...] = ()
     experiments: tuple[Experiment, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
     divergence: Divergence | None = None

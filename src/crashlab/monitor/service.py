@@ -46,6 +46,7 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
         with database.write() as connection:
             share(connection, "address", address)
             share(connection, "retention-days", settings.retention_days)
+            share(connection, "releases", settings.releases)
         with runner.running(lambda: rules.keep_in_force(jobs, runner)):
             config = uvicorn.Config(
                 app,

@@ -31,6 +31,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     samples: int = DEFAULT_SAMPLES
     rate_limit: int = DEFAULT_RATE_LIMIT
     """Events a minute, for each project on each server."""
+    releases: bool = False
     rule_folders: tuple[Path, ...] = ()
     feed_interval: float = DEFAULT_FEED_INTERVAL
     watch: "WatchSettings | None" = None

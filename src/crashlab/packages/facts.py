@@ -41,6 +41,11 @@ LIBRARY_FAILS_ON_IMPORT = FactType(
 PACKAGE_MISSING = FactType(
     "stack.package-missing", "traceback", "A module of a known package cannot be found."
 )
+NAME_NEVER_RELEASED = FactType(
+    "releases.name-never-released",
+    "version",
+    "None of the releases that were read has the missing name. Only with `--releases`.",
+)
 REQUIREMENT_UNMET = FactType(
     "source.requirement-unmet",
     "version",

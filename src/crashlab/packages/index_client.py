@@ -4,7 +4,8 @@ import netrc
 import os
 import ssl
 import subprocess
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -31,9 +32,10 @@ class IndexClient:
         self._settings = settings
         self._options = settings.options
         self._stored: dict[tuple[Index, str], Login | None] = {}
+        self._clients: dict[str, httpx.Client] = {}
 
     @contextmanager
-    def get(self, url: str, index: Index, accept: str = "*/*") -> Iterator[httpx.Response]:
+    def get(self, url: str, index: Index, headers: Mapping[str, str]) -> Iterator[httpx.Response]:
         """The reply, with its body still to be read. As in uv, a login is looked for once it is wanted."""
         # A file can lie on another host, which must not get the credentials of the index.
         given = index.login if _origin(url) == _origin(index.url) else None
@@ -42,17 +44,24 @@ class IndexClient:
             given = None
         elif (policy == "always" or given) and not (given and given[1]):
             given = self._stored_login(url, index, given) or given
-        with self._client(url) as client:
-            with client.stream("GET", url, headers={"Accept": accept}, auth=given) as response:
-                retry = not given and policy != "never" and response.status_code in _MAY_WANT_LOGIN
-                stored = self._stored_login(url, index, None) if retry else None
-                if stored is None:
-                    yield response
-                    return
-            with client.stream("GET", url, headers={"Accept": accept}, auth=stored) as response:
+        client = self._client(url)
+        with client.stream("GET", url, headers=headers, auth=given) as response:
+            retry = not given and policy != "never" and response.status_code in _MAY_WANT_LOGIN
+            stored = self._stored_login(url, index, None) if retry else None
+            if stored is None:
                 yield response
+                return
+        with client.stream("GET", url, headers=headers, auth=stored) as response:
+            yield response
 
     def _client(self, url: str) -> httpx.Client:
+        """One for each host, so that many small requests share a connection."""
+        if _origin(url) not in self._clients:
+            client = self._clients[_origin(url)] = self._new_client(url)
+            weakref.finalize(self, client.close)
+        return self._clients[_origin(url)]
+
+    def _new_client(self, url: str) -> httpx.Client:
         host = urlsplit(url).hostname
         trusted = {
             place.split("://")[-1].rstrip("/") for place in self._options.get("allow-insecure-host", ())

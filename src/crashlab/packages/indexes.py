@@ -9,10 +9,11 @@ import hashlib
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 from packaging.version import Version
@@ -31,6 +32,7 @@ _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+h
 _NOT_THERE = (404,)
 # When every index is searched, uv and pip pass over those that refuse them.
 _NOT_FOR_US = (401, 403, 404, 407, 511)
+_REFUSES_RANGE = (400, 405, 416, 501)
 
 
 class Unavailable(Exception):
@@ -52,6 +54,18 @@ class Release:
         return all(file.yanked for file in self.files)
 
 
+class Part(NamedTuple):
+    """Some of a file's bytes. `size` is that of the whole file."""
+
+    start: int
+    content: bytes
+    size: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.content)
+
+
 class Indexes:
     """Asks each index once for a package. Threads may share it."""
 
@@ -66,17 +80,22 @@ class Indexes:
         """For a script or a folder. Outside any project, the user's own settings hold."""
         return cls(Uv(read_indexes(project), budget or Budget()))
 
+    @property
+    def general(self) -> Index | None:
+        return self._settings.general
+
     def serving(self, package: str, python: str | None = None) -> list[Index]:
         """All that may be asked for a package, in order. None, if it does not come from an index."""
         return self._settings.serving(canonical_name(package), python)
 
     def releases(
-        self, package: str, *, python: str | None = None, in_use: str | None = None
+        self, package: str, *, python: str | None = None, in_use: str | None = None, any_python: bool = False
     ) -> list[Release]:
         """Oldest first, with pre-releases and yanked ones. Given a Python, only the files that support it.
 
         `in_use` is the version that the project has. If the general index lacks it and there are others, the
-        package there may be a stranger's of the same name, and its releases are left out.
+        package there may be a stranger's of the same name, and its releases are left out. With `any_python`,
+        the Python only chooses the indexes.
         """
         package = canonical_name(package)
         serving = self.serving(package, python)
@@ -90,7 +109,7 @@ class Indexes:
                 del pages[general]
         found: dict[Version, list[ReleaseFile]] = {}
         for file in (file for files in pages.values() for file in files):
-            if python is None or file.supports(python):
+            if python is None or any_python or file.supports(python):
                 found.setdefault(file.version, []).append(file)
         if not found:
             raise Unavailable("the package index lists none")
@@ -98,21 +117,47 @@ class Indexes:
 
     def download(self, file: ReleaseFile, *, limit: int) -> bytes:
         """A file of at most `limit` bytes, checked against the hashes that the index gave."""
-        content = bytearray()
         with self._asking(file.index):
-            for chunk in self._chunks(file):
-                self._uv.budget.check()
-                content += chunk
-                if max(len(content), file.size or 0) > limit:
-                    raise Unavailable(f"{file.filename} is larger than {limit:,} bytes")
+            return self._whole(file, self._chunks(file), limit)
+
+    def download_part(self, file: ReleaseFile, start: int, end: int | None, *, limit: int) -> Part:
+        """The bytes from `start` up to `end`, or the last `-start`. An index may send the whole file."""
+        if start < 0 and file.size:
+            # Some caches refuse a range that counts from the end.
+            start, end = max(file.size + start, 0), file.size
+        if is_remote(file.url):
+            wanted = f"bytes={start}" if end is None else f"bytes={start}-{end - 1}"
+            headers = {"Range": wanted, "Accept-Encoding": "identity"}
+            with self._asking(file.index), self._get(file.url, file.index, headers) as response:
+                if response.status_code == httpx.codes.PARTIAL_CONTENT:
+                    first, _, size = map(int, re.findall(r"\d+", response.headers["content-range"]))
+                    return Part(first, self._gathered(file, response.iter_bytes(), limit), size)
+                if response.status_code not in _REFUSES_RANGE:
+                    response.raise_for_status()
+                    content = self._whole(file, response.iter_bytes(), limit)
+                    return Part(0, content, len(content))
+        content = self.download(file, limit=limit)
+        return Part(0, content, len(content))
+
+    def _gathered(self, file: ReleaseFile, chunks: Iterable[bytes], limit: int, size: int = 0) -> bytes:
+        content = bytearray()
+        for chunk in chunks:
+            self._uv.budget.check()
+            content += chunk
+            if max(len(content), size) > limit:
+                raise Unavailable(f"{file.filename} is larger than {limit:,} bytes")
+        return bytes(content)
+
+    def _whole(self, file: ReleaseFile, chunks: Iterable[bytes], limit: int) -> bytes:
+        content = self._gathered(file, chunks, limit, file.size or 0)
         for algorithm in file.hashes.keys() & {"md5", "sha256", "sha384", "sha512"}:
             if hashlib.new(algorithm, content).hexdigest() != str(file.hashes[algorithm]).lower():
                 raise Unavailable(f"{file.filename} does not match the hash that {file.index.label} gives")
-        return bytes(content)
+        return content
 
     def _chunks(self, file: ReleaseFile) -> Iterator[bytes]:
         if is_remote(file.url):
-            with self._get(file.url, file.index) as response:
+            with self._get(file.url, file.index, {}) as response:
                 response.raise_for_status()
                 yield from response.iter_bytes()
         elif is_remote(file.index.url):
@@ -165,7 +210,7 @@ class Indexes:
     def _read(self, place: str, index: Index, absent: tuple[int, ...]) -> list[ReleaseFile]:
         if not is_remote(place):
             return files_on_disk(local_path(place), index)
-        with self._get(place, index, _ACCEPT) as response:
+        with self._get(place, index, {"Accept": _ACCEPT}) as response:
             if response.status_code in (*absent, *index.options.get("ignore-error-codes", ())):
                 return []
             response.raise_for_status()
@@ -175,10 +220,10 @@ class Indexes:
         return files_in_html(response.text, str(response.url), index)
 
     @contextmanager
-    def _get(self, url: str, index: Index, accept: str = "*/*") -> Iterator[httpx.Response]:
+    def _get(self, url: str, index: Index, headers: dict[str, str]) -> Iterator[httpx.Response]:
         if self._settings.options.get("offline"):
             raise Unavailable("uv is set to work offline")
-        with self._client.get(url, index, accept) as response:
+        with self._client.get(url, index, headers) as response:
             yield response
 
     @contextmanager

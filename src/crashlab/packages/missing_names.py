@@ -7,17 +7,17 @@ from typing import NamedTuple
 from crashlab.model import Frame, Raised, distribution_of, owner_of
 from crashlab.model.stack import Stack
 
-_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'(?: \((.+?)\))?")
+NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'(?: \((.+?)\))?")
 MODULE = re.compile(r"No module named '([\w.]+)'(; '[\w.]+' is not a package)?")
-_MODULE_ATTRIBUTE = re.compile(r"^module '?([\w.]+)'? has no attribute '?(\w+)")
-_KEYWORD = re.compile(r"((?:[\w.]|<locals>)+)\(\) got an unexpected keyword argument '(\w+)'")
+MODULE_ATTRIBUTE = re.compile(r"^module '?([\w.]+)'? has no attribute '?(\w+)")
+KEYWORD = re.compile(r"((?:[\w.]|<locals>)+)\(\) got an unexpected keyword argument '(\w+)'")
 # Libraries that keep **kwargs for retired arguments word the refusal themselves.
-_REFUSED_KEYWORD = re.compile(r"(?i)(?:unexpected|unknown) keyword arguments?:? \W{0,3}(\w+)")
-_OBJECT_ATTRIBUTE = re.compile(r"^(?:type object )?'([\w.]+)' (?:object )?has no attribute '(\w+)'")
+REFUSED_KEYWORD = re.compile(r"(?i)(?:unexpected|unknown) keyword arguments?:? \W{0,3}(\w+)")
+OBJECT_ATTRIBUTE = re.compile(r"^(?:type object )?'([\w.]+)' (?:object )?has no attribute '(\w+)'")
 # Frames that only relay a look-up; whoever asked for the name is further up.
-_RELAYS = ("__getattr__", "__getattribute__", "import_module", "import_by_name", "import_attr")
+RELAYS = ("__getattr__", "__getattribute__", "import_module", "import_by_name", "import_attr")
 _IMPORT_STATEMENT = re.compile(r"(?:from|import) \w")
-_PLAIN_TYPE = re.compile(
+PLAIN_TYPE = re.compile(
     r"NoneType|str|bytes|int|float|bool|list|tuple|dict|set|function|method|coroutine|\w*generator"
     r"|_\w*ContextManager"
 )
@@ -75,7 +75,7 @@ class Missing(NamedTuple):
 def asked_for(stack: Stack) -> tuple[Missing | None, list[Frame]]:
     """What is missing, and the frames down to the one that asked for it, if that one is shown."""
     frames = [frame for frame in stack.frames if frame.owner.origin != "stdlib"]
-    askers = [frame for frame in frames if frame.function not in _RELAYS]
+    askers = [frame for frame in frames if frame.function not in RELAYS]
     missing = _missing(stack.raised, askers[-1] if askers else None)
     if missing and missing.refused:
         return missing, [f for f in askers if f.owner.package not in (missing.provider, "typing-extensions")]
@@ -92,9 +92,9 @@ def asked_for(stack: Stack) -> tuple[Missing | None, list[Frame]]:
 
 def lacking_object(raised: Raised) -> str | None:
     """The class, function or top-level module that an error says lacks a name or an argument."""
-    if found := _NAME.search(raised.message):
+    if found := NAME.search(raised.message):
         return found[2].partition(".")[0]
-    for pattern in (MODULE, _MODULE_ATTRIBUTE, _KEYWORD, _OBJECT_ATTRIBUTE):
+    for pattern in (MODULE, MODULE_ATTRIBUTE, KEYWORD, OBJECT_ATTRIBUTE):
         if found := pattern.search(raised.message):
             return found[1].partition(".")[0]
     return None
@@ -108,7 +108,7 @@ def _may_ask(frame: Frame, missing: Missing) -> bool:
 
 def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
     message = raised.message
-    if found := _NAME.search(message):
+    if found := NAME.search(message):
         name, module, path = found.groups()
         if path and owner_of(path).origin != "library" and path != "unknown location":
             return None
@@ -121,13 +121,13 @@ def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
         if found[2] or is_standard(module) or provider != distribution_of(module.rpartition(".")[0]):
             return None
         return Missing(f"the module {module}", provider, is_known_library(module, asker), spellings=(module,))
-    if found := _MODULE_ATTRIBUTE.search(message):
+    if found := MODULE_ATTRIBUTE.search(message):
         if is_standard(found[1]):
             return None
         is_library = is_known_library(found[1], asker)
         provider = distribution_of(found[1]) if is_library else None
         return Missing(f"{found[1]}.{found[2]}", provider, is_library, spellings=(found[2],))
-    if found := _KEYWORD.search(message):
+    if found := KEYWORD.search(message):
         what = f"the argument {found[2]} of {found[1]}()"
         if asker and asker.owner.package and "." in found[1] and _is_decorator(asker):
             return Missing(what, asker.owner.package, certain=False, refused=True)
@@ -137,9 +137,9 @@ def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
         if "<locals>" in found[1]:
             return Missing(what, None, certain=False)
         return Missing(what, _look_up(found[1].partition(".")[0], _CALLEES), spelled_out and "." in found[1])
-    if (found := _REFUSED_KEYWORD.search(message)) and asker and asker.owner.origin == "library":
+    if (found := REFUSED_KEYWORD.search(message)) and asker and asker.owner.origin == "library":
         return Missing(f"the argument {found[1]}", asker.owner.package, certain=True, refused=True)
-    if (found := _OBJECT_ATTRIBUTE.search(message)) and not _PLAIN_TYPE.fullmatch(found[1]):
+    if (found := OBJECT_ATTRIBUTE.search(message)) and not PLAIN_TYPE.fullmatch(found[1]):
         what, maker = f"{found[1]}.{found[2]}", _look_up(found[1], _INTERNALS)
         maker = maker or _base_of_self(found[2], asker)
         kind = None if maker else found[1]

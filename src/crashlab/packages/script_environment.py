@@ -7,6 +7,8 @@ from dataclasses import replace
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from crashlab.model import InputError, canonical_name
 
 from .budget import Budget
@@ -78,6 +80,21 @@ def read_indexes(path: Path) -> IndexSettings:
     environment = next(iter(_environments_of(root)), None)
     origins = _origins(environment) if environment else {}
     return _indexes(project_declarations(root, environment), origins)
+
+
+def allowed_releases(path: Path) -> dict[str, SpecifierSet]:
+    """The packages that a script or a project's folder requires, each with the releases that it accepts."""
+    path = path.resolve()
+    if path.is_file() and (header := read_header(path)) is not None:
+        declared = header_declarations(header, path)
+    else:
+        root = find_project_root(path if path.is_dir() else path.parent, PACKAGE_MARKS)
+        declared = project_declarations(root, next(iter(_environments_of(root)), None))
+    allowed: dict[str, SpecifierSet] = {}
+    for requirement in declared.requirements:
+        name = canonical_name(requirement.name)
+        allowed[name] = allowed.get(name, SpecifierSet()) & requirement.specifier
+    return allowed
 
 
 def imported_modules(content: str) -> list[str]:

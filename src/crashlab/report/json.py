@@ -33,6 +33,7 @@ def _crash(crash: Crash) -> dict[str, Any]:
         "fingerprint": crash.fingerprint,
         "python": ".".join(python.value.split(".")[:2]) if python else None,
         "packages": {name: packages[name].value for name in sorted(packages)},
+        "inferred_packages": crash.inferred_packages,
         "versions": {"python": python, "packages": packages},
         "exceptions": [
             msgspec.structs.asdict(raised) | {"type": raised.name, "module": raised.type.rpartition(".")[0]}

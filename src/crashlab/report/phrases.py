@@ -119,11 +119,17 @@ def versions(crash: Crash) -> list[str]:
     environment = crash.environment
     names = dict.fromkeys(frame.owner.package or "" for raised in crash.exceptions for frame in raised.frames)
     known = {"Python": environment.python} | {name: environment.packages.get(name) for name in names}
-    return [
+    stated = [
         f"{name} {version.value}" + ("" if version.basis == "observed" else " (inferred)")
         for name, version in known.items()
         if version
     ]
+    fitting = [
+        f"{name} {' to '.join(dict.fromkeys((releases[0], releases[-1])))} (by its lines)"
+        for name, releases in crash.inferred_packages.items()
+        if name not in environment.packages
+    ]
+    return stated + fitting
 
 
 def consequences(crash: Crash) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from crashlab.api import Catalog, Conclusion, diagnose_crashes
+from crashlab.api import Catalog, Conclusion, ReleaseAccess, diagnose_crashes
 from crashlab.model import Crash, cleaned
 from crashlab.readers.github import GitHub, GitHubError, Issue, crashes_in
 from crashlab.version import __version__
@@ -36,12 +36,15 @@ class Poller:
         catalog: Catalog,
         only: int | None,
         conclusions: Mapping[int, Conclusion],
+        *,
+        releases: bool = False,
     ) -> None:
         self.only = only
         self._github = github
         self._state = state
         self._catalog = catalog
         self._conclusions = conclusions
+        self._releases = ReleaseAccess(published=True) if releases else None
         first_run = time.strftime(_TIME, time.gmtime(github.clock.now()))
         self.place = state.repository(name) or RepositoryRecord(name, first_run)
         self.records = state.issues(name)
@@ -202,7 +205,7 @@ class Poller:
         return self._diagnose(record, [one.crash for one in posted])
 
     def _diagnose(self, record: IssueRecord, crashes: Sequence[Crash]) -> None:
-        diagnoses = tuple(diagnose_crashes(crashes, catalog=self._catalog)) if crashes else ()
+        diagnoses = tuple(diagnose_crashes(crashes, catalog=self._catalog, releases=self._releases))
         if conclusion := self._conclusions.get(record.number):
             diagnoses = tuple(map(conclusion.applied_to, diagnoses))
         if diagnoses != record.diagnoses:
@@ -213,6 +216,8 @@ class Poller:
     def _basis(self, number: int) -> str:
         """What an issue's diagnoses are made from, beside its crashes."""
         basis = f"{__version__}/{self._catalog.version}"
+        if self._releases:
+            basis += "/releases"
         if conclusion := self._conclusions.get(number):
             basis += f"/{hashlib.sha256(msgspec.json.encode(conclusion)).hexdigest()[:20]}"
         return basis

@@ -32,6 +32,7 @@ class WatchSettings:
     comment: bool = False
     dry_run: bool = False
     rules: tuple[Path, ...] = ()
+    releases: bool = False
 
 
 class Watcher:
@@ -73,7 +74,15 @@ class Watcher:
         with self._state() as state:
             only = delivery.number if delivery else None
             watched = [
-                Poller(self._github, state, name, catalog, only, issue_conclusions(self._folder, name))
+                Poller(
+                    self._github,
+                    state,
+                    name,
+                    catalog,
+                    only,
+                    issue_conclusions(self._folder, name),
+                    releases=self._settings.releases,
+                )
                 for name in self._names
             ]
             pollers = [

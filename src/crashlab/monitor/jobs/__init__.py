@@ -2,7 +2,7 @@
 
 from .alerts import raise_alert, retry_delivery, send_test
 from .destinations import Destination, parse_destinations
-from .diagnosis import SharedCatalog, conclude, request_diagnosis
+from .diagnosis import SharedCatalog, conclude, release_access, request_diagnosis
 from .queue import Jobs, Transaction
 from .runner import Runner
 
@@ -15,6 +15,7 @@ __all__ = [
     "conclude",
     "parse_destinations",
     "raise_alert",
+    "release_access",
     "request_diagnosis",
     "retry_delivery",
     "send_test",

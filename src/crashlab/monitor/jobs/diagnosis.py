@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from crashlab.api import Catalog, Conclusion, active_catalog
+from crashlab.api import Catalog, Conclusion, ReleaseAccess, active_catalog
 from crashlab.model import Crash, Rule, cleaned
 
 from ..store import projects, schema, sources
@@ -74,6 +74,11 @@ def _usable(stored: _StoredCatalog) -> Catalog:
     return Catalog(tuple(rules), stored.version, tuple(skipped))
 
 
+def release_access(connection: sa.Connection) -> ReleaseAccess | None:
+    """Workers do as the last server that started was told to."""
+    return ReleaseAccess() if shared_value(connection, "releases", bool) else None
+
+
 def request_diagnosis(transaction: Transaction, group_id: int) -> None:
     """Bring a group's diagnosis up to date, and then send the alerts that wait for it."""
     transaction.enqueue(DIAGNOSES, DIAGNOSE, group_id)
@@ -116,7 +121,7 @@ def diagnose_group(jobs: Jobs, shared: SharedCatalog, group_id: int) -> None:
     this_group = groups.c.id == group_id
     while True:
         with jobs.database.read() as connection:
-            catalog = shared.current(connection)
+            catalog, releases = shared.current(connection), release_access(connection)
             group = connection.execute(
                 sa.select(groups, reports.c.evidence, reports.c.conclusion).join(reports).where(this_group)
             ).first()
@@ -130,7 +135,9 @@ def diagnose_group(jobs: Jobs, shared: SharedCatalog, group_id: int) -> None:
         crash = unpack(group.evidence, Crash)
         # Outside the transaction, which would keep events waiting. So its inputs are checked again inside.
         examined = (
-            None if up_to_date else examine(crash, group.evidence_release, project.name, source, catalog)
+            None
+            if up_to_date
+            else examine(crash, group.evidence_release, project.name, source, catalog, releases)
         )
         with jobs.transaction() as transaction:
             connection = transaction.connection

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crashlab.api import Catalog, diagnose_crashes, unjudged
+from crashlab.api import Catalog, ReleaseAccess, diagnose_crashes, unjudged
 from crashlab.model import Crash, Diagnosis, InputError, cleaned
 
 from ..sources import Location, excerpts, snapshot
@@ -24,11 +24,20 @@ class Examined(Struct, frozen=True):
     code: Code | None = None
 
 
-def examine(crash: Crash, release: str, project: str, source: Source | None, catalog: Catalog) -> Examined:
+def examine(
+    crash: Crash,
+    release: str,
+    project: str,
+    source: Source | None,
+    catalog: Catalog,
+    releases: ReleaseAccess | None,
+) -> Examined:
     """Never raises, since the alert must go out even so: the app did crash."""
 
     def diagnosed(folder: Path | None, *gaps: str) -> Diagnosis:
-        [diagnosis] = diagnose_crashes([crash], project=folder, catalog=catalog, monitored_as=project)
+        [diagnosis] = diagnose_crashes(
+            [crash], project=folder, catalog=catalog, monitored_as=project, releases=releases
+        )
         return cleaned(replace(diagnosis, not_checked=(*gaps, *diagnosis.not_checked)))
 
     version, gaps = source.tie if source else "", []

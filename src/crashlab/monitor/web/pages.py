@@ -16,7 +16,7 @@ from crashlab.model import Diagnosis, InputError
 from crashlab.readers import read_text
 from crashlab.report import html_fragment
 
-from ..jobs import retry_delivery
+from ..jobs import release_access, retry_delivery
 from ..rule_updates import PROBLEMS
 from ..store import alerts, groups, projects, releases, runs, sources
 from ..store.deployments import Deployment
@@ -153,8 +153,8 @@ def diagnose_text(context: Context, text: str) -> list[Diagnosis]:
             "Give the whole log to `crashlab diagnose`.",
         )
     with context.database.read() as connection:
-        catalog = context.catalog.current(connection)
-    return diagnose_crashes(crashes, catalog=catalog)
+        catalog, access = context.catalog.current(connection), release_access(connection)
+    return diagnose_crashes(crashes, catalog=catalog, releases=access)
 
 
 def with_count(diagnosis: Diagnosis, events: int) -> Diagnosis:

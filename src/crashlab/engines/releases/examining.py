@@ -1,0 +1,137 @@
+"""The engine's steps, for a crash or for a project that has not crashed yet."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from crashlab.model import Case, Crash, Examination, Frame, InputError, Listing, counted
+from crashlab.packages.budget import Budget
+from crashlab.packages.index_settings import Index
+from crashlab.packages.indexes import Indexes
+from crashlab.packages.shelf import Shelf
+from crashlab.packages.uv import public_index_url
+
+from ..engine import ReleaseAccess
+from .inference import fitting_runs, telling_frames
+from .later_fix import later_fix
+from .missing_name import missing_name
+from .questions import may_be_library_bug, question_in
+from .setting import Placed, Setting
+from .syntax import module_of
+
+if TYPE_CHECKING:
+    from crashlab.frameworks.source import Source
+
+SECONDS = 60
+_MOST_PLACED = 10
+_FIRST_PLACED = 3
+
+
+def examine_releases(case: Case, access: ReleaseAccess, source: "Source | None") -> Examination:
+    if case.crash is None and source is None:
+        return Examination()
+    budget = Budget(SECONDS)
+    script = Path(case.script) if case.script else None
+    home = access.settings_from or script or case.project or Path.cwd()
+    try:
+        indexes = Indexes.of(home, budget)
+        shelf = Shelf(
+            indexes, case.environment, budget, general_only=access.published, progress=access.progress
+        )
+    except InputError as error:
+        return Examination(not_checked=(f"Releases: {'not read' if access.published else error}",))
+    is_public = indexes.general is not None and indexes.general.is_among([Index(public_index_url())])
+    setting = Setting(case, shelf, source, home, is_discreet=access.published and not is_public)
+    with closing(shelf):
+        if case.crash:
+            found = _of_crash(setting, case.crash)
+        else:
+            from .dropped_names import dropped_names
+
+            found = dropped_names(setting)
+    return found + Examination(not_checked=tuple(sorted(set(setting.not_checked))))
+
+
+def _of_crash(setting: Setting, crash: Crash) -> Examination:
+    packages = list(_frames_by_package(crash).items())
+    if left_out := packages[_MOST_PLACED:]:
+        setting.not_checked.append(f"The releases of {counted(len(left_out), 'more package')} on the stack")
+    # The packages nearest to the crash come first, so that the others cannot use up what the cause needs.
+    _place(setting, packages[:_FIRST_PLACED])
+    found = _cause(setting, crash)
+    _place(setting, packages[_FIRST_PLACED:_MOST_PLACED])
+    placed = [setting.placed[name] for name in sorted(setting.placed)]
+    return found + Examination(
+        inferred_packages=tuple(
+            (each.timeline.package, tuple(map(each.timeline.version, each.fitting))) for each in placed
+        ),
+        listings=tuple(_contradictions(setting, placed)),
+    )
+
+
+def _frames_by_package(crash: Crash) -> dict[str, list[Frame]]:
+    """Innermost first."""
+    found: dict[str, list[Frame]] = {}
+    for index, raised in enumerate(crash.exceptions):
+        # What another process printed may have run on other releases.
+        for frame in reversed(crash.stack(index)) if raised.link != "earlier" or not index else ():
+            if frame.owner.package:
+                found.setdefault(frame.owner.package, []).append(frame)
+    return {package: frames for package, frames in found.items() if telling_frames(frames)}
+
+
+def _place(setting: Setting, packages: list[tuple[str, list[Frame]]]) -> None:
+    def place(package: str, frames: list[Frame]) -> None:
+        telling = telling_frames(frames)
+        with setting.reading(f"The releases of {package}"):
+            for timeline in setting.providers(module_of(telling[0].owner.path)):
+                stated = setting.stated(timeline)
+                if runs := fitting_runs(timeline, telling, stated):
+                    fitting = [position for run in runs for position in run]
+                    in_use = [position for position in stated if position in fitting] or list(runs[-1])
+                    setting.placed[timeline.package] = Placed(timeline, fitting, in_use, frames)
+                    return
+            setting.not_checked.append(f"The releases of {package}: none was found that fits its frames")
+
+    with ThreadPoolExecutor(4) as pool:
+        try:
+            for job in [pool.submit(place, *each) for each in packages]:
+                job.result()
+        except KeyboardInterrupt:
+            setting.shelf.budget.end()
+            raise
+
+
+def _cause(setting: Setting, crash: Crash) -> Examination:
+    found = Examination()
+    earlier = [each for each in setting.case.hypotheses if each.scope == "derived"]
+    settled = [each for each in earlier if each.standing != "open"]
+    if question := question_in(crash):
+        with setting.reading(f"The releases that have `{question.name}`"):
+            found = missing_name(setting, question)
+    is_users = any(each.origin and each.origin.kind in ("code", "config") for each in settled)
+    if not (found.hypotheses or found.facts or is_users) and may_be_library_bug(crash):
+        with setting.reading("Later releases of the failing code"):
+            found = later_fix(setting, crash)
+    # A release that explains the crash is the finer story. A guess must not cast doubt on a settled one.
+    stories = frozenset(each.story for each in earlier)
+    kept = [each for each in found.hypotheses if each.standing != "open" or not settled]
+    return replace(found, hypotheses=tuple(replace(each, refines=stories) for each in kept))
+
+
+def _contradictions(setting: Setting, placed: list[Placed]) -> Iterator[Listing]:
+    lines = []
+    for each in placed:
+        stated, timeline = setting.stated(each.timeline), each.timeline
+        if stated and not set(stated) & set(each.fitting):
+            version = setting.case.environment.packages[timeline.package]
+            lines.append(
+                f"{timeline.package} {version.value} is stated in {version.source}, but the frames fit only "
+                f"{timeline.label(each.fitting[0], each.fitting[-1])}."
+            )
+    if lines:
+        yield Listing("The crash ran in another environment than the stated one", "\n".join(lines))

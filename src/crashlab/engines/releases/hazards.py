@@ -1,0 +1,145 @@
+"""For each kind of error: the operations that raise it, the checks that prevent it, and their safe forms."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crashlab.model import Raised
+
+from .syntax import last_name, nodes_in
+
+_ATTRIBUTE = re.compile(r"has no attribute '(\w+)'")
+_VARIABLE = re.compile(r"(?:name|variable) '(\w+)'")
+_ITERATING = (
+    "len",
+    "list",
+    "tuple",
+    "set",
+    "dict",
+    "sorted",
+    "enumerate",
+    "zip",
+    "sum",
+    "join",
+    "extend",
+    "update",
+)
+
+
+class Hazard(NamedTuple):
+    node: ast.AST
+    operand: ast.AST
+    """The value that makes it fail."""
+
+
+def hazards_in(statement: ast.stmt, error: Raised) -> list[Hazard]:
+    nodes = [statement, *nodes_in(statement)]
+    found = [Hazard(node, operand) for node in nodes for operand in _operands(node, error)]
+    if error.name == "KeyError":
+        spelled = [each for each in found if _key(each) == error.message.strip()]
+        return spelled or [each for each in found if not re.match(r"['\"\d]", _key(each))]
+    # A loop's own text would hold its whole body.
+    return [
+        Hazard(operand, operand) if node is statement else Hazard(node, operand) for node, operand in found
+    ]
+
+
+def _operands(node: ast.AST, error: Raised) -> Iterator[ast.AST]:
+    kind, message = error.name, error.message
+    if kind == "AttributeError" and (named := _ATTRIBUTE.search(message)):
+        if isinstance(node, ast.Attribute) and node.attr == named[1]:
+            yield node.value
+    elif kind in ("NameError", "UnboundLocalError") and (named := _VARIABLE.search(message)):
+        if isinstance(node, ast.Name) and node.id == named[1]:
+            yield node
+    elif kind in ("KeyError", "IndexError") or re.search(
+        "subscriptable|indices must|item assignment", message
+    ):
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store) == ("assignment" in message):
+            yield node.value
+    elif kind == "ZeroDivisionError":
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
+            yield node.right
+    elif kind == "TypeError":
+        yield from (each for each in _of_wrong_type(node, message) if not isinstance(each, ast.Constant))
+
+
+def _of_wrong_type(node: ast.AST, message: str) -> list[ast.expr]:
+    if re.search(r"not (a container or )?iterable|has no len|non-iterable|mapping|only join", message):
+        if isinstance(node, ast.For | ast.AsyncFor | ast.comprehension):
+            return [node.iter]
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
+            return node.comparators[:1]
+        if isinstance(node, ast.Call) and last_name(node.func) in _ITERATING:
+            return node.args[:1]
+        if isinstance(node, ast.Starred) or (isinstance(node, ast.keyword) and node.arg is None):
+            return [node.value]
+    elif "not callable" in message and isinstance(node, ast.Call):
+        return [node.func]
+    elif re.search("unsupported operand|can only concatenate|not supported between", message):
+        if isinstance(node, ast.BinOp):
+            sides = [node.left, node.right]
+        elif isinstance(node, ast.AugAssign):
+            sides = [node.target, node.value]
+        elif isinstance(node, ast.Compare) and "between" in message:
+            sides = [node.left, node.comparators[0]]
+        else:
+            return []
+        types = re.findall(r"'(\w+)' and '(\w+)'", message) or [("", "NoneType")]
+        return [side for side, name in zip(sides, types[0], strict=True) if name == "NoneType"] or sides
+    return []
+
+
+def _key(hazard: Hazard) -> str:
+    return ast.unparse(hazard.node.slice) if isinstance(hazard.node, ast.Subscript) else ""
+
+
+def is_shielding(test: ast.expr, hazard: Hazard, error: Raised) -> bool:
+    """Whether a condition asks the very question whose wrong answer is this error."""
+    value, key = re.escape(ast.unparse(hazard.operand)), re.escape(_key(hazard))
+    forms = [rf"isinstance\({value}, .*"] if error.name in ("AttributeError", "TypeError") else []
+    if error.name == "KeyError":
+        forms += [rf"{key} (not )?in {value}(\.keys\(\))?", rf"{value}\.get\({key}[,)].*"]
+    elif error.name == "IndexError":
+        forms += [value, rf"(.* )?len\({value}\)( .*)?"]
+    elif error.name == "ZeroDivisionError":
+        forms += [rf"{value}( [<>=!]=? [01](\.0)?)?"]
+    elif "NoneType" in error.message:
+        forms += [rf"{value}( (is|is not|==|!=) None)?"]
+    if named := _ATTRIBUTE.search(error.message):
+        forms += [rf"(has|get)attr\({value}, '{named[1]}'.*"]
+    return any(re.fullmatch(form, clause) for clause in _clauses(test) for form in forms)
+
+
+def _clauses(test: ast.expr) -> Iterator[str]:
+    if isinstance(test, ast.BoolOp):
+        for value in test.values:
+            yield from _clauses(value)
+    elif isinstance(test, ast.UnaryOp):
+        yield from _clauses(test.operand)
+    else:
+        yield ast.unparse(test.target if isinstance(test, ast.NamedExpr) else test)
+
+
+def is_safe_form(statement: ast.stmt, hazard: Hazard, error: Raised) -> bool:
+    """Whether a statement does what the hazard did, in a way that cannot raise this error."""
+    value = ast.unparse(hazard.operand)
+    calls = [ast.unparse(node) for node in nodes_in(statement) if isinstance(node, ast.Call)]
+    if error.name == "KeyError":
+        safe = re.compile(rf"\.(get|setdefault)\({re.escape(_key(hazard))}[,)]")
+        return any(map(safe.search, calls))
+    named = _ATTRIBUTE.search(error.message)
+    return bool(named) and any(
+        call.startswith(f"getattr({value}, '{last_name(hazard.node)}', ") for call in calls
+    )
+
+
+def catches(handler: ast.ExceptHandler, error: Raised) -> bool:
+    """Whether a handler takes this error, and does not raise it or another one."""
+    kind = vars(builtins).get(error.name)
+    names = {error.name, "Exception", "BaseException"}
+    names |= {base.__name__ for base in kind.__mro__} if isinstance(kind, type) else set()
+    is_caught = handler.type is None or any(last_name(each) in names for each in ast.walk(handler.type))
+    return is_caught and not isinstance(handler.body[-1], ast.Raise)

@@ -1,0 +1,273 @@
+"""A crash inside a library: does a later release change the failing code, and does that mend it?"""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crashlab.model import (
+    Boundary,
+    Crash,
+    Evidence,
+    Examination,
+    Factor,
+    Fix,
+    Frame,
+    Hypothesis,
+    Listing,
+    Need,
+)
+from crashlab.model.stack import describe
+from crashlab.packages.shelf import Timeline
+
+from .makers import Blame, maker
+from .setting import Placed, Setting
+from .sites import Site
+from .syntax import module_of, statement_at, statements
+
+_NEAREST_SITES, _MOST_SITES = 3, 6
+_MOST_CHANGES = 6
+_LONGEST_DIFF, _CONTEXT = 60, 3
+# Code changes for many reasons. Only a change that follows soon is worth naming without a sign of a fix.
+_SOON_DAYS, _SOON_RELEASES = 100, 12
+_LATE_DAYS = 365
+_RETRACTION_RELEASES = 2
+# A change further from the crash has to follow that much sooner to be preferred.
+_DAYS_PER_FRAME = 25
+_INLINE = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
+
+
+class _Suspect(NamedTuple):
+    frame: Frame
+    placed: Placed
+    site: Site
+
+
+class _Change(NamedTuple):
+    suspect: _Suspect
+    position: int
+    before: Site
+    after: Site | None
+    """None if the statement is gone."""
+
+    @property
+    def mends(self) -> bool:
+        return self.after is not None and self.before.is_mended_in(self.after)
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether it changes the failing part itself, and not only what leads up to it."""
+        return self.after is None or self.after.gist[1] != self.before.gist[1]
+
+
+def later_fix(setting: Setting, crash: Crash) -> Examination:
+    suspects, blame = _suspects(setting, crash)
+    if not suspects or (blame == "user" and _is_misuse(suspects[0].site)):
+        return Examination()
+    frame, placed, site = suspects[0]
+    changes = [change for suspect in suspects for change in _changes(suspect)]
+    if site.hazards or blame == "user":
+        # It is known which value was wrong, so what else the callers compute is beside the point.
+        changes = [change for change in changes if change.before.hazards or change.mends or change.rewrites]
+
+    if isinstance(site.statement.node, ast.Raise):
+        # A library that refuses on purpose was at fault only if it takes that back at once.
+        latest = placed.in_use[-1] + _RETRACTION_RELEASES
+        changes = [each for each in changes if each.suspect.placed is not placed or each.position <= latest]
+
+    def rank(change: _Change) -> tuple[int | None, int, int]:
+        days, releases = _delay(change)
+        return _weight(change), days + _DAYS_PER_FRAME * suspects.index(change.suspect), releases
+
+    if chosen := min((change for change in changes if _weight(change) is not None), key=rank, default=None):
+        return Examination(hypotheses=(_hypothesis(setting, chosen, blame),))
+    timeline = placed.timeline
+    has_changed = any(change.suspect.placed is placed for change in changes)
+    if has_changed or placed.in_use[0] >= timeline.newest or isinstance(site.statement.node, ast.Raise):
+        return Examination()
+    same = f"its newest release, {timeline.version(timeline.newest)}, has the same code"
+    return Examination(does_not_help=(f"Upgrading {timeline.package}: {same} in {describe(frame)}",))
+
+
+def _is_misuse(site: Site) -> bool:
+    """Whether the user's value was refused, or was of the wrong type. An odd content may well be valid."""
+    is_mistyped = site.error.name in ("TypeError", "AttributeError")
+    return not site.hazards or (
+        is_mistyped and any(isinstance(each.operand, ast.Name) for each in site.hazards)
+    )
+
+
+def _delay(change: _Change) -> tuple[int, int]:
+    timeline, last_fit = change.suspect.placed.timeline, change.suspect.placed.in_use[-1]
+    return timeline.days(last_fit, change.position) or 0, change.position - last_fit
+
+
+def is_soon(timeline: Timeline, in_use: int, later: int) -> bool:
+    days = timeline.days(in_use, later)
+    if days is None:
+        return later - in_use <= _SOON_RELEASES
+    # An earlier date means a release of the next series, which came out beside the one in use.
+    return later <= in_use or 0 <= days <= _SOON_DAYS or (later - in_use == 1 and days > 0)
+
+
+def _weight(change: _Change) -> int | None:
+    """The lower, the likelier that it is the fix. None for a change that is not worth naming."""
+    placed, site = change.suspect.placed, change.before
+    last_fit = placed.in_use[-1]
+    follows_soon = is_soon(placed.timeline, last_fit, change.position)
+    if change.mends and (follows_soon or not site.callee):
+        return 0
+    if change.position <= last_fit:
+        # The crash may have run on the changed code. But a rewritten statement would hardly fail alike.
+        return 3 if change.rewrites and change.after and change.position > placed.in_use[0] else None
+    if follows_soon:
+        return 1 if change.rewrites or site.hazards else 2
+    return 4 if site.hazards and not site.callee and 0 <= _delay(change)[0] <= _LATE_DAYS else None
+
+
+def _suspects(setting: Setting, crash: Crash) -> tuple[list[_Suspect], Blame]:
+    """The failing statement and its callers: the nearest, the value's carriers, and each package's last."""
+    *callers, last = crash.stack()
+    frames = [*(frame for frame in callers if frame.function not in _INLINE), last]
+    suspects: list[_Suspect] = []
+    blame: Blame = "unknown"
+    passes: tuple[str, int | None] | None = None
+    inner: Frame | None = None
+    for frame in reversed(frames):
+        if frame.owner.origin == "user":
+            return suspects, "user" if passes else blame
+        placed = setting.place_of(frame)
+        site = _site(placed, frame, crash, inner, passes) if placed else None
+        is_first_of_package = all(each.placed is not placed for each in suspects)
+        is_near = bool(passes) or is_first_of_package or len(suspects) < _NEAREST_SITES
+        if placed and site and is_near and not site.is_relay and len(suspects) < _MOST_SITES:
+            suspects.append(_Suspect(frame, placed, site))
+        if site and (inner is None or passes):
+            blame, passes = maker(site)
+        elif frame.owner.origin == "library":
+            passes = None
+        inner = frame
+    return suspects, blame
+
+
+def _site(
+    placed: Placed, frame: Frame, crash: Crash, inner: Frame | None, passes: tuple[str, int | None] | None
+) -> Site | None:
+    text = placed.timeline.wheels[placed.in_use[0]].text(frame.owner.path)
+    statement = statement_at(text, frame.line)
+    if text is None or statement is None:
+        return None
+    underlined = frame.code[slice(*frame.carets)] if frame.carets else ""
+    callee = (inner.function or "?") if inner else ""
+    return Site(frame.owner.path, text, statement, crash.exception, passes, callee, underlined)
+
+
+def _changes(suspect: _Suspect) -> Iterator[_Change]:
+    """Each later release that changes the statement or what feeds it, up to the one that mends it."""
+    timeline, position, site = suspect.placed.timeline, suspect.placed.in_use[0], suspect.site
+
+    def site_in(later: int) -> Site | None:
+        return site.moved_to(site.path, timeline.wheels[later].text(site.path))
+
+    def differs(later: int) -> bool:
+        other = site_in(later)
+        return other is None or other.gist != site.gist
+
+    for _ in range(_MOST_CHANGES):
+        found = timeline.nearest(position, max(position, timeline.newest), differs)
+        if found is None:
+            return
+        before, after = site_in(found - 1) or site, site_in(found)
+        if after is None:
+            every = statements(timeline.wheels[found].text(site.path) or "")
+            # A caller that has left with its whole function is not followed.
+            if every is None or (site.callee and all(each.scope != site.statement.scope for each in every)):
+                return
+            after = _elsewhere(before, timeline, found)
+        change = _Change(suspect, found, before, after)
+        # A statement that only moved has other surroundings, but is no better for that.
+        has_moved = after and (after.path, after.statement.scope) != (before.path, before.statement.scope)
+        if change.mends or not has_moved:
+            yield change
+        is_late = not is_soon(timeline, suspect.placed.in_use[-1], found)
+        if after is None or change.mends or (is_late and site.callee):
+            return
+        position, site = found, after
+
+
+def _elsewhere(site: Site, timeline: Timeline, position: int) -> Site | None:
+    """A statement that has left its file may have gone to one that did not have it."""
+    line = site.text.split("\n")[site.statement.node.lineno - 1].strip()
+    wheel, previous = timeline.wheels[position], timeline.wheels[position - 1]
+    for path in (wheel.search(re.escape(line)) or [])[:8]:
+        is_new = line not in (previous.text(path) or "")
+        if is_new and (moved := site.copy_in(path, wheel.text(path))):
+            return moved
+    return None
+
+
+def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
+    frame, placed, _ = change.suspect
+    timeline, package = placed.timeline, placed.timeline.package
+    version, error = timeline.version(change.position), change.before.error.name
+    where = ".".join(change.before.statement.scope[-2:]) or module_of(change.before.path)
+    affected = timeline.label(placed.in_use[0], min(placed.in_use[-1], change.position - 1))
+    is_sure = change.mends and blame == "library" and bool(change.before.hazards) and placed.is_one_run
+    if change.mends:
+        title = f"{affected} has a bug in {where} that {version} fixes"
+        what = f"{package} {version} guards the failing code against this {error}"
+    else:
+        title = f"{affected} may have a bug in {where}: {version} changes that code"
+        verb = (
+            "changes the failing statement or what feeds it"
+            if change.after
+            else "drops the failing statement"
+        )
+        what = f"{package} {version} {verb}"
+    doubt = (
+        "A change is not yet a fix."
+        if not change.mends
+        else "The bad value may also have come from your code."
+    )
+    fixes = []
+    if is_sure and (upgrade := setting.upgrade(timeline, change.position)):
+        command = setting.command({package: f">={timeline.version(upgrade[0])}"})
+        fixes.append(Fix(f"Upgrade {package}: {command}.{upgrade[1]}", (Factor("package", package),)))
+    prove = f"crashlab prove {setting.case.program} --package {package}"
+    return Hypothesis(
+        engine="releases",
+        story=f"releases.fixed-later:{package}",
+        scope="derived",
+        standing="met" if is_sure else "open",
+        title=title
+        if is_sure or not change.mends
+        else f"{affected} fails in {where} on a value that {version} handles",
+        explanation=f"The crash is in {describe(frame)}. {what}. {'' if is_sure else doubt}".strip(),
+        severity="high",
+        dimension="dependencies",
+        evidence=(placed.evidence, Evidence("version", what)),
+        fixes=tuple(fixes),
+        needs=(Need("experiment", prove, f"Run `{prove}` to see whether {version} passes."),),
+        boundaries=(Boundary(package, first_fixed=version),),
+        listings=() if setting.is_discreet else _diff(change, timeline),
+        blames=frozenset({package}),
+    )
+
+
+def _diff(change: _Change, timeline: Timeline) -> tuple[Listing, ...]:
+    """The changes to the failing function; or, if it has none, to its file."""
+    before, after = change.before, change.after
+    old = before.text.split("\n")
+    new = (after.text if after else timeline.wheels[change.position].text(before.path) or "").split("\n")
+    hunks = re.split(r"(?m)^(?=@@ )", "\n".join(difflib.unified_diff(old, new, lineterm="")))[1:]
+    starts = {hunk: int(re.findall(r"\d+", hunk)[0]) for hunk in hunks}
+    near = [
+        hunk for hunk in hunks if before.lines.start - _CONTEXT <= starts[hunk] < before.lines.stop
+    ] or hunks
+    closest = sorted(near, key=lambda hunk: abs(starts[hunk] + _CONTEXT - before.statement.node.lineno))[:2]
+    lines = "".join(hunk for hunk in closest).rstrip().split("\n")
+    if len(lines) > _LONGEST_DIFF:
+        lines[_LONGEST_DIFF:] = ["..."]
+    versions = f"{timeline.version(change.position - 1)} to {timeline.version(change.position)}"
+    return (Listing(f"{before.path}, {versions}", "\n".join(lines)),)

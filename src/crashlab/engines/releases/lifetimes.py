@@ -1,0 +1,135 @@
+"""When a name came and went, and where it is to be found instead."""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crashlab.model import canonical_name, listed
+from crashlab.packages.wheels import Wheel
+
+from .definitions import module_path, public_home, signature
+from .holders import Holder
+from .syntax import bound_names, imported_module, module_of, statements
+
+_LONGEST_ADVICE = 200
+
+
+class Lifetime(NamedTuple):
+    """The nearest releases on each side of a lacking one that have the name."""
+
+    lacking: int
+    removed: int | None
+    """The first release of those up to `lacking` that lack it."""
+    added: int | None
+    is_exact: bool
+    """Whether the source leaves no doubt on either side of each boundary."""
+
+
+def lifetime(holder: Holder, in_use: list[int]) -> Lifetime | None:
+    """None if the release in use has the name, so that its history does not explain the crash."""
+    timeline, has = holder.timeline, holder.has
+    if in_use:
+        lacking = next((each for each in (in_use[-1], in_use[0]) if not has(each)), None)
+    elif has(timeline.newest):
+        lacking = timeline.nearest(timeline.newest, 0, lambda position: not has(position))
+    else:
+        lacking = timeline.newest
+    if lacking is None:
+        return None
+    had = timeline.nearest(lacking, 0, lambda position: bool(has(position)))
+    added = timeline.nearest(lacking, max(lacking, timeline.newest), lambda position: bool(has(position)))
+    if had is None and added is None and not holder.question.is_import:
+        # The class may have had the name while it lived in another module.
+        moved = timeline.nearest(lacking, 0, lambda position: not holder.has_parent(position))
+        if moved is not None and holder.find(moved, search=True):
+            return lifetime(holder, in_use)
+    removed = None if had is None else had + 1
+    if (
+        had is not None
+        and holder.question.kind == "keyword"
+        and has(had + 1) is None
+        and has(lacking) is False
+    ):
+        # It lived on where the source does not show it, as in `**kwargs`.
+        removed = timeline.nearest(had + 1, lacking, lambda position: has(position) is False)
+    edges = [*filter(None, [removed]), *([added - 1] if added else [])]
+    return Lifetime(lacking, removed, added, all(map(holder.surely_lacks, edges)))
+
+
+def replacements(holder: Holder, had: int | None, now: int) -> Iterator[str]:
+    """Sentences on what to use in the release `now`, most direct first."""
+    question, wheel = holder.question, holder.timeline.wheels[now]
+    name, label = question.name, holder.timeline.label(now)
+    before = holder.definition(had) if had is not None else None
+    if question.kind == "name":
+        paths = wheel.search(rf"^(?:(?:class|def|async def) {name}\b|{name}\s*[:=])") or []
+        if homes := sorted({public_home(wheel, module_of(path), name) for path in paths[:3]}, key=len):
+            yield f"In {label}, import it from there: `from {homes[0]} import {name}`."
+    elif question.kind == "module":
+        endings = (f"/{name}.py", f"/{name}/__init__.py")
+        old = holder.timeline.wheels[had].paths if had is not None else {}
+        homes = [module_of(path) for path in wheel.paths if path.endswith(endings) and path not in old]
+        if 0 < len(homes) <= 3:
+            yield f"{label} has a module of that name elsewhere: {listed(f'`{home}`' for home in homes)}."
+        if wheel.requirements(part := canonical_name(question.dotted)):
+            yield f"It now ships as the package {part}: install that."
+    if had is None or before is None:
+        return
+    top = question.holder.partition(".")[0]
+    if question.kind == "name" and "." in before.module and before.module.partition(".")[0] != top:
+        yield f"{holder.timeline.label(had)} took it from `{before.module}`: import it from there."
+    if advice := _deprecation(holder, had):
+        yield f"{holder.timeline.label(had)} says of it: {advice}"
+    new = set(names_beside(holder, now)) - set(names_beside(holder, had))
+    if similar := difflib.get_close_matches(name, [each for each in new if each[:1] != "_"], n=1):
+        yield f"{label} has `{similar[0]}`, which is new."
+
+
+def _deprecation(holder: Holder, position: int) -> str | None:
+    """What the last release that had it told its users, if that names another way."""
+    found, question = holder.definition(position), holder.question
+    if question.kind == "keyword":
+        taken = signature(holder.timeline.wheels[position], found)
+        found = taken.found if taken else None
+    if found is None or found.node is None:
+        return None
+    for call in (each for each in ast.walk(found.node) if isinstance(each, ast.Call)):
+        is_decorator = call in getattr(found.node, "decorator_list", ()) and question.kind != "keyword"
+        if not re.search("deprecat|warn", ast.unparse(call.func), re.IGNORECASE):
+            continue
+        for given in (*call.args, *call.keywords):
+            value = given.value if isinstance(given, ast.keyword) else given
+            text = " ".join(str(value.value).split()) if isinstance(value, ast.Constant) else ""
+            if is_decorator and text and str(getattr(given, "arg", "")).startswith("alternative"):
+                return f"use `{text[:_LONGEST_ADVICE]}`."
+            if re.search(r"(?i)\buse\b|instead|renamed|moved", text) and (
+                is_decorator or question.name in text
+            ):
+                return f'"{text[:_LONGEST_ADVICE]}"'
+    return None
+
+
+def names_beside(holder: Holder, position: int) -> list[str]:
+    """The names that a release has where the missing one was looked for."""
+    question, wheel = holder.question, holder.timeline.wheels[position]
+    if question.kind in ("keyword", "required"):
+        taken = signature(wheel, holder.definition(position))
+        return list(taken.required) if taken else []
+    if question.kind == "attribute":
+        found = holder.find(position)
+        return [name for node in getattr(found and found.node, "body", ()) for name in bound_names(node)]
+    folder = f"{question.holder.replace('.', '/')}/"
+    names = [re.split(r"[/.]", path[len(folder) :])[0] for path in wheel.paths if path.startswith(folder)]
+    if question.kind == "name":
+        names += _top_names(wheel, question.holder)
+    return [name for name in names if name != question.name]
+
+
+def _top_names(wheel: Wheel, module: str, *, stars: bool = True) -> Iterator[str]:
+    path = module_path(wheel, module) or ""
+    for node in (each.node for each in statements(wheel.text(path)) or () if not each.scope):
+        if stars and isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+            yield from _top_names(wheel, imported_module(node, path), stars=False)
+        yield from bound_names(node)

@@ -1,0 +1,319 @@
+"""A failing statement in a library: what it trips over, what feeds it, and what would shield it."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from crashlab.model import Raised
+
+from .hazards import Hazard, catches, hazards_in, is_safe_form, is_shielding
+from .syntax import (
+    Function,
+    Statement,
+    bound_names,
+    head,
+    last_name,
+    nodes_in,
+    parameters,
+    statements,
+    text_of,
+)
+
+_LEAST_LIKENESS = 0.55
+_VARIABLE = re.compile(r"(?<![\w.'\"])\w+\b(?!=[^=])")
+_EXITS = (ast.Return, ast.Continue, ast.Break)
+
+
+@dataclass
+class Site:
+    path: str
+    text: str
+    statement: Statement
+    error: Raised
+    passes: tuple[str, int | None] | None = None
+    """In a caller: the name and position of the parameter through which the bad value went on."""
+    callee: str = ""
+    """In a caller: the function that it called."""
+    underlined: str = ""
+
+    @cached_property
+    def hazards(self) -> list[Hazard]:
+        """The operations that can have failed. Empty if the error does not tell."""
+        node = self.statement.node
+        if self.callee:
+            return [Hazard(value, value) for value in _arguments(node, self.callee, self.passes)]
+        found = hazards_in(node, self.error)
+        marked = [each for each in found if _bare(ast.unparse(each.node)) in _bare(self.underlined)]
+        return (
+            [each for each in marked if _bare(ast.unparse(each.node)) == _bare(self.underlined)]
+            or marked
+            or found
+        )
+
+    @property
+    def is_relay(self) -> bool:
+        """Whether it only passes on what it was given or caught, as a wrapper does, or imports its callee."""
+        if self.callee and isinstance(self.statement.node, ast.Import | ast.ImportFrom | ast.Raise):
+            return True
+        return bool(self.callee) and any(
+            isinstance(each, ast.Call) and any(isinstance(given, ast.Starred) for given in each.args)
+            for each in nodes_in(self.statement.node)
+        )
+
+    @cached_property
+    def neighbours(self) -> list[Statement]:
+        """The statements of its own function."""
+        function, scope = self.statement.function, self.statement.scope
+        return [
+            each for each in statements(self.text) or () if each.scope == scope and each.function is function
+        ]
+
+    @cached_property
+    def earlier(self) -> list[Statement]:
+        return [each for each in self.neighbours if each.node.lineno < self.statement.node.lineno]
+
+    @cached_property
+    def feeders(self) -> list[Statement]:
+        """The earlier statements that give it its values, two steps back."""
+        read = places_in([each.operand for each in self.hazards] or head(self.statement.node))
+        found: list[Statement] = []
+        for _ in range(2):
+            found = [each for each in self.earlier if read & _written(each.node)]
+            read |= places_in([part for each in found for part in head(each.node)])
+        return found
+
+    @cached_property
+    def shields(self) -> int:
+        """How many checks, handlers and fallbacks keep this error from it."""
+        count = sum(catches(handler, self.error) for handler in self.statement.handlers)
+        return count + min((self._shields_of(hazard) for hazard in self.hazards), default=0)
+
+    def _shields_of(self, hazard: Hazard) -> int:
+        if self.error.name in ("NameError", "UnboundLocalError"):
+            return self._bindings(last_name(hazard.node))
+        operand = ast.unparse(hazard.operand)
+        count = sum(is_shielding(test, hazard, self.error) for test in self._conditions(hazard))
+        if "NoneType" in self.error.message:
+            values = [
+                getattr(each.node, "value", None) for each in self.earlier if operand in _written(each.node)
+            ]
+            count += sum(map(_has_fallback, [hazard.operand, *values]))
+        return count
+
+    def _bindings(self, name: str) -> int:
+        """The bindings of a name that are sure to have run before the statement."""
+        around = {id(each) for each in self.statement.around}
+        is_global = self.error.name == "NameError"
+        before = [each for each in statements(self.text) or () if is_global and not each.scope] + self.earlier
+        is_parameter = bool(self.statement.function and name in parameters(self.statement.function))
+        return is_parameter + sum(
+            name in bound_names(each.node) and all(id(block) in around for block in each.blocks)
+            for each in before
+        )
+
+    def _conditions(self, hazard: Hazard) -> Iterator[ast.expr]:
+        """The tests that decide whether it runs, or that mend its operand first."""
+        for block in self.statement.blocks:
+            if isinstance(block, ast.If | ast.While):
+                yield block.test
+        operand = ast.unparse(hazard.operand)
+        for each in self.earlier:
+            node = each.node
+            if isinstance(node, ast.If) and (node.end_lineno or 0) < self.statement.node.lineno:
+                mends = any(operand in _written(inner) for inner in node.body)
+                if mends or isinstance(node.body[-1], _EXITS):
+                    yield node.test
+        for inner in nodes_in(self.statement.node):
+            if isinstance(inner, ast.IfExp) and hazard.node not in ast.walk(inner.test):
+                tests = [inner.test]
+            elif isinstance(inner, ast.BoolOp):
+                tests = inner.values[:-1]
+            else:
+                tests = [test for loop in getattr(inner, "generators", ()) for test in loop.ifs]
+            if tests and hazard.node in ast.walk(inner):
+                yield from (test for test in tests if hazard.node not in ast.walk(test))
+
+    @cached_property
+    def gist(self) -> tuple[int, str, str]:
+        """Its shields, its failing part, and what leads up to that.
+
+        It is equal in two releases that differ only in layout, comments, messages or the names of locals.
+        """
+        node, function = self.statement.node, self.statement.function
+        own = [each.node for each in self.hazards] or head(node)
+        if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+            own = [node.exc.func]
+        elif isinstance(node, ast.ClassDef):
+            own = [*own, *(each for each in node.body if isinstance(each, ast.Assign | ast.AnnAssign))]
+        read = places_in([*own, *(part for each in self.feeders for part in head(each.node))])
+        feeding = [*self.feeders, *self._remote_feeders(read)]
+        blocks = [*self.statement.around, *(block for each in feeding for block in each.blocks)]
+        blocks += [
+            each.node
+            for each in self.earlier
+            if isinstance(each.node, ast.If)
+            and isinstance(each.node.body[-1], _EXITS)
+            and read & places_in([each.node.test])
+        ]
+        defaults = parameters(function) if function else {}
+        context = [
+            *(text_of(each.node) for each in feeding),
+            *(
+                ast.unparse(block.test)
+                for block in dict.fromkeys(blocks)
+                if isinstance(block, ast.If | ast.While)
+            ),
+            *(ast.unparse(default) for name, default in defaults.items() if default and name in read),
+        ]
+        inner = [each for each in (*self.neighbours, *feeding) if each.function]
+        local = {name for each in inner for name in bound_names(each.node)}
+        local |= {name for each in {each.function for each in inner} if each for name in parameters(each)}
+        numbers: dict[str, str] = {}
+
+        def numbered(word: re.Match[str]) -> str:
+            return numbers.setdefault(word[0], f"${len(numbers)}") if word[0] in local else word[0]
+
+        failing = _VARIABLE.sub(numbered, "\n".join(map(ast.unparse, own)))
+        return self.shields, failing, _VARIABLE.sub(numbered, "\n".join(context))
+
+    def _remote_feeders(self, read: set[str]) -> Iterator[Statement]:
+        """Where its class sets the attributes that it trips over, and what its helpers return to it."""
+        sources = [each.operand for each in self.hazards]
+        fields = {place for place in read if place.startswith("self.")} if sources else set()
+        sources += [part for each in self.feeders for part in head(each.node)]
+        calls = (each for source in sources for each in ast.walk(source) if isinstance(each, ast.Call))
+        owner = self.statement.scope[:-1]
+        helpers = {
+            (*owner, name[5:]) if name.startswith("self.") else (name,)
+            for name in (ast.unparse(call.func) for call in calls)
+        }
+        for each in statements(self.text) or ():
+            if each.scope in helpers and each.function and not isinstance(each.node, ast.Expr | ast.Raise):
+                yield each
+            if fields and each.scope == (*owner, "__init__") and fields & _written(each.node):
+                yield each
+
+    def moved_to(self, path: str, text: str | None) -> "Site | None":
+        """What this statement has become in another text."""
+        if text == self.text and path == self.path:
+            return self
+        old, code = self.statement, text_of(self.statement.node)
+        near = [self.at(path, text, each) for each in statements(text) or () if each.scope == old.scope]
+        if twins := [each for each in near if text_of(each.statement.node) == code]:
+            rank = sum(text_of(each.node) == code for each in self.earlier)
+            return twins[min(rank, len(twins) - 1)]
+        # A statement that was there before is not what this one has become.
+        before = {text_of(each.node) for each in self.neighbours}
+        new = [each for each in near if text_of(each.statement.node) not in before]
+        trips = {ast.unparse(each.node) for each in self.hazards}
+        tripping = [site for site in new if any(ast.unparse(each.node) in trips for each in site.hazards)]
+
+        def likeness(site: Site) -> float:
+            return SequenceMatcher(None, code[:400], text_of(site.statement.node)[:400]).ratio()
+
+        if tripping:
+            return max(tripping, key=likeness)
+        similar = [site for site in new if likeness(site) >= _LEAST_LIKENESS]
+        return self.copy_in(path, text) or max(similar, key=likeness, default=None)
+
+    def copy_in(self, path: str, text: str | None) -> "Site | None":
+        """The very statement, in a function that did not have it."""
+        kind, code = type(self.statement.node), text_of(self.statement.node)
+
+        def copies(source: str | None) -> list[Statement]:
+            return [
+                each
+                for each in statements(source) or ()
+                if type(each.node) is kind and text_of(each.node) == code
+            ]
+
+        had = {each.scope for each in copies(self.text)} if path == self.path else set()
+        return next((self.at(path, text, each) for each in copies(text) if each.scope not in had), None)
+
+    def at(self, path: str, text: str | None, statement: Statement) -> "Site":
+        return Site(path, text or "", statement, self.error, self.passes, self.callee, self.underlined)
+
+    def is_mended_in(self, later: "Site") -> bool:
+        """Whether the later code can no longer fail in this way."""
+        if later.shields > self.shields:
+            return True
+        if self.callee or not self.hazards:
+            return False
+        node = later.statement.node
+        return not later.hazards and all(is_safe_form(node, each, self.error) for each in self.hazards)
+
+    @property
+    def lines(self) -> range:
+        """Those of its function."""
+        holder: Function | None = self.statement.function
+        if holder is None:
+            return range(1, self.text.count("\n") + 2)
+        return range(holder.lineno, (holder.end_lineno or 0) + 1)
+
+
+def places_in(nodes: Sequence[ast.AST]) -> set[str]:
+    """The variables and the attributes of `self` that some expressions read."""
+    places = set()
+    for node in (inner for each in nodes for inner in ast.walk(each)):
+        if isinstance(node, ast.Name) and node.id not in ("self", "cls"):
+            places.add(node.id)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "self":
+            places.add(f"self.{node.attr}")
+    return places
+
+
+def _written(node: ast.stmt) -> set[str]:
+    """The places that a statement sets or fills."""
+    written = set(bound_names(node))
+    for each in nodes_in(node):
+        if isinstance(each, ast.Attribute | ast.Subscript) and isinstance(each.ctx, ast.Store):
+            written.add(ast.unparse(each if isinstance(each, ast.Attribute) else each.value))
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        method = node.value.func
+        if isinstance(method, ast.Attribute) and method.attr in (
+            "append",
+            "extend",
+            "update",
+            "setdefault",
+            "pop",
+        ):
+            written.add(ast.unparse(method.value))
+    return written
+
+
+def _arguments(node: ast.stmt, callee: str, passes: tuple[str, int | None] | None) -> Iterator[ast.expr]:
+    if passes is None:
+        return
+    name, position = passes
+    for call in nodes_in(node):
+        if isinstance(call, ast.Call) and (last_name(call.func) == callee or callee.startswith("__")):
+            named = [each.value for each in call.keywords if each.arg == name]
+            placed = call.args[position : position + 1] if position is not None else []
+            spread = [each.value for each in call.keywords if each.arg is None]
+            yield from named or placed or spread
+
+
+def _has_fallback(value: ast.AST | None) -> bool:
+    """Whether an expression gives something else in place of None."""
+    if isinstance(value, ast.BoolOp) and isinstance(value.op, ast.Or):
+        return _is_something(value.values[-1])
+    if isinstance(value, ast.IfExp):
+        kept, other = (
+            (value.body, value.orelse) if _is_something(value.orelse) else (value.orelse, value.body)
+        )
+        return _is_something(other) and ast.unparse(kept) in ast.unparse(value.test)
+    return False
+
+
+def _is_something(value: ast.expr) -> bool:
+    if isinstance(value, ast.Constant):
+        return value.value is not None
+    is_made = isinstance(value, ast.Call) and not value.args and isinstance(value.func, ast.Name)
+    return is_made or isinstance(value, ast.Dict | ast.List | ast.Tuple | ast.Set)
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"""[\s'"]""", "", code)

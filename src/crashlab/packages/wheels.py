@@ -1,0 +1,178 @@
+"""The files of a published wheel, read piece by piece. Nothing of it is unpacked to disk, built or run."""
+
+import io
+import re
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from importlib.util import decode_source
+from typing import NamedTuple
+
+import msgspec
+from packaging.requirements import InvalidRequirement, Requirement
+
+from crashlab.model import canonical_name
+
+from .cache import digest
+from .index_pages import ReleaseFile
+from .indexes import Part, Unavailable
+from .release_cache import ReleaseCache
+
+_TAIL_BYTES = 192 << 10
+_LARGEST_MODULE = 4 << 20
+_LARGEST_TO_SEARCH = 16 << 20
+_MOST_SEARCHED_BYTES = 96 << 20
+_LOCAL_HEADER = struct.Struct("<26xHH")
+# A local header repeats the file's name, and may have extra fields that the directory does not list.
+_HEADER_ROOM = 1024
+_KEPT = re.compile(r"\.(py|pyi|so|pyd)$|\.dist-info/METADATA$")
+
+Fetch = Callable[[ReleaseFile, int, int | None], Part]
+"""Gets a file's bytes from an offset, which counts from the end if it is negative, up to another."""
+
+
+class _Member(NamedTuple):
+    offset: int
+    packed: int
+    size: int
+    checksum: int
+    is_deflated: bool
+
+
+class Wheel:
+    def __init__(self, file: ReleaseFile, fetch: Fetch, cache: ReleaseCache) -> None:
+        self.file = file
+        self._cache = cache
+        self._remote = _RemoteFile(file, fetch)
+        self._key = digest(file.index.url, file.filename, sorted(file.hashes.items()), file.uploaded)
+        self._texts: dict[str, str] = {}
+
+    @cached_property
+    def paths(self) -> dict[str, _Member]:
+        """Its modules, compiled ones too, and its metadata."""
+        if stored := self._cache.get(self._key):
+            return msgspec.msgpack.decode(stored, type=dict[str, _Member])
+        try:
+            with zipfile.ZipFile(self._remote) as archive:
+                members = {
+                    each.filename: _Member(
+                        each.header_offset,
+                        each.compress_size,
+                        each.file_size,
+                        each.CRC,
+                        each.compress_type > 0,
+                    )
+                    for each in archive.infolist()
+                    if _KEPT.search(each.filename)
+                }
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            raise Unavailable(f"{self.file.filename} is not a wheel") from error
+        self._cache.put(self._key, msgspec.msgpack.encode(members))
+        return members
+
+    def has_folder(self, folder: str) -> bool:
+        return any(path.startswith(f"{folder}/") for path in self.paths)
+
+    def text(self, path: str) -> str | None:
+        """None if there is no such file."""
+        member = self.paths.get(path)
+        if member is None:
+            return None
+        if path not in self._texts:
+            # Most files are the same in many releases, and are then downloaded once.
+            key = digest(self.file.index.url, self.file.package, path, member.size, member.checksum)
+            content = self._cache.get(key)
+            if content is None:
+                content = self._unpack(path, member)
+                self._cache.put(key, content)
+            try:
+                self._texts[path] = decode_source(content)
+            except (SyntaxError, UnicodeError, LookupError):
+                self._texts[path] = content.decode(errors="replace")
+        return self._texts[path]
+
+    def search(self, pattern: str) -> list[str] | None:
+        """The modules with a line that matches. This takes the whole wheel: None if that is too large."""
+        key = digest(self._key, pattern)
+        if stored := self._cache.get(key):
+            return msgspec.msgpack.decode(stored, type=list[str])
+        modules = {
+            path: member
+            for path, member in self.paths.items()
+            if path.endswith(".py") and member.size <= _LARGEST_MODULE
+        }
+        start = min((member.offset for member in modules.values()), default=0)
+        end = max((member.offset + member.packed + _HEADER_ROOM for member in modules.values()), default=0)
+        if end - start > _LARGEST_TO_SEARCH or sum(m.size for m in modules.values()) > _MOST_SEARCHED_BYTES:
+            return None
+        self._remote.between(start, end)
+        wanted = re.compile(pattern.encode(), re.MULTILINE)
+        found = [path for path, member in modules.items() if wanted.search(self._unpack(path, member))]
+        self._cache.put(key, msgspec.msgpack.encode(found))
+        return found
+
+    def requirements(self, package: str) -> list[Requirement]:
+        """What it declares of another package, under any marker or extra."""
+        path = next((path for path in self.paths if re.fullmatch(r"[^/]+/METADATA", path)), "")
+        headers = (self.text(path) or "").partition("\n\n")[0]
+        found = []
+        for line in re.findall(r"^Requires-Dist:(.+)", headers, re.MULTILINE):
+            with suppress(InvalidRequirement):
+                found.append(Requirement(line.strip()))
+        return [each for each in found if canonical_name(each.name) == package]
+
+    def _unpack(self, path: str, member: _Member) -> bytes:
+        if max(member.size, member.packed) > _LARGEST_MODULE:
+            raise Unavailable(f"{path} in {self.file.filename} is larger than {_LARGEST_MODULE:,} bytes")
+        entry = self._remote.between(member.offset, member.offset + member.packed + _HEADER_ROOM)
+        with suppress(struct.error, zlib.error):
+            start = _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack_from(entry))
+            content = entry[start : start + member.packed]
+            if member.is_deflated:
+                content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(content, member.size + 1)
+            if zlib.crc32(content) == member.checksum:
+                return content
+        raise Unavailable(f"{path} in {self.file.filename} is damaged")
+
+
+class _RemoteFile(io.RawIOBase):
+    """A file on an index, of which only the parts that are read are downloaded."""
+
+    def __init__(self, file: ReleaseFile, fetch: Fetch) -> None:
+        self._file = file
+        self._fetch = fetch
+        self._parts: list[Part] = []
+        self._position = 0
+
+    def between(self, start: int, end: int) -> bytes:
+        if size := self._parts[0].size if self._parts else self._file.size:
+            end = min(end, size)
+        if start >= end:
+            return b""
+        holding = (each for each in self._parts if each.start <= start and end <= each.end)
+        part = next(holding, None)
+        if part is None:
+            part = self._fetch(self._file, start, end)
+            self._parts.append(part)
+        return part.content[start - part.start : end - part.start]
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            if not self._parts:
+                self._parts.append(self._fetch(self._file, -_TAIL_BYTES, None))
+            offset += self._parts[0].size
+        elif whence == io.SEEK_CUR:
+            offset += self._position
+        self._position = max(offset, 0)
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        content = self.between(self._position, self._parts[0].size if size < 0 else self._position + size)
+        self._position += len(content)
+        return content

@@ -1,0 +1,148 @@
+"""Which release a traceback is from, and whether a later one mends its crash."""
+
+import pytest
+
+from crashlab.model import Boundary
+
+BUG = """
+def run():
+    return count({"usage": None, "choices": []})
+
+def count(reply):
+    usage = reply.get("usage")
+    return usage.total
+"""
+RUN = "import lib\nlib.run()"
+FAILING = "    return usage.total"
+
+
+def drifted(source, lines):
+    return "#\n" * lines + source
+
+
+@pytest.mark.parametrize("true", [0, 37, 150, 298])
+def test_the_releases_that_fit_are_found_among_300_with_few_downloads(index, diagnose, true):
+    index.history("lib", *(drifted(BUG, minor // 3) for minor in range(300)))
+
+    diagnosis = diagnose(RUN, lib=f"1.{true}")
+
+    first = true - true % 3
+    assert diagnosis.crash.inferred_packages == {"lib": tuple(f"1.{n}" for n in range(first, first + 3))}
+    assert index.downloads < 70
+    assert "1.299, has the same code" in "".join(diagnosis.findings[0].does_not_help)
+
+
+def test_lines_that_return_to_their_place_fit_twice(index, diagnose):
+    index.history("lib", *(drifted(BUG, lines) for lines in (0, 1, 2, 3, 2, 1, 0)))
+
+    assert diagnose(RUN, lib="1.1").crash.inferred_packages == {"lib": ("1.1", "1.5")}
+
+
+def test_frames_that_contradict_the_stated_version_are_pointed_out(index, diagnose):
+    index.history("lib", BUG, drifted(BUG, 1))
+
+    diagnosis = diagnose(RUN, lib="1.0", stated="lib==1.1")
+
+    assert diagnosis.crash.environment.packages["lib"].value == "1.1"
+    assert "the frames fit only lib 1.0" in diagnosis.listings[0].text
+
+
+@pytest.mark.parametrize(
+    ("failing", "mended"),
+    [
+        (FAILING, f"    if usage is None:\n        return 0\n{FAILING}"),
+        (FAILING, f"{FAILING} if usage else 0"),
+        (FAILING, "    return getattr(usage, 'total', 0)"),
+        (FAILING, f"    try:\n    {FAILING}\n    except AttributeError:\n        return 0"),
+        ("    return reply['id']", "    return reply.get('id')"),
+        ("    return reply['choices'][0]", "    return reply['choices'] and reply['choices'][0]"),
+        ("    return [n for n in usage]", "    return [n for n in usage or []]"),
+        ("    return json.dumps(usage)", "    import json\n    return json.dumps(usage)"),
+        (
+            "    if usage:\n        n = 1\n    return n",
+            "    n = 0\n    if usage:\n        n = 1\n    return n",
+        ),
+    ],
+)
+def test_a_change_that_removes_the_way_to_fail_is_likely(index, diagnose, failing, mended):
+    bug, fixed = BUG.replace(FAILING, failing), BUG.replace(FAILING, mended)
+    index.history("lib", bug, *[drifted(bug, 2)] * 20, *[drifted(fixed, 2)] * 5)
+
+    diagnosis = diagnose(RUN, lib="1.0")
+
+    assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.21"),)
+    assert diagnosis.findings[0].certainty == "likely"
+    assert diagnosis.findings[0].fixes[0].text == 'Upgrade lib: `pip install "lib>=1.21"`.'
+    assert f"+{mended.splitlines()[0]}" in diagnosis.listings[0].text
+
+
+RENAMED = BUG.replace("usage =", "spent: object =").replace("usage.", "spent.") + "# Tidied.\n"
+EXTRACTED = BUG.replace(FAILING, f"    return total_of(usage)\n\ndef total_of(usage):\n{FAILING}")
+MOVED = {"__init__.py": "from .core import run", "core.py": BUG}
+
+
+@pytest.mark.parametrize("refactored", [drifted(RENAMED, 1), EXTRACTED, MOVED])
+def test_a_refactoring_is_no_fix(index, diagnose, refactored):
+    index.history("lib", BUG, refactored)
+
+    diagnosis = diagnose(RUN, lib="1.0")
+
+    assert (diagnosis.findings[0].engine, diagnosis.boundaries) == (None, ())
+    assert "has the same code" in diagnosis.findings[0].does_not_help[0]
+
+
+def test_a_fix_is_found_after_the_code_has_moved(index, diagnose):
+    index.history("lib", BUG, MOVED, MOVED | {"core.py": BUG.replace(FAILING, f"{FAILING} if usage else 0")})
+
+    assert diagnose(RUN, lib="1.0").boundaries == (Boundary("lib", first_fixed="1.2"),)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        BUG.replace('reply.get("usage")', 'reply.get("tokens")'),
+        BUG.replace(FAILING, f"    if usage != 0:\n    {FAILING}"),
+    ],
+)
+def test_any_other_change_is_possible_and_names_the_experiment(index, diagnose, changed):
+    index.history("lib", BUG, drifted(changed, 1))
+
+    diagnosis = diagnose(RUN, lib="1.0")
+
+    assert (diagnosis.findings[0].certainty, diagnosis.findings[0].fixes) == ("possible", ())
+    assert "crashlab prove main.py --package lib" in diagnosis.next_step
+
+
+def test_a_clearer_error_is_no_fix(index, diagnose):
+    index.history(
+        "lib", BUG, BUG.replace(FAILING, f"    if usage is None:\n        raise ValueError\n{FAILING}")
+    )
+
+    assert not diagnose(RUN, lib="1.0").boundaries
+
+
+SHOUT = """
+class Model:
+    def __init__(self, name):
+        self.name = name
+
+    def ask(self, text):
+        prompt = self.prepare(text)
+        return prompt.upper() + self.name.lower()
+
+    def prepare(self, text):
+        return text
+"""
+
+
+@pytest.mark.parametrize("call", ["lib.Model('m').ask(None)", "lib.Model(None).ask('hi')"])
+def test_the_users_own_bad_value_gets_no_advice_to_upgrade(index, diagnose, call):
+    tolerant = SHOUT.replace(
+        "        return prompt",
+        "        if not prompt or not self.name:\n            return\n        return prompt",
+    )
+    index.history("lib", SHOUT, tolerant)
+
+    finding = diagnose(f"import lib\n{call}", lib="1.0").findings[0]
+
+    assert (finding.certainty, finding.fixes) == ("possible", ())

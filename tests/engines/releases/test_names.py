@@ -1,0 +1,162 @@
+"""Names and arguments that were removed, moved or not yet added, and their look-alikes."""
+
+import pytest
+
+from crashlab.api import active_catalog
+from crashlab.model import Boundary
+
+HAS, LACKS = "def fetch(): ...\n", "def other(): ...\n"
+IMPORT = "from lib import fetch"
+
+
+def advice(diagnosis):
+    return " ".join(fix.text for finding in diagnosis.findings for fix in finding.fixes)
+
+
+LAZY = """
+    import importlib
+    _HOMES = {"fetch": ".net"}
+    def __getattr__(name):
+        return getattr(importlib.import_module(_HOMES[name], __name__), name)
+"""
+TOMBSTONE = """
+    def __getattr__(name):
+        if name == "fetch":
+            raise AttributeError("gone")
+        raise AttributeError(name)
+"""
+CLIENT = "class Base:\n    {}\nclass Client(Base): ...\n"
+RETIRED = "def run(**old):\n    old.pop('proxy', None)\n"
+
+
+@pytest.mark.parametrize(
+    ("program", "before", "after"),
+    [
+        (IMPORT, HAS, LACKS),
+        (IMPORT, {"__init__.py": "from .net import fetch", "net.py": HAS}, LACKS),
+        (
+            IMPORT,
+            {"__init__.py": "from .net import *", "net.py": HAS},
+            {"__init__.py": "from .net import *", "net.py": f"__all__ = []\n{HAS}"},
+        ),
+        (IMPORT, {"__init__.py": LAZY, "net.py": HAS}, TOMBSTONE),
+        (IMPORT, HAS, "TYPE_CHECKING = False\nif TYPE_CHECKING:\n    from x import fetch"),
+        ("import lib\nlib.fetch()", HAS, LACKS),
+        ("import lib.net", {"net.py": ""}, ""),
+        ("import lib\nlib.Client().close()", CLIENT.format("def close(self): ..."), CLIENT.format("pass")),
+        ("from lib import run\nrun(proxy=1)", "def run(proxy=None): ...", "def run(): ..."),
+        ("from lib import run\nrun(proxy=1)", RETIRED, "def run(): ..."),
+        (
+            "from lib import Client\nClient(proxy=1)",
+            "from dataclasses import dataclass\n@dataclass\nclass Client:\n    proxy: int = 0",
+            "from dataclasses import dataclass\n@dataclass\nclass Client:\n    url: int = 0",
+        ),
+    ],
+)
+def test_a_removal_is_placed_exactly(index, diagnose, program, before, after):
+    index.history("lib", *[before] * 13, *[after] * 9)
+
+    diagnosis = diagnose(program, lib="1.19", project=True)
+
+    assert diagnosis.boundaries == (Boundary("lib", first_bad="1.13"),)
+    assert diagnosis.findings[0].certainty == "likely"
+    assert 'pip install "lib==1.12"' in advice(diagnosis)
+
+
+def test_an_upgrade_passes_over_a_yanked_release_and_names_the_python_that_it_needs(index, diagnose):
+    index.history("lib", LACKS, LACKS)
+    index.publish("lib", "1.2", HAS, yanked=True)
+    index.publish("lib", "1.3", HAS, python=">=3.99")
+
+    diagnosis = diagnose(IMPORT, lib="1.0", stated="Python 3.12.1")
+
+    assert diagnosis.findings[0].title == "lib does not have `lib.fetch` until 1.2"
+    assert advice(diagnosis) == 'Upgrade lib: `pip install "lib>=1.3"`. It needs Python >=3.99.'
+
+
+@pytest.mark.parametrize(
+    ("stated", "boundary"), [("1.0", Boundary("lib", None, "1.2")), ("1.5", Boundary("lib", "1.4"))]
+)
+def test_the_stated_version_tells_too_old_from_too_new(index, diagnose, stated, boundary):
+    index.history("lib", LACKS, LACKS, HAS, HAS, LACKS, LACKS)
+
+    known = diagnose(IMPORT, lib=stated, stated=f"lib=={stated}")
+
+    assert (known.boundaries, known.findings[0].certainty) == ((boundary,), "likely")
+    assert diagnose(IMPORT, lib=stated).findings[0].certainty == "possible"
+
+
+def test_a_move_names_the_new_place(index, diagnose):
+    index.history("lib", HAS, {"net/__init__.py": "from ._http import fetch", "net/_http.py": HAS})
+
+    assert "`from lib.net import fetch`" in diagnose(IMPORT, lib="1.1").findings[0].fixes[0].text
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "command"),
+    [
+        ("uv.lock", "version = 1", "uv add"),
+        ("poetry.lock", "", "poetry add"),
+        ("requirements.txt", "lib", "pip install"),
+    ],
+)
+def test_the_command_is_for_the_projects_own_tool(index, diagnose, tmp_path, file, text, command):
+    index.history("lib", LACKS, HAS)
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / file).write_text(text)
+
+    assert f'`{command} "lib>=1.1"`' in advice(diagnose(IMPORT, lib="1.0", project=True))
+
+
+def test_two_packages_get_the_nearest_pair_that_their_requirements_allow(index, diagnose):
+    index.history("lib", HAS, HAS, HAS, LACKS, LACKS)
+    index.publish("top", "1.0", IMPORT, requires=["lib!=1.2"])
+    index.publish("top", "1.1", {"__init__.py": "from . import net", "net.py": IMPORT})
+    index.publish("top", "1.2", f"try:\n    {IMPORT}\nexcept ImportError:\n    pass", requires=["lib>=1.4"])
+
+    diagnosis = diagnose("import top", top="1.0", lib="1.3", stated="lib==1.3")
+
+    assert diagnosis.boundaries == (Boundary("lib", "1.3"), Boundary("top", None, "1.2"))
+    assert '"top>=1.2" "lib>=1.4"' in diagnosis.findings[0].fixes[0].text
+    assert '"lib==1.1"' in diagnosis.findings[0].fixes[1].text
+
+
+def test_a_typo_gets_the_right_name_and_no_other_release(index, diagnose):
+    index.history("lib", HAS, HAS)
+
+    diagnosis = diagnose("from lib import fetchh", lib="1.0", catalog=active_catalog())
+
+    assert advice(diagnosis) == "Write `fetch`, which lib 1.1 has."
+    assert not diagnosis.boundaries
+
+
+def test_an_invented_name_silences_the_rule_that_would_advise_an_upgrade(index, diagnose):
+    index.history("lib", HAS, HAS)
+
+    assert (
+        "upgrade" not in advice(diagnose("from lib import zzz", lib="1.0", catalog=active_catalog())).lower()
+    )
+
+
+def test_the_users_own_class_is_not_taken_for_a_namesake(index, diagnose):
+    index.history("lib", "class Client:\n    def __init__(self, proxy): ...", "class Client: ...")
+    program = "import lib\nclass Client:\n    def __init__(self): ...\nClient(proxy=1)"
+
+    assert not diagnose(program, lib="1.1", project=True).boundaries
+    assert diagnose(program, lib="1.1", stated="lib==1.1").findings[0].certainty == "possible"
+
+
+def test_the_users_own_package_is_not_looked_up(index, diagnose, tmp_path):
+    index.history("lib", "", {"net.py": ""})
+    (tmp_path / "app" / "lib").mkdir(parents=True)
+    (tmp_path / "app" / "lib" / "__init__.py").touch()
+
+    assert not diagnose("import lib.net", project=True).boundaries
+    assert index.asked == []
+
+
+def test_a_name_that_needs_an_extra_is_not_surely_too_new(index, diagnose):
+    index.history("lib", "", "try:\n    from extra import fetch\nexcept ImportError:\n    pass")
+
+    assert diagnose(IMPORT, lib="1.1").findings[0].certainty == "possible"
+    assert not diagnose(IMPORT, lib="1.1", stated="lib==1.1").boundaries
