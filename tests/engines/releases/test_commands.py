@@ -21,22 +21,22 @@ from tests.support import case
 FIRST_FIXED = [{"package": "lib", "first_bad": None, "first_fixed": "1.1"}]
 
 
-def report(*arguments, text=None, **variables):
-    result = CliRunner().invoke(main, [*arguments, "--format=json"], input=text, env=variables)
+def report(*arguments, **variables):
+    result = CliRunner().invoke(main, [*arguments, "--format=json"], env=variables)
     assert result.stdout, result.exception
     return json.loads(result.stdout)["diagnoses"][0]
 
 
 def test_diagnose_asks_no_index_until_it_is_told_to(index, tmp_path):
     index.history("lib", BUG, FIXED)
-    text = index.crash(tmp_path, RUN, lib="1.0")
+    (tmp_path / "crash.txt").write_text(index.crash(tmp_path, RUN, lib="1.0"))
 
-    offline = report("diagnose", "-", text=text)
+    offline = report("diagnose", "crash.txt")
 
     assert index.asked == []
     assert offline["needs"][0]["kind"] == "releases"
     assert "crashlab diagnose SOURCE --releases" in offline["next_step"]
-    online = report("diagnose", "-", text=text, CRASHLAB_RELEASES="1")
+    online = report("diagnose", "crash.txt", CRASHLAB_RELEASES="1")
     assert (online["boundaries"], online["crash"]["inferred_packages"]) == (FIRST_FIXED, {"lib": ["1.0"]})
     assert online["findings"][0]["engine"] == "releases"
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from .sites import Site, places_in
@@ -17,7 +18,7 @@ def maker(site: Site) -> tuple[Blame, tuple[str, int | None] | None]:
     if function is None or site.error.name in ("NameError", "UnboundLocalError"):
         return "library", None
     is_none = "NoneType" in site.error.message
-    values: list[ast.AST] = [each.operand for each in site.hazards]
+    values: Sequence[ast.AST] = [each.operand for each in site.hazards]
     if isinstance(node, ast.Raise):
         values = [block.test for block in site.statement.blocks if isinstance(block, ast.If)][-1:]
     if not values:
@@ -40,7 +41,7 @@ def maker(site: Site) -> tuple[Blame, tuple[str, int | None] | None]:
     return "unknown" if is_configured or isinstance(node, ast.Raise) else "library", None
 
 
-def _sources(site: Site, values: list[ast.AST], depth: int = 2) -> set[str]:
+def _sources(site: Site, values: Sequence[ast.AST], depth: int = 2) -> set[str]:
     """The places that some values were taken or computed from, within their function."""
     places: set[str] = set()
     pending = list(values)
