@@ -42,7 +42,7 @@ PACKAGE_MISSING = FactType(
     "stack.package-missing", "traceback", "A module of a known package cannot be found."
 )
 NAME_NEVER_RELEASED = FactType(
-    "releases.name-never-released",
+    "stack.name-never-released",
     "version",
     "None of the releases that were read has the missing name. Only with `--releases`.",
 )

@@ -102,6 +102,8 @@ def test_a_fix_is_found_after_the_code_has_moved(index, diagnose):
     [
         BUG.replace('reply.get("usage")', 'reply.get("tokens")'),
         BUG.replace(FAILING, f"    if usage != 0:\n    {FAILING}"),
+        BUG.replace(FAILING, f"    if isinstance(usage, int):\n        return usage\n{FAILING}"),
+        BUG.replace(FAILING, f"    if usage is None and 'id' in reply:\n        return 0\n{FAILING}"),
     ],
 )
 def test_any_other_change_is_possible_and_names_the_experiment(index, diagnose, changed):

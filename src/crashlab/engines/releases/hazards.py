@@ -11,6 +11,7 @@ from crashlab.model import Raised
 from .syntax import last_name, nodes_in
 
 _ATTRIBUTE = re.compile(r"has no attribute '(\w+)'")
+_TYPE = re.compile(r"'(\w+)'")
 _VARIABLE = re.compile(r"(?:name|variable) '(\w+)'")
 _ITERATING = (
     "len",
@@ -96,31 +97,43 @@ def _key(hazard: Hazard) -> str:
     return ast.unparse(hazard.node.slice) if isinstance(hazard.node, ast.Subscript) else ""
 
 
-def is_shielding(test: ast.expr, hazard: Hazard, error: Raised) -> bool:
-    """Whether a condition asks the very question whose wrong answer is this error."""
-    value, key = re.escape(ast.unparse(hazard.operand)), re.escape(_key(hazard))
-    forms = [rf"isinstance\({value}, .*"] if error.name in ("AttributeError", "TypeError") else []
-    if error.name == "KeyError":
-        forms += [rf"{key} (not )?in {value}(\.keys\(\))?", rf"{value}\.get\({key}[,)].*"]
-    elif error.name == "IndexError":
-        forms += [value, rf"(.* )?len\({value}\)( .*)?"]
-    elif error.name == "ZeroDivisionError":
-        forms += [rf"{value}( [<>=!]=? [01](\.0)?)?"]
-    elif "NoneType" in error.message:
-        forms += [rf"{value}( (is|is not|==|!=) None)?"]
-    if named := _ATTRIBUTE.search(error.message):
-        forms += [rf"(has|get)attr\({value}, '{named[1]}'.*"]
-    return any(re.fullmatch(form, clause) for clause in _clauses(test) for form in forms)
-
-
-def _clauses(test: ast.expr) -> Iterator[str]:
+def is_shielding(test: ast.expr, outcome: bool, hazard: Hazard, error: Raised) -> bool:
+    """Whether a test with this outcome rules the error out."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return is_shielding(test.operand, not outcome, hazard, error)
     if isinstance(test, ast.BoolOp):
-        for value in test.values:
-            yield from _clauses(value)
-    elif isinstance(test, ast.UnaryOp):
-        yield from _clauses(test.operand)
-    else:
-        yield ast.unparse(test.target if isinstance(test, ast.NamedExpr) else test)
+        # A true `and`, or a false `or`, says the same of every part. Otherwise any part may have decided.
+        parts = [is_shielding(value, outcome, hazard, error) for value in test.values]
+        return any(parts) if isinstance(test.op, ast.And) == outcome else all(parts)
+    clause = ast.unparse(test.target if isinstance(test, ast.NamedExpr) else test)
+    return any(re.fullmatch(pair[not outcome], clause) for pair in _safe_outcomes(hazard, error))
+
+
+def _safe_outcomes(hazard: Hazard, error: Raised) -> Iterator[tuple[str, str]]:
+    """Pairs of tests: after one that is true, or the other that is false, the operation cannot fail so."""
+    value, key = re.escape(ast.unparse(hazard.operand)), re.escape(_key(hazard))
+    if error.name == "KeyError":
+        yield rf"{key} in {value}(\.keys\(\))?", rf"{key} not in {value}(\.keys\(\))?"
+        yield rf"{value}\.get\({key}\)( is not None)?", rf"{value}\.get\({key}\) is None"
+    elif error.name == "IndexError":
+        yield (
+            rf"len\({value}\)( (>=?|!=) .*| == [1-9])?|.* < len\({value}\)",
+            rf"len\({value}\) (<=? .*|== 0)",
+        )
+        if key in ("0", r"\-1"):
+            yield value, rf"{value} == \[\]"
+    elif error.name == "ZeroDivisionError":
+        yield rf"{value}( (>|!=) 0(\.0)?)?", rf"{value} (==|<=) 0(\.0)?"
+    elif "NoneType" in error.message:
+        yield rf"{value}( (is not|!=) None)?|isinstance\({value}, .*", rf"{value} (is|==) None"
+    elif wrong := _TYPE.search(error.message):
+        tested = rf"isinstance\({value}, "
+        yield rf"{tested}(?!.*\b{wrong[1]}\b).*", rf"{tested}.*\b{wrong[1]}\b.*"
+    if named := _ATTRIBUTE.search(error.message):
+        yield (
+            rf"(has|get)attr\({value}, '{named[1]}'(, None)?\)( is not None)?",
+            rf"getattr\({value}, '{named[1]}', None\) is None",
+        )
 
 
 def is_safe_form(statement: ast.stmt, hazard: Hazard, error: Raised) -> bool:
@@ -142,4 +155,4 @@ def catches(handler: ast.ExceptHandler, error: Raised) -> bool:
     names = {error.name, "Exception", "BaseException"}
     names |= {base.__name__ for base in kind.__mro__} if isinstance(kind, type) else set()
     is_caught = handler.type is None or any(last_name(each) in names for each in ast.walk(handler.type))
-    return is_caught and not isinstance(handler.body[-1], ast.Raise)
+    return is_caught and not any(isinstance(each, ast.Raise) for each in ast.walk(handler))

@@ -39,6 +39,7 @@ class Holder:
     """Whether it is known to be this package's, and not a namesake."""
     routes: list[str] = field(default_factory=list)
     """For a class or a function: the modules that it is imported from, in one release or another."""
+    answers: dict[int, bool | None] = field(default_factory=dict)
     _searches: int = 0
 
     def find(self, position: int, *, search: bool = False) -> Found | None:
@@ -78,6 +79,10 @@ class Holder:
 
     def has(self, position: int) -> bool | None:
         """Whether the request would work in a release. None if its source does not tell."""
+        self.answers[position] = self._has(position)
+        return self.answers[position]
+
+    def _has(self, position: int) -> bool | None:
         question, wheel = self.question, self.timeline.wheels[position]
         if question.kind == "name" and defines_plainly(wheel, question.holder, question.name):
             return True

@@ -259,7 +259,8 @@ def _fix(text: str, packages: dict[str, str]) -> Fix:
 def _never_released(holder: Holder, position: int) -> Examination:
     """The user asks for what no release has, so that no other release would help."""
     question, package = holder.question, holder.timeline.package
-    if not holder.is_sure:
+    is_hidden = any(answer is None and holder.has_parent(n) for n, answer in holder.answers.items())
+    if is_hidden or not holder.is_sure:
         return Examination()
     fact = NAME_NEVER_RELEASED.seen(
         f"None of the releases of {package} that were read has {question.subject}"

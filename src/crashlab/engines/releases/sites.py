@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import takewhile
 
 from crashlab.model import Raised
 
@@ -95,7 +96,7 @@ class Site:
         if self.error.name in ("NameError", "UnboundLocalError"):
             return self._bindings(last_name(hazard.node))
         operand = ast.unparse(hazard.operand)
-        count = sum(is_shielding(test, hazard, self.error) for test in self._conditions(hazard))
+        count = sum(is_shielding(*each, hazard, self.error) for each in self._conditions(hazard))
         if "NoneType" in self.error.message:
             values = [
                 getattr(each.node, "value", None) for each in self.earlier if operand in _written(each.node)
@@ -114,27 +115,21 @@ class Site:
             for each in before
         )
 
-    def _conditions(self, hazard: Hazard) -> Iterator[ast.expr]:
-        """The tests that decide whether it runs, or that mend its operand first."""
+    def _conditions(self, hazard: Hazard) -> Iterator[tuple[ast.expr, bool]]:
+        """The tests that its operand has been through unchanged, each with its outcome."""
+        line, operand = self.statement.node.lineno, ast.unparse(hazard.operand)
         for block in self.statement.blocks:
             if isinstance(block, ast.If | ast.While):
-                yield block.test
-        operand = ast.unparse(hazard.operand)
+                yield block.test, line <= (block.body[-1].end_lineno or 0)
+        around = {id(each) for each in self.statement.around}
         for each in self.earlier:
-            node = each.node
-            if isinstance(node, ast.If) and (node.end_lineno or 0) < self.statement.node.lineno:
+            node, is_on_the_way = each.node, all(id(block) in around for block in each.blocks)
+            if isinstance(node, ast.If) and is_on_the_way and id(node) not in around:
                 mends = any(operand in _written(inner) for inner in node.body)
                 if mends or isinstance(node.body[-1], _EXITS):
-                    yield node.test
+                    yield node.test, False
         for inner in nodes_in(self.statement.node):
-            if isinstance(inner, ast.IfExp) and hazard.node not in ast.walk(inner.test):
-                tests = [inner.test]
-            elif isinstance(inner, ast.BoolOp):
-                tests = inner.values[:-1]
-            else:
-                tests = [test for loop in getattr(inner, "generators", ()) for test in loop.ifs]
-            if tests and hazard.node in ast.walk(inner):
-                yield from (test for test in tests if hazard.node not in ast.walk(test))
+            yield from _tests_before(inner, hazard.node)
 
     @cached_property
     def gist(self) -> tuple[int, str, str]:
@@ -294,6 +289,21 @@ def _arguments(node: ast.stmt, callee: str, passes: tuple[str, int | None] | Non
             placed = call.args[position : position + 1] if position is not None else []
             spread = [each.value for each in call.keywords if each.arg is None]
             yield from named or placed or spread
+
+
+def _tests_before(expression: ast.AST, part: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
+    """What an expression tests before it evaluates a part, and the outcomes that lead there."""
+    if isinstance(expression, ast.IfExp):
+        for branch, outcome in ((expression.body, True), (expression.orelse, False)):
+            if part in ast.walk(branch):
+                yield expression.test, outcome
+    elif isinstance(expression, ast.BoolOp) and part in ast.walk(expression):
+        for test in takewhile(lambda value: part not in ast.walk(value), expression.values):
+            yield test, isinstance(expression.op, ast.And)
+    elif isinstance(expression, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+        loops = expression.generators
+        if part in ast.walk(expression) and not any(part in ast.walk(loop) for loop in loops):
+            yield from ((test, True) for loop in loops for test in loop.ifs)
 
 
 def _has_fallback(value: ast.AST | None) -> bool:
