@@ -57,9 +57,7 @@ def measure(count):
         )
     for name, (_, seconds, used, downloads) in (("cold", cold), ("warm", warm)):
         ratio = seconds / peer[1]
-        print(
-            f"{count} releases, {name}: {seconds:.2f} s ({ratio:.1f}x), {used:.2f} s of CPU, {downloads} downloads"
-        )
+        print(f"{count} {name}: {seconds:.2f} s ({ratio:.1f}x), {used:.2f} s of CPU, {downloads} downloads")
     is_right = [each["first_fixed"] for each in cold[0]["boundaries"]] == [f"1.{3 * count // 4}"]
     return is_right and (count != 300 or (cold[1] < COLD_SECONDS and warm[1] < WARM_SECONDS))
 
