@@ -225,3 +225,11 @@ def test_the_hook_and_the_workflow_run_valid_commands(project):
     assert [run(*shlex.split(command)[2:]).exit_code for command in commands] == [1, 0, 1]
     assert re.search(hook["files"], "app/graph.py")
     assert (project / "crashlab.sarif").exists()
+
+
+def test_a_project_whose_agents_were_not_read_has_no_score(tmp_path):
+    (tmp_path / "main.py").write_text("from some_framework import Agent\nAgent(name='desk').run()\n")
+    (tmp_path / "requirements.txt").write_text("some-framework==1.0\n")
+    health = crashlab.check(tmp_path).to_dict()["diagnoses"][0]["health"]
+    assert health["score"] is None
+    assert {name for name, score in health["dimensions"].items() if score} == {"dependencies"}

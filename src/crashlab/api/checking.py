@@ -20,6 +20,7 @@ from crashlab.model import (
     DIMENSIONS,
     Case,
     Diagnosis,
+    Dimension,
     Environment,
     Fact,
     Hypothesis,
@@ -36,8 +37,6 @@ from crashlab.packages.unmet_requirements import unmet_requirements
 
 from .active_rules import active_catalog
 from .report import Report
-
-_NEED_A_GRAPH = ("human-in-the-loop", "state-and-checkpoints", "control-flow")
 
 
 def check(path: str | os.PathLike[str] = ".", *, releases: bool = False) -> Report:
@@ -83,9 +82,9 @@ def check_project(
     undecided = [fault for fault in faults if not _is_decided(fault)]
     kept = tuple(filter(_is_decided, faults))
 
-    assessed = set(DIMENSIONS)
-    assessed -= set() if source.graph_count else set(_NEED_A_GRAPH)
-    assessed -= set() if environment.packages else {"dependencies"}
+    assessed: set[Dimension] = set(DIMENSIONS) if source.graph_count else {"dependencies"}
+    if not environment.packages:
+        assessed.discard("dependencies")
     notes = [
         *examination.not_checked,
         *source.not_checked,
@@ -102,9 +101,13 @@ def check_project(
         notes.append(f"{counted(hidden, 'finding')} ignored by comments or settings.")
     size = f"{counted(len(source.project.files), 'file')}, {counted(source.graph_count, 'graph')}"
     title = cleaned(f"Check of {path.resolve().name or path}: {size}")
-    return judge_faults(
+    diagnosis = judge_faults(
         title, replace(examination, hypotheses=kept, not_checked=cleaned(tuple(notes))), assessed=assessed
     )
+    if source.graph_count or kept:
+        return diagnosis
+    # To find nothing where no agent was read says nothing of the agent's health.
+    return replace(diagnosis, health=replace(diagnosis.health, score=None))
 
 
 def _is_decided(fault: Hypothesis) -> bool:
@@ -189,7 +192,7 @@ def _gaps(source: Source, environment: Environment, undecided: list[Hypothesis])
     if not environment.packages:
         yield "Dependencies: there is no virtual environment, lock file or exact pin to take releases from."
     if not source.graph_count:
-        yield "Graphs: none was found, so pauses, state and control flow have no score."
+        yield "Graphs: none was found, so what has no finding has no score."
     for rule, count in Counter(fault.rule for fault in undecided).items():
         first = next(fault for fault in undecided if fault.rule == rule)
         place = (
