@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 from .database import upsert
 from .deployments import Deployment
 from .documents import pack, unpack
-from .schema import group_counts, releases
+from .schema import group_counts, releases, run_counts
 
 _MOST_OFFERED = 50
 
@@ -47,9 +47,18 @@ def note(
     connection.execute(insert.on_conflict_do_update(index_elements=list(releases.primary_key), set_=change))
 
 
-def names(connection: sa.Connection, project_id: int, part: str) -> list[str]:
-    """The latest releases or environments, newest first."""
-    name = releases.c[part]
+def environments(connection: sa.Connection, project_id: int) -> list[str]:
+    """One in which nothing fails may be known only from its runs."""
+    named = [
+        sa.select(table.c.environment).where(table.c.project_id == project_id, table.c.environment != "")
+        for table in (releases, run_counts)
+    ]
+    return list(connection.scalars(sa.union(*named).order_by("environment").limit(_MOST_OFFERED)))
+
+
+def latest(connection: sa.Connection, project_id: int) -> list[str]:
+    """Newest first."""
+    name = releases.c.release
     query = sa.select(name).where(releases.c.project_id == project_id, name != "").group_by(name)
     newest_first = query.order_by(sa.func.min(releases.c.first_heard).desc())
     return list(connection.scalars(newest_first.limit(_MOST_OFFERED)))

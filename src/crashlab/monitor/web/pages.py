@@ -68,7 +68,10 @@ def project(context: Context, visit: Visit) -> Response:
             "groups.html",
             card=_summary(connection, found, period, period, selection.deployment),
             source=sources.of_project(connection, project_id),
-            offered={part: releases.names(connection, project_id, part) for part in Deployment._fields},
+            offered={
+                "environment": releases.environments(connection, project_id),
+                "release": releases.latest(connection, project_id),
+            },
             environments=groups.seen_in(connection, ids, "environment"),
             guard_totals=projects.guard_totals(connection, project_id),
             rows=[(group, charts.bars(counts[group.id], period)) for group in listed],
