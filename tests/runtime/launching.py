@@ -37,6 +37,12 @@ _ENVIRONMENTS = {
         "pydantic-ai-slim",
         "anthropic",
     ),
+    "instrumented": (
+        "3.12",
+        *("langchain", "langchain-openai", "openai-agents", "pydantic-ai-slim"),
+        *("openinference-instrumentation-langchain", "openinference-instrumentation-openai-agents"),
+        *("opentelemetry-sdk", "opentelemetry-exporter-otlp-proto-http"),
+    ),
 }
 RELEASES = ("0.3 on 3.10", "1.0 on 3.10", "current on 3.15")
 
@@ -67,10 +73,10 @@ def launch(folder, *arguments, python=sys.executable, **settings):
     return result, crash_events(events)
 
 
-def crash_events(path):
+def crash_events(path, silent=False):
     lines = path.read_text().splitlines(keepends=True)
     events = (json.loads(line) for line in lines if line.startswith("{") and line.endswith("\n"))
-    return [event for event in events if event["kind"] == "crash"]
+    return [event for event in events if event["kind"] == "crash" and ("silent" in event) == silent]
 
 
 def by_scenario(events):

@@ -13,10 +13,12 @@ class Needs:
     def __init__(self, case: Case, examination: Examination) -> None:
         self._case = case
         self._experimented = bool(examination.experiments)
+        # Such a failure comes with its recording, and an experiment needs an error to look for.
+        self._is_silent = case.crash is not None and case.crash.kind != "crash"
 
     def fitted(self, needs: Iterable[Need]) -> list[Need]:
         """Each need once, with its command and its sentence, cheapest first."""
-        needs = list(needs)
+        needs = [] if self._is_silent else list(needs)
         fitted = [need for need in needs if need.text]
         kinds = {need.kind for need in needs if not need.text}
         if "traceback" in kinds:
@@ -44,7 +46,7 @@ class Needs:
 
     def confirmation(self) -> list[Need]:
         """What would prove a likely cause, unless that has just been tried."""
-        return [] if self._experimented else [self._experiment()]
+        return [] if self._experimented or self._is_silent else [self._experiment()]
 
     def _for_monitor(self, need: Need) -> Need:
         """Nobody pastes into a monitor's group or passes it an option."""

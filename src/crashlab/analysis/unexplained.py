@@ -44,6 +44,8 @@ def where_to_start(stack: Stack, examination: Examination) -> Hypothesis:
 
 
 def gaps(case: Case, stack: Stack, examination: Examination) -> Iterator[str]:
+    if case.crash is not None and case.crash.kind != "crash":
+        return
     if not stack.frames:
         yield "The stack: the text shows no frames"
     elif not stack.complete:

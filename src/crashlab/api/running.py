@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from crashlab.frameworks.python.facts import RECORDED_CAUGHT
-from crashlab.model import Case, Crash, Diagnosis, Fact, InputError
+from crashlab.model import Crash, Diagnosis, InputError
 from crashlab.packages.project_root import find_project_root
 from crashlab.packages.script_header import read_header
 from crashlab.packages.virtual_environment import active_environments, find_virtual_environment, python_in
@@ -82,7 +82,7 @@ def run(
 
         write_capsule(capsule, capture)
     diagnoses = _diagnose(_crashes(recorded, printed if status else ""), project)
-    diagnoses += _silent_faults(recorded.faults, diagnoses)
+    diagnoses += _silent_failures(recorded.silent, diagnoses, project)
     return Outcome(status, diagnoses, recorded.guards, capture if capsule else None)
 
 
@@ -202,18 +202,8 @@ def _diagnose(crashes: list[Crash], project: Path) -> list[Diagnosis]:
     return diagnose_after_run(crashes, project)
 
 
-def _silent_faults(faults: Sequence[Fact], diagnoses: list[Diagnosis]) -> list[Diagnosis]:
-    """What went wrong without a crash, such as wrong checkpoints."""
-    if not faults:
-        return []
-    from crashlab.analysis import judge_faults
-    from crashlab.engines import Means, examine
-
-    from .active_rules import active_catalog
-
+def _silent_failures(failures: Sequence[Crash], diagnoses: list[Diagnosis], project: Path) -> list[Diagnosis]:
+    """Without those that went on to cause a crash, whose diagnosis tells of them already."""
     told = {each.rule for diagnosis in diagnoses for each in diagnosis.findings if each.certainty == "proven"}
-    examination = examine(Case(facts=tuple(faults)), Means(active_catalog().rules))
-    news = tuple(fault for fault in examination.hypotheses if fault.story not in told)
-    return (
-        [judge_faults("Went wrong without an error", replace(examination, hypotheses=news))] if news else []
-    )
+    told.discard(None)
+    return [each for each in _diagnose(list(failures), project) if each.findings[0].rule not in told]

@@ -16,7 +16,10 @@ __all__ = ["Engine", "Means", "ReleaseAccess", "examine"]
 def examine(case: Case, means: Means) -> Examination:
     """Give the case to each engine in turn, with what those before it found."""
     total = Examination()
+    is_silent = case.crash is not None and case.crash.kind != "crash"
     for engine in _engines():
+        if is_silent and not engine.knows_silent_failures:
+            continue
         total += engine.examine(
             replace(case, facts=case.facts + total.facts, hypotheses=total.hypotheses), means
         )

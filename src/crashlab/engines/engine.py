@@ -49,3 +49,5 @@ class Engine:
 
     stage: Stage
     examine: Callable[[Case, Means], Examination]
+    knows_silent_failures: bool = False
+    """Any other engine would take the sentence that tells of one for the message of an error."""

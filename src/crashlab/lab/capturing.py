@@ -53,7 +53,7 @@ class Capturing:
         events = _lines(self.events)
         if not events:  # The recorder never started, as on an old Python.
             return None
-        crashes = [event for event in events if event.get("kind") == "crash"]
+        crashes = [event for event in events if event.get("kind") == "crash" and "silent" not in event]
         if status == 0 or status in _STOPPED_ON_PURPOSE:
             if (self.folder / "unit-written").exists():
                 return open_capsule(self._file)

@@ -106,7 +106,8 @@ class Crash(Struct, frozen=True):
     """What a recording or an experiment added."""
     graph: GraphRun | None = None
     kind: Kind = "crash"
-    """A failure that raised nothing still has one `Raised`, which says what happened and where."""
+    """A failure that raised nothing still has one `Raised`, which says what happened. Its note names the
+    node or tool."""
     capsule: CapsulePlace | None = None
     shapes: Shapes | None = None
     inferred_packages: dict[str, tuple[str, ...]] = {}

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import SEVERITY_NUMBER_INFO, LogRecord, LogsData
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
 from crashlab.model import Crash, Environment, InputError, Version
@@ -89,6 +90,10 @@ class OtlpException(Struct, frozen=True):
 
 def read_export(body: bytes, signal: Signal, *, as_json: bool = False) -> list[OtlpException]:
     """The exceptions in the body of an export request, each once."""
+    return exceptions_in(parse_export(body, signal, as_json=as_json))
+
+
+def parse_export(body: bytes, signal: Signal, *, as_json: bool = False) -> TracesData | LogsData:
     # These messages are laid out like the export requests.
     data = TracesData() if signal == "traces" else LogsData()
     try:
@@ -103,6 +108,10 @@ def read_export(body: bytes, signal: Signal, *, as_json: bool = False) -> list[O
         raise InputError(
             f"The OTLP request is not valid: {str(error)[:200]}.", "Send it with an OTLP/HTTP exporter."
         ) from error
+    return data
+
+
+def exceptions_in(data: TracesData | LogsData) -> list[OtlpException]:
     fullest: dict[str, OtlpException] = {}
     for found in _in_spans(data) if isinstance(data, TracesData) else _in_logs(data):
         first = fullest.setdefault(found.id, found)
@@ -205,8 +214,15 @@ def _exception(
     is_cpython = resource.get("process.runtime.name", "").lower() == "cpython"
     release = _RELEASE.match(resource.get("process.runtime.version", "")) if is_cpython else None
     python = release.group() if release else None
-    tags = {tag: resource[key] for key, tag in _TAGS.items() if key in resource}
-    return OtlpException(identity, kind, message, stacktrace, python, tags, nanoseconds / 1e9)
+    return OtlpException(identity, kind, message, stacktrace, python, _tags(resource), nanoseconds / 1e9)
+
+
+def tags_of(resource: Resource) -> dict[str, str]:
+    return _tags(_texts(resource.attributes))
+
+
+def _tags(resource: dict[str, str]) -> dict[str, str]:
+    return {tag: resource[key] for key, tag in _TAGS.items() if key in resource}
 
 
 def _ending(stacktrace: str) -> tuple[str, str]:

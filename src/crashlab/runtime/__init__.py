@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from . import silent
 from .guards import GUARDS, Protection, TornCheckpointError
 from .launch import launch_command
 
@@ -28,6 +29,7 @@ def init(
     release: str | None = None,
     environment: str | None = None,
     capture: bool = False,
+    stall_after: float | None = silent.STALL_AFTER,
     *,
     values: bool = False,
     heartbeat: float | None = 60.0,
@@ -39,6 +41,7 @@ def init(
         release: The app's version or commit; by default `CRASHLAB_RELEASE`.
         environment: Where it runs, such as "production"; by default `CRASHLAB_ENVIRONMENT`.
         capture: Keep a capsule of each failed request or run on this machine, for `crashlab replay`.
+        stall_after: Seconds without progress after which a run is reported as stalled. None reports none.
         values: Also record excerpts of prompts and state values.
         heartbeat: Seconds between signs of life to the server. None sends none, as suits a batch job.
     """
@@ -46,6 +49,11 @@ def init(
 
     if heartbeat is not None and not heartbeat > 0:
         raise ValueError(f"heartbeat must be a positive number of seconds or None, not {heartbeat!r}")
+    if stall_after is not None and not stall_after > 0:
+        raise ValueError(f"stall_after must be a positive number of seconds or None, not {stall_after!r}")
+    # A library that calls init() after the app did leaves the app's choice in force.
+    if stall_after != silent.STALL_AFTER:
+        silent.Settings.stall_after = stall_after
     events.name_deployment(release=release, environment=environment)
     session.start(dsn, values=values, heartbeat=heartbeat, capture=capture)
 

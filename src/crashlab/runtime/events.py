@@ -27,8 +27,6 @@ observers: list[Callable[[BaseException, str, Event], None]] = []
 """Each sees a crash with its mechanism, and may add to its event before that is delivered."""
 closers: list[Callable[[], None]] = []
 """Each is called as the process ends."""
-last_words: list[Callable[[], Event]] = []
-"""Each adds what went wrong without a crash to the last event of a launched program."""
 
 
 def new_event(kind: str, **fields: Any) -> Event:
@@ -61,6 +59,13 @@ def crash_event(failure: Failure, mechanism: str, warnings: list[str]) -> Event:
             event.update(witness(failure))
     withhold(event, failure.withheld)
     return event
+
+
+def silent_event(fields: Event) -> Event:
+    from .redaction import remember
+
+    remember(VARIABLES_AT_START)
+    return new_event("crash", **fields, **installation())
 
 
 def installation() -> Event:

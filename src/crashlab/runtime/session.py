@@ -6,14 +6,17 @@ import atexit
 import os
 import sys
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from . import catching, integrations, replies
+from . import catching, integrations, replies, silent
 from . import guards as _guards
-from .events import Event, closers, crash_event, observers
+from .events import Event, closers, crash_event, observers, silent_event
 from .handoffs import unheard_errors
 from .log import Shield, warn_once
 from .stacks import Failure, related
+
+if TYPE_CHECKING:
+    from .silent.failures import SilentFailure
 
 _REPORTED = "_crashlab_reported"
 
@@ -111,6 +114,16 @@ def report(error: BaseException, mechanism: str) -> None:
             destination.deliver(event)
 
 
+def _report_silent(failure: SilentFailure) -> None:
+    if sys.is_finalizing():
+        return
+    event = silent_event(failure.fields(values=_Session.values))
+    if failure.kind == "stall" and _Session.launcher is not None:
+        warn_once("stall", f"{event['exception']['message']}. For the report, stop the program with Ctrl-C.")
+    for destination in _destinations():
+        destination.deliver(event)
+
+
 def close() -> None:
     with Shield("finishing"):
         # Python leaves the fatal error here, even if the app replaced our excepthook.
@@ -158,6 +171,7 @@ def _hook() -> None:
 def _watch() -> None:
     _hook()
     replies.install()
+    silent.Settings.deliver = _report_silent
     catching.install(report, close)
     atexit.register(close)
 

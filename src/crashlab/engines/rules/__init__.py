@@ -10,13 +10,13 @@ __all__ = ["ENGINE", "checked_facts"]
 
 
 def _examine(case: Case, means: Means) -> Examination:
-    if case.crash:
+    if case.crash and case.crash.kind == "crash":
         found = causes(case.crash, case.facts, means.rules) or suspected_faults(case, means.rules)
-    elif case.project:
+    elif case.project and not case.crash:
         found = project_faults(case, case.project, means.rules)
     else:
         found = recorded_faults(case, means.rules)
     return Examination(hypotheses=tuple(found))
 
 
-ENGINE = Engine(Stage.RECOGNISE, _examine)
+ENGINE = Engine(Stage.RECOGNISE, _examine, knows_silent_failures=True)

@@ -66,15 +66,21 @@ def suspected_faults(case: Case, rules: Sequence[Rule]) -> list[Hypothesis]:
 
 def recorded_faults(case: Case, rules: Sequence[Rule]) -> list[Hypothesis]:
     """One hypothesis for each place where a recording shows what a rule takes as its proof."""
-    knowledge = Knowledge(case.environment, case.facts)
-    values = environment_values(case.environment)
-    return [
-        hypothesis_of(rule, "shown", every([Answer(True, values=values), place]))
-        for rule in rules
-        for proof in rule.proof
-        for place in _places(proof, knowledge, values)
-        if any(evidence.kind == "recording" for evidence in place.evidence)
-    ]
+    found = []
+    for fact in case.facts:
+        # With no error to take a key from, a proof is about the key of the fact itself.
+        knowledge, values = (
+            Knowledge(case.environment, [fact]),
+            environment_values(case.environment) | fact.details,
+        )
+        found += [
+            hypothesis_of(rule, "shown", every([Answer(True, values=values), place]))
+            for rule in rules
+            for proof in rule.proof
+            for place in _places(proof, knowledge, values)
+            if any(evidence.kind == "recording" for evidence in place.evidence)
+        ]
+    return found
 
 
 def _checked(rules: Iterable[Rule], environment: Environment, facts: Sequence[Fact]) -> list[Hypothesis]:

@@ -50,7 +50,18 @@ class GuardAction(Struct, frozen=True):
     count: int
 
 
-Event = Occurrence | Heartbeat | GuardAction
+class RunCount(Struct, frozen=True):
+    """Runs of one agent that have ended."""
+
+    id: str
+    at: float
+    environment: str
+    agent: str
+    good: int
+    failed: int
+
+
+Event = Occurrence | Heartbeat | GuardAction | RunCount
 
 
 class Shipment(Struct, frozen=True):

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -17,6 +18,7 @@ from starlette.routing import Route
 
 from crashlab.model import InputError, cleaned
 from crashlab.readers.otlp import Signal
+from crashlab.readers.spans import Traces
 
 from ..store import access
 from ..store.access import Grant
@@ -48,6 +50,8 @@ class Intake:
         self._parsers = ThreadPoolExecutor(_PARSERS, "crashlab-parser")
         # Safe to keep: the writer checks each key again, in the transaction that stores its events.
         self._keys: dict[str, Grant] = {}
+        # By key, which is known to be valid by the time that a body is read.
+        self._traces: defaultdict[str, Traces] = defaultdict(Traces)
         self._events = Counter("crashlab_events", "Events taken in.", ["route", "outcome"], registry=metrics)
         self._refusals = Counter(
             "crashlab_refused_requests", "Ingest requests refused.", ["route", "status"], registry=metrics
@@ -89,7 +93,9 @@ class Intake:
                 raise HTTPException(415, f"Content-Type must be {otlp_replies.PROTOBUF} or application/json.")
             if signal is None:
                 return []
-            events, surplus = protocols.from_otlp(body, signal, as_json)
+            events, surplus = protocols.from_otlp(
+                body, signal, as_json, self._traces[_presented_key(request)]
+            )
             return events
 
         try:

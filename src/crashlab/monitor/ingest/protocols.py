@@ -15,8 +15,10 @@ from crashlab.readers import otlp, sentry
 from crashlab.readers.fingerprint import is_runaway
 from crashlab.readers.recording.event import environment_of, parse, variant_of
 from crashlab.readers.recording.shapes import with_shapes
+from crashlab.readers.spans import Traces
 
 from ..store.schema import DAY
+from .agent_runs import CountedRuns, from_counts, from_verdicts
 from .events import Event, GuardAction, Heartbeat, Occurrence, evidence_rank
 from .limits import EVENTS_IN_REQUEST, check_count, check_nesting
 
@@ -40,6 +42,7 @@ class _RuntimeHeartbeat(Struct):
     instance: _Name
     interval: Annotated[float, Meta(gt=0, le=7 * 86400)]
     stopping: bool = False
+    runs: CountedRuns | None = None
 
 
 class _RuntimeGuard(Struct):
@@ -68,15 +71,17 @@ def from_sentry_event(payload: bytes, header: sentry.EnvelopeHeader | None = Non
     ]
 
 
-def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool) -> tuple[list[Event], int]:
+def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool, traces: Traces) -> tuple[list[Event], int]:
     """The events, and how many more there were than a request may hold."""
     if as_json:
         check_nesting(body)
-    found = otlp.read_export(body, signal, as_json=as_json)
+    data = otlp.parse_export(body, signal, as_json=as_json)
+    verdicts = traces.take(data, body)
+    found = otlp.exceptions_in(data)
     events: list[Event] = []
     for one in found[:EVENTS_IN_REQUEST]:
         events.append(_occurrence(one, one.likeness, "otlp", _when(one.at), packages=False))
-    return events, len(found) - len(events)
+    return [*events, *from_verdicts(verdicts, _when)], len(found) - len(events)
 
 
 def from_runtime(body: bytes) -> list[Event]:
@@ -94,7 +99,8 @@ def from_runtime(body: bytes) -> list[Event]:
         if event.kind == "heartbeat":
             beat = msgspec.convert(document, _RuntimeHeartbeat)
             instance, installed = cleaned(beat.instance), environment_of(parse(document))
-            return [Heartbeat(event.id, event.time, instance, beat.interval, beat.stopping, tags, installed)]
+            sign = Heartbeat(event.id, event.time, instance, beat.interval, beat.stopping, tags, installed)
+            return [sign, *from_counts(beat.runs, at, tags.get("environment", ""))]
         if event.kind == "guard":
             action = msgspec.convert(document, _RuntimeGuard)
             return [GuardAction(event.id, at, cleaned(action.guard), action.count)]

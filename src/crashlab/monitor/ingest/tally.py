@@ -201,6 +201,8 @@ def _variant(stored: str, members: Members) -> str:
 
 def _place(crash: Crash) -> str:
     """The last call in the user's own code, or else the one that raised."""
+    if crash.kind != "crash" and crash.exception.notes:
+        return crash.exception.notes[0][:_TITLE_CHARACTERS]
     stack = crash.stack()
     frames = [frame for frame in stack if frame.owner.origin == "user"] or stack
     if not frames:

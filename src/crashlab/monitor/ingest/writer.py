@@ -14,10 +14,10 @@ from starlette.exceptions import HTTPException
 
 from ..jobs import Jobs
 from ..settings import Settings
-from ..store import access, projects, schema
+from ..store import access, projects, runs, schema
 from ..store.database import OUTAGES, upsert
 from .deployments import Noted, note_deployments
-from .events import Event, GuardAction, Heartbeat, Occurrence, Receipt, Shipment
+from .events import Event, GuardAction, Heartbeat, Occurrence, Receipt, RunCount, Shipment
 from .tally import Tally
 
 _BATCH_EVENTS = 500
@@ -111,6 +111,8 @@ class Writer:
                         crashes[shipment.project_id].append(event)
                     elif isinstance(event, Heartbeat):
                         _note_heartbeat(connection, shipment.project_id, event, now)
+                    elif isinstance(event, RunCount):
+                        _note_runs(connection, shipment.project_id, event)
                     else:
                         _note_guard(connection, shipment.project_id, event)
             for project in locked:
@@ -165,6 +167,11 @@ def _note_heartbeat(connection: sa.Connection, project_id: int, beat: Heartbeat,
     connection.execute(
         insert.on_conflict_do_update(index_elements=["project_id", "name"], set_=values, where=newer)
     )
+
+
+def _note_runs(connection: sa.Connection, project_id: int, count: RunCount) -> None:
+    names = {"environment": count.environment, "agent": count.agent}
+    runs.add(connection, project_id, **names, at=max(count.at, 0), good=count.good, failed=count.failed)
 
 
 def _note_guard(connection: sa.Connection, project_id: int, action: GuardAction) -> None:

@@ -1,7 +1,7 @@
 """The runtime's event, as docs/runtime.md describes it. Unknown fields are left to newer readers."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -180,6 +180,47 @@ class Mutation(Struct, frozen=True):
     broke_serializer: bool = False
 
 
+class Silent(Struct, frozen=True):
+    """A failure that raised nothing. Each kind fills the fields that concern it."""
+
+    kind: Literal["stall", "loop", "tool-errors", "truncated", "wrong-state"]
+    role: str
+    name: str
+    agent: str = ""
+    variant: str = ""
+
+    seconds: float = 0
+    for_model: bool = False
+    blocks_loop: bool = False
+    host: str | None = None
+    status: int | None = None
+
+    times: int = 0
+    cycle: Few[str] = ()
+    replies: int = 0
+    tokens: int = 0
+    empty_result: bool = False
+    forced: bool = False
+    same_request: bool = False
+
+    error: ErrorSummary | None = None
+    runs: int = 0
+
+    stop_reason: str | None = None
+    model: str | None = None
+    output_tokens: int | None = None
+    max_tokens: int | None = None
+
+    keys: Few[str] = ()
+    raised_at: Place | None = None
+    caught_at: Place | None = None
+    mutation: Mutation | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"{self.role} '{self.name}'"
+
+
 class Event(Struct, frozen=True):
     kind: str = "crash"
     mechanism: str = "uncaught"
@@ -201,3 +242,4 @@ class Event(Struct, frozen=True):
     errno: Few[str] = ()
     shapes: Any = None
     """Typed by `crashlab.model.Shapes`, and read only for a crash that is kept."""
+    silent: Silent | None = None

@@ -6,7 +6,7 @@ import faulthandler
 import os
 from contextlib import suppress
 
-from ..events import Event, encode, installation, last_words, new_event
+from ..events import Event, encode, installation, new_event
 from ..guards import Protection
 from .folders import open_to_append
 
@@ -29,10 +29,7 @@ class EventFile:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            summary = new_event("end", pid=os.getpid(), guards=Protection().acted)
-            for speaker in last_words:
-                summary.update(speaker())
-            self.deliver(summary)
+            self.deliver(new_event("end", pid=os.getpid(), guards=Protection().acted))
 
     def forked(self) -> None:
         self._closed = False

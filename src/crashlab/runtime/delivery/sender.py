@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from .. import EVENT_VERSION, guards
 from ..events import Event, installation, new_event
 from ..log import Shield, warn_once
+from ..silent.outbox import take_counts
 from .dsn import Dsn
 from .faults import FaultFile
 from .folders import BoundedFolder, data_path, remove
@@ -75,6 +76,7 @@ class Sender:
         self._faults.close()
         # Onto the disk first: the thread may be stuck on a server that does not answer.
         self._note_guards(everything=True)
+        self._note_runs()
         self._store_fresh()
         self._closing = True
         self._wake()
@@ -89,6 +91,8 @@ class Sender:
         self._fresh: deque[Event] = deque(maxlen=_MOST_WAITING)
         self._unspooled: deque[bytes] = deque(maxlen=_MOST_WAITING)
         self._counted: dict[str, int] = {}
+        self._runs: Event | None = None
+        """The counts of runs that the server has yet to answer for."""
         self._next_beat = first_beat
         self._paused_until = 0.0
         self._failures = self._server_errors = 0
@@ -125,6 +129,8 @@ class Sender:
             for event in self._faults.collect():
                 self._fresh.append(event)
                 self._store_fresh()
+            if self._heartbeat is None and not self._failures:
+                self._note_runs()
         self._note_guards(everything=beat_due)
         self._store_fresh()
         if time.monotonic() < self._paused_until and not last_round:
@@ -147,9 +153,20 @@ class Sender:
         # A release that never crashes still tells what the next one changed.
         if "release" in beat and not self._introduced:
             beat.update(installation())
-        done = self._post(poster, pack(beat))
+        runs = self._runs = self._runs or _counted_runs()
+        done = self._post(poster, pack({**beat, "runs": runs}))
+        if done:
+            self._runs = None
         self._introduced |= done and "release" in beat
         return done
+
+    def _note_runs(self) -> None:
+        """For counts that no sign of life will carry: a beat that promises no other, and so may be late."""
+        instance = self._instance if os.getpid() == self._founder else f"{self._instance}.children"
+        for runs in filter(None, (self._runs, _counted_runs())):
+            self._fresh.append(
+                new_event("heartbeat", instance=instance, interval=_IDLE_SECONDS, stopping=True, runs=runs)
+            )
 
     def _note_guards(self, *, everything: bool) -> None:
         """A guard's first action is sent at once, and later ones are summed up to the next heartbeat."""
@@ -217,6 +234,14 @@ class Sender:
         if reply.status != 200:
             warn_once(reply.problem, f"{self._dsn.url} refused an event ({reply.problem}). Check the DSN.")
         return True
+
+
+def _counted_runs() -> Event | None:
+    """With an id of their own, since they may be sent again in another beat."""
+    counts = take_counts()
+    return (
+        {"id": os.urandom(16).hex(), "agents": [[name, *counts[name]] for name in counts]} if counts else None
+    )
 
 
 def _alive(pid: int) -> bool:

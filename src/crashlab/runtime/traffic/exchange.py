@@ -22,6 +22,8 @@ class Exchange:
     error: BaseException | None = None
     """What ended it early, before or after the head. Holding on to it holds on to the app's frames."""
     ended: float | None = None
+    heard = 0.0
+    """When the last piece of the reply came."""
     overflowed = False
     """The body was longer than any listener would keep."""
     chunked = False
@@ -83,6 +85,7 @@ class Exchange:
         self.status, self.reason, self.headers = status, reason, headers
 
     def receive(self, piece: bytes) -> None:
+        self.heard = time.monotonic()
         if len(piece) > self._room:
             self.overflowed = True
         if self._room and piece:

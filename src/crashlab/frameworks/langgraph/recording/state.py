@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crashlab.model import Crash, Fact, FactType, counted, listed
 from crashlab.readers.recording.places import location
-from crashlab.readers.recording.schema import Event, Mutation
+from crashlab.readers.recording.schema import Event, Mutation, Silent
 
 from .. import facts
 
@@ -21,9 +21,9 @@ def observe(event: Event, crash: Crash) -> Iterator[Fact]:
             yield _told(facts.RECORDED_WRONG_CHECKPOINT_STORED, mutation)
 
 
-def silent_faults(event: Event) -> dict[str, Fact]:
-    """What a program that has ended got wrong without raising anything, by what it concerns."""
-    return {each.channel: _told(facts.RECORDED_STATE_CHANGED_BEFORE_SAVE, each) for each in event.mutations}
+def observe_silent(silent: Silent, crash: Crash) -> Iterator[Fact]:
+    if silent.mutation is not None:
+        yield _told(facts.RECORDED_STATE_CHANGED_BEFORE_SAVE, silent.mutation)
 
 
 def _told(fact: FactType, mutation: Mutation, consequence: str = "", **details: str) -> Fact:

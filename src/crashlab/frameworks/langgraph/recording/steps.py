@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from crashlab.model import Crash, Fact, GraphRun, listed, quoted
+from crashlab.model import Crash, Fact, FactType, GraphRun, listed, quoted
 from crashlab.readers.recording.places import location, where
-from crashlab.readers.recording.schema import Event, Run, Step, Task
+from crashlab.readers.recording.schema import Event, Run, Silent, Step, Swallowed, Task
 
 from .. import facts
 
@@ -54,6 +54,17 @@ def observe(event: Event, crash: Crash) -> Iterator[Fact]:
             yield facts.RECORDED_STATE_VALUE.seen(f"State '{key}': {value}", key=key)
     yield from _dropped(runs, run, missing)
     yield from _swallowed(runs, run, missing)
+
+
+def observe_silent(silent: Silent, crash: Crash) -> Iterator[Fact]:
+    node = silent.name
+    if silent.variant == "dropped":
+        at = crash.stack()[-1].location if crash.stack() else None
+        for key in silent.keys or ["..."]:
+            text = f"{node} returned '{key}', which the state does not declare, and LangGraph dropped it"
+            yield facts.RECORDED_WRITE_DROPPED.seen(text, at, key=key, writer=node)
+    elif silent.variant == "interrupt":
+        yield _pause(facts.RECORDED_INTERRUPT_SWALLOWED, Swallowed(node, silent.raised_at, silent.caught_at))
 
 
 def _told(step: Step) -> str:
@@ -121,11 +132,16 @@ def _swallowed(runs: list[Run], failed: Run | None, missing: str | None) -> Iter
     # The node did not get its answer, so what it would have written is what a later one misses.
     explains = failed is not None and missing in failed.empty_keys
     for pause in pauses.values():
-        text = (
-            f"interrupt() at {where(pause.raised_at)} raised its pause, an except around "
-            f"{where(pause.caught_at)} caught it, and the node {pause.node} went on"
+        yield _pause(
+            facts.RECORDED_INTERRUPT_SWALLOWED if explains else facts.RECORDED_INTERRUPT_CAUGHT, pause
         )
-        fact = facts.RECORDED_INTERRUPT_SWALLOWED if explains else facts.RECORDED_INTERRUPT_CAUGHT
-        yield fact.seen(text, location(pause.caught_at), catcher=pause.node, node=pause.node)
     if failed is not None and not pauses and not failed.found_checkpoint:
         yield facts.RECORDED_INTERRUPT_SWALLOWED.ruled_out("No pause was swallowed since the thread began")
+
+
+def _pause(fact: FactType, pause: Swallowed) -> Fact:
+    text = (
+        f"interrupt() at {where(pause.raised_at)} raised its pause, an except around "
+        f"{where(pause.caught_at)} caught it, and the node {pause.node} went on"
+    )
+    return fact.seen(text, location(pause.caught_at), catcher=pause.node, node=pause.node)

@@ -10,9 +10,11 @@ from crashlab.runtime.guards import THREAD_CONTEXT
 from crashlab.runtime.log import Shield
 from crashlab.runtime.patching import Function, expect, part, replace
 from crashlab.runtime.run_config import config_variable, current_config, setting, task_id_in
+from crashlab.runtime.silent.runs import note_tool_error
 from crashlab.runtime.tool_calls import ToolCall
 
 from ..langgraph.runs import notes_for
+from .watching import returned, tool_work
 
 _shield = Shield("recording a tool call")
 _running: ContextVar[ToolCall | None] = ContextVar("crashlab.tool_call", default=None)
@@ -29,12 +31,12 @@ def hook_tools(module: ModuleType) -> None:
     original_arun = expect(tool_class, "arun", "self", "tool_input")
 
     def run(self: Any, *args: Any, **kwargs: Any) -> Any:
-        with _Watch(self, kwargs):
-            return original_run(self, *args, **kwargs)
+        with tool_work(self, args, kwargs) as work, _Watch(self, kwargs):
+            return returned(work, original_run(self, *args, **kwargs))
 
     async def arun(self: Any, *args: Any, **kwargs: Any) -> Any:
-        with _Watch(self, kwargs):
-            return await original_arun(self, *args, **kwargs)
+        with tool_work(self, args, kwargs) as work, _Watch(self, kwargs):
+            return returned(work, await original_arun(self, *args, **kwargs))
 
     replace(tool_class, "run", run)
     replace(tool_class, "arun", arun)
@@ -73,6 +75,7 @@ def _noting(handler: Function) -> Function:
         with _shield:
             if (call := _running.get()) is not None:
                 call.fail(e, swallowed=True)
+            note_tool_error(e)
         return handler(e, *args, **kwargs)
 
     return handle

@@ -2,8 +2,10 @@
 
 # LangGraph made its inner modules private in 0.6, so most are listed under two names.
 HOOKS = {
-    "langgraph.pregel._loop": ("steps.hook_loop", "saves.hook_executors"),
-    "langgraph.pregel.loop": ("steps.hook_loop", "saves.hook_executors"),
+    "langgraph.pregel._loop": ("steps.hook_loop", "saves.hook_executors", "watching.hook_loops"),
+    "langgraph.pregel.loop": ("steps.hook_loop", "saves.hook_executors", "watching.hook_loops"),
+    "langgraph.pregel._runner": ("watching.hook_tasks",),
+    "langgraph.pregel.runner": ("watching.hook_tasks",),
     "langgraph.pregel._write": ("steps.hook_writes",),
     "langgraph.pregel.write": ("steps.hook_writes",),
     "langgraph.errors": ("steps.hook_interrupts",),

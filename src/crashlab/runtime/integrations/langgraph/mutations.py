@@ -111,6 +111,9 @@ def note(watch: Watch, change: tuple[str, int, int], stored: bytes | None) -> Mu
     elif mutation.description["nodes"] in ([], ["__start__"]):
         mutation.description = Mutation(watch, change).description
     mutation.count += 1
+    of_run = watch.run.mutated.get(watch.channel, {"nodes": [], "count": 0})
+    described = Mutation(watch, change).description if of_run["nodes"] in ([], ["__start__"]) else of_run
+    watch.run.mutated[watch.channel] = {**described, "count": of_run["count"] + 1}
     if stored is not None:
         _rows[hash(bytes(stored))] = mutation
         if len(_rows) > _MOST_ROWS:
@@ -138,10 +141,6 @@ def testify(failure: Failure) -> Event:
             for mutation in list(_mutations.values())
         ]
     }
-
-
-def last_words() -> Event:
-    return {"mutations": [{**each.description, "count": each.count} for each in list(_mutations.values())]}
 
 
 def _items(container: Any) -> tuple[Any, ...]:

@@ -62,6 +62,8 @@ class Run:
         """Node and key."""
         self.swallowed: dict[str, tuple[Place | None, Place | None]] = {}
         """By node: where `interrupt()` was called, and where it was caught."""
+        self.mutated: dict[str, dict[str, Any]] = {}
+        """By channel: how it changed before it was saved."""
         self.tool_calls: deque[ToolCall] = deque(maxlen=STEPS_KEPT)
         self.error: dict[str, Any] | None = None
         self.resumed = getattr(loop.input, "resume", None) is not None
@@ -91,6 +93,10 @@ def notes_for(task_id: str) -> Notes:
         if len(_notes) > _OPEN_TASKS:
             _notes.popitem(last=False)
     return notes
+
+
+def peek_notes(task_id: str) -> Notes | None:
+    return _notes.get(task_id)
 
 
 def take_notes(task_id: str) -> Notes | None:

@@ -74,7 +74,6 @@ def hook(module: ModuleType) -> None:
     replace(serializer, "dumps_typed", dumps_typed)
     replace(serializer, "loads_typed", loads_typed)
     events.witnesses.append(mutations.testify)
-    events.last_words.append(mutations.last_words)
 
 
 def _changes(save: Save, value: Any, stored: bytes | None) -> list[mutations.Mutation]:

@@ -1,4 +1,4 @@
 """The OpenAI Agents SDK."""
 
-HOOKS = {"agents": ("tools.hook",)}
+HOOKS = {"agents": ("tools.hook", "watching.hook")}
 RUN_MODULES = ("agents.run", "agents.result")

@@ -11,6 +11,7 @@ from crashlab.runtime import tool_calls
 from crashlab.runtime.events import Event
 from crashlab.runtime.log import Shield
 from crashlab.runtime.patching import UnfamiliarError, expect, replace
+from crashlab.runtime.silent.runs import note_tool_error
 from crashlab.runtime.stacks import Failure, module_of
 
 _shield = Shield("recording a swallowed tool error")
@@ -45,6 +46,7 @@ def _note(error: BaseException | None, data: dict[str, Any]) -> None:
         run = weakref.ref(context.usage)
         call = tool_calls.ToolCall(str(data["tool_name"]), getattr(context, "tool_call_id", None), run=run)
         call.fail(error, swallowed=True)
+        note_tool_error(error)
 
 
 def _calls_of(failure: Failure) -> list[Event]:

@@ -1,0 +1,1 @@
+"""What holds for the run of any agent, whichever framework drives it."""

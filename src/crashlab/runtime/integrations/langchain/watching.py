@@ -1,0 +1,104 @@
+"""LangChain's part in a watched run: the replies of its chat models, and the calls of its tools."""
+
+from __future__ import annotations
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from crashlab.runtime.patching import Function, expect, part, replace
+from crashlab.runtime.silent.replies import Reply, text_of
+from crashlab.runtime.silent.runs import ToolWork, at_work, shield
+from crashlab.runtime.stacks import is_a
+
+_STOP_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+
+
+def hook_callbacks(module: ModuleType) -> None:
+    """Every chat model reports to these, streamed or not, whether or not anyone listens."""
+    for name in ("CallbackManagerForLLMRun", "AsyncCallbackManagerForLLMRun"):
+        manager = part(module, name)
+        replace(manager, "on_llm_end", _noting_reply(expect(manager, "on_llm_end", "self", "response")))
+        for method in ("on_llm_new_token", "on_stream_event"):
+            if hasattr(manager, method):
+                replace(manager, method, _noting_progress(getattr(manager, method)))
+
+
+def _noting_reply(original: Function) -> Function:
+    def on_llm_end(self: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if (work := at_work()) is not None and response.generations and response.generations[0]:
+                work.replied(_reply(response.generations[0][0]))
+        except Exception as error:
+            shield.absorb(error)
+        return original(self, response, *args, **kwargs)
+
+    return on_llm_end
+
+
+def _noting_progress(original: Function) -> Function:
+    def on_piece(*args: Any, **kwargs: Any) -> Any:
+        if (work := at_work()) is not None:
+            work.run.top.moved = True
+        return original(*args, **kwargs)
+
+    return on_piece
+
+
+def _reply(generation: Any) -> Reply:
+    fields = vars(getattr(generation, "message", generation))
+    content, extras = fields.get("content", fields.get("text")), fields.get("additional_kwargs") or {}
+    about = {**(generation.generation_info or {}), **(fields.get("response_metadata") or {})}
+    reasons = [about.get(name) for name in _STOP_REASONS]
+    reasons.append((about.get("incomplete_details") or {}).get("reason"))
+    reason = next(filter(None, reasons), None)
+    usage = fields.get("usage_metadata") or {}
+    blocks = content if isinstance(content, list) else ()
+    refuses = any(isinstance(block, dict) and block.get("type") == "refusal" for block in blocks)
+    text = text_of(content)
+    # A call whose arguments are not JSON is not an empty reply, but one that was cut off in them is cut.
+    if fields.get("invalid_tool_calls") or extras.get("audio") or extras.get("parsed"):
+        text = text or None
+    return Reply(
+        text,
+        bool(fields.get("tool_calls") or extras.get("function_call")),
+        None if reason is None else str(getattr(reason, "name", reason)),
+        refuses or bool(extras.get("refusal")),
+        str(about.get("model_name") or about.get("model") or ""),
+        usage.get("input_tokens"),
+        usage.get("output_tokens"),
+    )
+
+
+def tool_work(tool: Any, args: tuple[Any, ...], options: dict[str, Any]) -> ToolWork:
+    name = function = arguments = call_id = None
+    with shield:
+        name, call_id = tool.name, options.get("tool_call_id")
+        function = vars(tool).get("func") or vars(tool).get("coroutine") or type(tool)._run
+        arguments = _chosen(args[0] if args else options.get("tool_input"), call_id)
+    return ToolWork(name, function, arguments, sys._getframe(1), has_id=call_id is not None)
+
+
+def returned(work: ToolWork, output: Any) -> Any:
+    with shield:
+        work.result = output
+        if is_a(output, "ToolMessage"):
+            work.result = output.content
+            if output.status == "error":
+                work.failed({"type": ""})
+    return output
+
+
+def _chosen(given: Any, call_id: str | None) -> Any:
+    """What the model chose, without what LangGraph adds for the tool, which differs in every call."""
+    if not isinstance(given, dict) or call_id is None:
+        return given
+    return {name: value for name, value in given.items() if not _is_injected(value, call_id)}
+
+
+def _is_injected(value: Any, call_id: str) -> bool:
+    if isinstance(value, str):
+        return value == call_id
+    if isinstance(value, dict) and "messages" in value:
+        return any(hasattr(each, "pretty_repr") for each in value["messages"] or ())
+    return not isinstance(value, int | float | list | dict | None)

@@ -1,0 +1,264 @@
+"""Watching graph runs for silent failures."""
+
+from __future__ import annotations
+
+import sys
+import time
+from functools import partial
+from types import FrameType, ModuleType
+from typing import Any
+
+from crashlab.runtime.patching import expect, part, replace
+from crashlab.runtime.silent import runs, watchdog
+from crashlab.runtime.silent.failures import SilentFailure, Subject
+from crashlab.runtime.silent.runs import Work, place_of_function, shield
+
+from .graph_shape import function_in
+from .runs import peek_notes
+from .samples import sample_state, value_in
+
+_UNNAMED = "LangGraph"
+_LIBRARIES = ("langgraph.", "langchain.", "langchain_core.")
+# LangGraph works these out for each step, and a node may pass them on with the rest of its state.
+_MANAGED = ("is_last_step", "remaining_steps")
+_MOST_KEYS = 20
+
+_owners: dict[int, _Graph] = {}
+"""By the id of each task of a step that is under way."""
+
+
+class _Graph:
+    """What only a graph has to tell about its run."""
+
+    def __init__(self, run: runs.Run, graph: Any) -> None:
+        self.run = run
+        self._builder = getattr(graph, "builder", None)
+        self._specs: dict[str, Any] = getattr(self._builder, "nodes", {})
+        self._tasks: list[int] = []
+        self._nodes: tuple[str, ...] = ()
+        self._laps: dict[tuple[str, ...], int] = {}
+
+    def subject(self, node: str) -> Subject:
+        return Subject(self.run.agent, "node", node, place_of_function(self._function(node)))
+
+    def next_step(self, loop: Any) -> None:
+        self.forget_tasks()
+        self.run.top.moved = True
+        self.run.ledger.turn += 1
+        if self._nodes:
+            self._compare_state(loop)
+        tasks = list(loop.tasks.values())
+        self.run.ledger.is_parallel = len(tasks) > 1
+        self._tasks = [id(task) for task in tasks]
+        _owners.update(dict.fromkeys(self._tasks, self))
+        self._nodes = tuple({task.name: None for task in tasks})
+
+    def forget_tasks(self) -> None:
+        for task in self._tasks:
+            _owners.pop(task, None)
+
+    def _compare_state(self, loop: Any) -> None:
+        """A graph loops if the same nodes leave the same state behind, and lead to the same nodes."""
+        ledger = self.run.ledger
+        if len(self._laps) > 100:
+            self._laps.clear()
+        laps = self._laps[self._nodes] = self._laps.get(self._nodes, 0) + 1
+        digest = _digest(loop) if laps > 1 else None
+        if digest is not None:
+            digest = hash((self._nodes, digest, *(task.name for task in loop.tasks.values())))
+        ledger.steps.add(self.subject(self._nodes[0]), digest, ledger.turn, time.monotonic())
+        # Without a model in it, a graph that goes round and round may be waiting for the world to change.
+        if (found := ledger.steps.loop(ended=False)) and found.details["replies"]:
+            self.run.report(found)
+
+    def end_task(self, task: Any) -> None:
+        if (notes := peek_notes(task.id)) is not None:
+            if notes.gotos:
+                self.run.top.is_straight = False
+            if notes.dropped:
+                self._note_dropped(task, notes.dropped)
+
+    def _note_dropped(self, task: Any, dropped: list[str]) -> None:
+        # The input has no function, and nor has a subgraph.
+        function = self._function(task.name)
+        module = str(getattr(function, "__module__", ""))
+        # What a ToolNode writes, the app's tools have returned.
+        if function is None or (module.startswith(_LIBRARIES) and not module.endswith(".tool_node")):
+            return
+        given = task.input if isinstance(task.input, dict) else getattr(task.input, "__dict__", ())
+        harmless = {*_MANAGED, *self.run.inner_keys, *given}
+        if lost := [key for key in dropped if key not in harmless and not key.startswith("_")]:
+            # Keys that are no names are data, such as a reply that was returned as it came.
+            keys = [key for key in lost if key.isidentifier() and len(key) < 60][:_MOST_KEYS]
+            self.run.suspect(SilentFailure("wrong-state", self.subject(task.name), {"keys": keys}, "dropped"))
+
+    def end(self, loop: Any, error: BaseException | None) -> None:
+        self.forget_tasks()
+        if (recorded := getattr(loop, "_crashlab_run", None)) is not None:
+            self._note_wrong_state(recorded)
+        if error is not None:
+            self.run.raised(error)
+        elif loop.status == "out_of_steps":
+            self.run.reached_limit()
+        elif loop.status == "done":
+            self.run.answered(partial(self._result, loop, recorded))
+        else:
+            self.run.stopped()
+
+    def _note_wrong_state(self, recorded: Any) -> None:
+        for node, (raised_at, caught_at) in recorded.swallowed.items():
+            details = {"raised_at": raised_at, "caught_at": caught_at}
+            frames = (caught_at,) if caught_at else ()
+            self.run.suspect(SilentFailure("wrong-state", self.subject(node), details, "interrupt", frames))
+        for key, mutation in recorded.mutated.copy().items():
+            nodes = mutation["changed_by"] or mutation["nodes"]
+            at = mutation["reducer_at"] or (self.subject(nodes[0]).at if nodes else None)
+            subject = Subject(self.run.agent, "key", key, at)
+            self.run.suspect(SilentFailure("wrong-state", subject, {"mutation": mutation}, "checkpoint"))
+
+    def has_no_branches(self) -> bool:
+        return self._builder is not None and not any(self._builder.branches.values())
+
+    def _result(self, loop: Any, recorded: Any, subject: Subject) -> Any:
+        """What is left at the end of the keys that a node wrote."""
+        if self._builder is None:
+            return loop.output
+        tasks = [task for step in recorded.steps for task in step.tasks if task.node == subject.name]
+        return {key: value_in(loop, key) for task in tasks for key in task.wrote if key in loop.channels}
+
+    def _function(self, node: str) -> Any:
+        return function_in(self._specs[node].runnable) if node in self._specs else None
+
+
+def _digest(loop: Any) -> int | None:
+    """Of the state, in which a conversation counts by its last message. None if it cannot be compared."""
+    parts: list[Any] = []
+    for sample in (sample_state(loop) or {}).values():
+        parts.append(sample.digest if sample.last_message is None else sample.last_message)
+    return hash(tuple(parts)) if parts and None not in parts else None
+
+
+def hook_loops(module: ModuleType) -> None:
+    base, sync, asynchronous = (part(module, f"{kind}PregelLoop") for kind in ("", "Sync", "Async"))
+    tick = expect(base, "tick", "self")
+    enter, leave = expect(sync, "__enter__", "self"), expect(sync, "__exit__", "self")
+    async_enter = expect(asynchronous, "__aenter__", "self")
+    async_leave = expect(asynchronous, "__aexit__", "self")
+
+    def on_tick(self: Any, *args: Any, **kwargs: Any) -> Any:
+        goes_on = tick(self, *args, **kwargs)
+        try:
+            if goes_on and self._crashlab_graph is not None:
+                self._crashlab_graph.next_step(self)
+        except Exception as error:
+            shield.absorb(error)
+        return goes_on
+
+    def on_enter(self: Any) -> Any:
+        _begin(self, sys._getframe(1))
+        try:
+            return enter(self)
+        except BaseException as error:
+            _end(self, error)
+            raise
+
+    async def on_async_enter(self: Any) -> Any:
+        _begin(self, sys._getframe(1))
+        try:
+            return await async_enter(self)
+        except BaseException as error:
+            _end(self, error)
+            raise
+
+    # The run is judged after its exit, which waits for the last checkpoints to be saved.
+    def on_exit(self: Any, kind: Any, error: Any, traceback: Any) -> Any:
+        try:
+            return leave(self, kind, error, traceback)
+        except BaseException as later:
+            error = later
+            raise
+        finally:
+            _end(self, error)
+            del error
+
+    async def on_async_exit(self: Any, kind: Any, error: Any, traceback: Any) -> Any:
+        try:
+            return await async_leave(self, kind, error, traceback)
+        except BaseException as later:
+            error = later
+            raise
+        finally:
+            _end(self, error)
+            del error
+
+    base._crashlab_graph = None
+    replace(base, "tick", on_tick)
+    replace(sync, "__enter__", on_enter)
+    replace(sync, "__exit__", on_exit)
+    replace(asynchronous, "__aenter__", on_async_enter)
+    replace(asynchronous, "__aexit__", on_async_exit)
+
+
+def hook_tasks(module: ModuleType) -> None:
+    original = expect(module, "run_with_retry", "task")
+    async_original = expect(module, "arun_with_retry", "task")
+
+    def run_with_retry(task: Any, *args: Any, **kwargs: Any) -> Any:
+        work = _open(task)
+        try:
+            return original(task, *args, **kwargs)
+        finally:
+            _close(task, work)
+
+    async def arun_with_retry(task: Any, *args: Any, **kwargs: Any) -> Any:
+        work = _open(task)
+        try:
+            return await async_original(task, *args, **kwargs)
+        finally:
+            _close(task, work)
+
+    replace(module, "run_with_retry", run_with_retry)
+    replace(module, "arun_with_retry", arun_with_retry)
+
+
+def _begin(loop: Any, caller: FrameType) -> None:
+    with shield:
+        graph = caller.f_locals.get("self")
+        outer = runs.at_work()
+        name = str(getattr(graph, "name", None) or _UNNAMED)
+        run = watchdog.begin(outer.run.agent if outer and name == _UNNAMED else name, caller)
+        if run is not None:
+            watched = loop._crashlab_graph = _Graph(run, graph)
+            run.top.is_straight = watched.has_no_branches() and (outer is None or run.top.is_straight)
+            if outer is not None:
+                outer.run.inner_keys.update(loop.specs)
+
+
+def _end(loop: Any, error: BaseException | None) -> None:
+    with shield:
+        graph, loop._crashlab_graph = loop._crashlab_graph, None
+        if graph is not None:
+            graph.end(loop, error)
+
+
+def _open(task: Any) -> Work | None:
+    try:
+        if (graph := _owners.get(id(task))) is not None:
+            return Work(graph.run, graph.subject(task.name), sys._getframe(1), graph.run.root).enter()
+        # A @task of the functional API starts in the middle of a step.
+        if (parent := runs.at_work()) is not None:
+            subject = Subject(parent.run.agent, "node", task.name)
+            return Work(parent.run, subject, sys._getframe(1), parent).enter()
+    except Exception as error:
+        shield.absorb(error)
+    return None
+
+
+def _close(task: Any, work: Work | None) -> None:
+    try:
+        if work is not None:
+            work.close()
+            if (graph := _owners.get(id(task))) is not None:
+                graph.end_task(task)
+    except Exception as error:
+        shield.absorb(error)

@@ -1,0 +1,73 @@
+"""A silent failure, and the event that tells of it."""
+
+from __future__ import annotations
+
+import linecache
+import re
+from typing import NamedTuple
+
+from ..events import Event
+from ..exceptions import beginning
+from ..stacks import Place
+
+_HEADLINES = {
+    "stall": ("Stall", "{subject} makes no progress"),
+    "loop": ("Loop", "{subject} gives the same result again and again"),
+    "tool-errors": ("ToolErrors", "{subject} keeps failing, and the run goes on"),
+    "cut": ("Truncated", "{subject} used a reply that was cut off"),
+    "refused": ("Truncated", "{subject} used a reply that was refused"),
+    "empty": ("Truncated", "{subject} used a reply that was empty"),
+    "dropped": ("WrongState", "a write of {subject} is dropped"),
+    "interrupt": ("WrongState", "{subject} swallows an interrupt"),
+    "checkpoint": ("WrongState", "{subject} changed before it was saved"),
+}
+# A prompt is often written into the very line that waits for its reply.
+_LITERAL = re.compile(r"""("{3}|'{3}|["'])(?:\\.|(?!\1).)*(?:\1|$)""")
+_LONGEST_NAME = 100
+_LONGEST_LINE = 300
+_MOST_FRAMES = 100
+
+
+class Subject(NamedTuple):
+    """What a failure is about. `role` is agent, node, tool or key."""
+
+    agent: str
+    role: str
+    name: str
+    at: Place | None = None
+
+
+class SilentFailure(NamedTuple):
+    kind: str
+    subject: Subject
+    details: Event
+    variant: str = ""
+    frames: tuple[Place, ...] = ()
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return self.kind, self.variant, self.subject.agent, self.subject.role, self.subject.name
+
+    def fields(self, *, values: bool = False) -> Event:
+        """Those of a crash event, so that a server that knows only crashes still alerts on it."""
+        agent, role, name, at = self.subject
+        agent, name = beginning(agent, _LONGEST_NAME), beginning(name, _LONGEST_NAME)
+        title, headline = _HEADLINES[self.variant or self.kind]
+        places = self.frames or ([at] if at else [])
+        frames = [(*place, _code(place, values) if self.frames else "") for place in places[-_MOST_FRAMES:]]
+        details = dict(self.details)
+        if "error" in details and not values:
+            # A tool's error tends to quote its arguments.
+            details["error"] = {**details["error"], "message": ""}
+        about = {"kind": self.kind, "variant": self.variant, "agent": agent, "role": role, "name": name}
+        message = headline.format(subject=f"{role} '{name}'")
+        return {
+            "mechanism": "silent",
+            "exception": {"type": title, "message": message, "frames": frames},
+            "silent": {**about, **details},
+        }
+
+
+def _code(place: Place, values: bool) -> str:
+    line = beginning(linecache.getline(place[0], place[1]).strip(), _LONGEST_LINE)
+    return line if values else _LITERAL.sub('"..."', line)

@@ -1,0 +1,323 @@
+"""A live run of an agent, and the nodes and tools that are at work in it."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from contextvars import ContextVar
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+from weakref import ref
+
+from ..askers import askers
+from ..events import Event
+from ..exceptions import is_control_flow, summarise
+from ..log import Shield
+from ..stacks import Call, Place, call_of, is_a, is_users
+from . import outbox, wire
+from .failures import SilentFailure, Subject
+from .ledger import Ledger, ToolHistory, as_text, is_limit
+from .replies import Reply, is_used
+
+if TYPE_CHECKING:
+    from ..traffic import Exchange
+
+_MOST_FAILURES = 20
+_MOST_REQUESTS = 256
+_MOST_RUNS = 10_000
+_LONGEST_REPLY = 2 * 2**20
+_SIGNALS = (
+    "ToolException",
+    "ModelRetry",
+    "ToolFailed",
+    "ToolRetryError",
+    "ToolFailedError",
+    "ToolRetriesExceeded",
+)
+
+shield = Shield("watching a run")
+current: ContextVar[Work | None] = ContextVar("crashlab.work", default=None)
+live: dict[Run, None] = {}
+"""The outermost runs that have not ended."""
+_history = ToolHistory()
+
+
+def at_work() -> Work | None:
+    """A task that a run started inherits its context, and may outlive it by far."""
+    work = current.get()
+    return None if work is None or work.run.ended or work.run.top.ended else work
+
+
+def place_of_function(function: Any) -> Place | None:
+    code = getattr(getattr(function, "__wrapped__", function), "__code__", None)
+    return (
+        (code.co_filename, code.co_firstlineno, code.co_name) if code and is_users(code.co_filename) else None
+    )
+
+
+class Work:
+    """A run itself, or one of its nodes, tools or model calls, from when it is made until `close`.
+
+    `entry` is the frame that stays on the stack while it works, or the package whose frames do.
+    """
+
+    __slots__ = (
+        "entry",
+        "error",
+        "exchange",
+        "for_model",
+        "outer",
+        "parent",
+        "run",
+        "subject",
+        "task",
+        "thread",
+    )
+
+    def __init__(self, run: Run, subject: Subject, entry: FrameType | str, parent: Work | None) -> None:
+        self.run = run
+        self.subject = subject
+        self.entry: Call | str = entry if isinstance(entry, str) else call_of(entry)
+        self.parent = parent
+        self.outer: Work | None = None
+        self.error: Event | None = None
+        """Of a tool: what the framework turned into a message."""
+        self.exchange: Exchange | None = None
+        """The last request to a model, until its reply is accounted for."""
+        self.for_model = False
+        self.thread = threading.get_ident()
+        asyncio = sys.modules.get("asyncio")
+        task = asyncio.current_task() if asyncio and asyncio._get_running_loop() else None
+        self.task = task and ref(task)
+        run.top.works[self] = None
+        run.top.moved = True
+
+    def enter(self) -> Work:
+        self.outer = current.get()
+        current.set(self)
+        return self
+
+    def leave(self) -> None:
+        # Not reset(): a coroutine that is collected unfinished ends in another context.
+        if current.get() is self:
+            current.set(self.outer)
+        self.outer = None
+
+    def close(self) -> None:
+        self.leave()
+        self.run.top.works.pop(self, None)
+        self.run.top.moved = True
+        self.parent = None
+        self.account_for_exchange()
+
+    def account_for_exchange(self) -> None:
+        """A reply that no framework told of was asked for with a provider's own SDK."""
+        exchange, self.exchange = self.exchange, None
+        if exchange is not None and (reply := wire.reply_in(exchange)) is not None:
+            self._note(wire.completed(reply, exchange))
+
+    def replied(self, reply: Reply) -> None:
+        exchange, self.exchange = self.exchange, None
+        self._note(reply if exchange is None else wire.completed(reply, exchange))
+
+    def _note(self, reply: Reply) -> None:
+        run, top = self.run, self.run.top
+        top.moved = True
+        # What a tool asks of a model is no turn of the agent's.
+        if self.subject.role == "tool":
+            return
+        run.ledger.replied(reply)
+        # Any later reply may be a second try or a continuation, unless the run has no way to turn back.
+        if top.flaws:
+            top.flaws = {
+                subject: flaw
+                for subject, flaw in top.flaws.copy().items()
+                if top.is_straight and subject != self.subject
+            }
+        if len(top.flaws) < _MOST_FAILURES and (failure := reply.flaw(self.subject)):
+            top.flaws[self.subject] = failure, reply.text or "", run
+
+
+class ToolWork:
+    """A `with` block round a call that a model asked for. Set `result`, or `failed`, inside it."""
+
+    def __init__(
+        self, name: object, function: Any, arguments: Any, frame: FrameType, *, has_id: bool = True
+    ) -> None:
+        self.result: Any = None
+        self._work = None
+        with shield:
+            if (parent := at_work()) is not None:
+                run = parent.run
+                parent.account_for_exchange()
+                # The app's own code may call a tool as often as it likes.
+                self._counts = has_id or (run.ledger.asked_for_tools and parent.subject.role != "tool")
+                self._arguments = as_text(arguments) if self._counts else None
+                subject = Subject(run.agent, "tool", str(name), place_of_function(function))
+                self._work = Work(run, subject, frame, parent)
+
+    def __enter__(self) -> ToolWork:
+        if self._work is not None:
+            self._work.enter()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if (work := self._work) is None:
+            return
+        with shield:
+            work.close()
+            if not self._counts or (error is not None and is_control_flow(error)):
+                return
+            ledger, now = work.run.ledger, time.monotonic()
+            if failure := work.error or (None if error is None else _summary(error)):
+                ledger.failed(work.subject, failure, now)
+            else:
+                ledger.returned(work.subject, self._arguments, as_text(self.result), now)
+            for found in ledger.failures(ended=False):
+                work.run.report(found)
+
+    def failed(self, error: Event) -> None:
+        if self._work is not None:
+            self._work.error = self._work.error or error
+
+
+def note_tool_error(error: BaseException) -> None:
+    """The running tool's error is being turned into a message for the model."""
+    if (work := at_work()) is not None and work.subject.role == "tool":
+        work.error = _summary(error)
+
+
+def _summary(error: BaseException) -> Event:
+    """Of the error itself, if a tool wrapped it in its framework's signal to tell the model."""
+    for _ in _SIGNALS:
+        if is_a(error, *_SIGNALS):
+            error = error.__cause__ or error.__context__ or error
+    return summarise(error)
+
+
+class Run:
+    """One call of an agent or a graph. One that is made inside another is a part of that one, its `top`."""
+
+    def __init__(self, agent: str, entry: FrameType | str) -> None:
+        parent = at_work()
+        self.top: Run = self if parent is None else parent.run.top
+        self.agent = agent
+        self.ledger = Ledger()
+        self.ended = False
+        self.inner_keys: set[str] = set()
+        """The state keys of graphs that ran inside it. To leave those behind is what subgraphs are for."""
+        # The rest is kept only by the top.
+        self.works: dict[Work, None] = {}
+        self.exchanges: dict[Exchange, Work] = {}
+        """The requests that are under way."""
+        self.moved = True
+        self.idle_seconds = 0.0
+        self.is_stalled = False
+        self.ping: tuple[threading.Event, int, float] | None = None
+        """What its event loop was asked to set, the task that has run there since, and from when."""
+        self.is_straight = False
+        """Whether it is a graph whose every step follows whatever the one before it gave."""
+        self.flaws: dict[Subject, tuple[SilentFailure, str, Run]] = {}
+        self._pending: dict[tuple[str, ...], SilentFailure] = {}
+        self._reported: set[tuple[str, ...]] = set()
+
+        places = ((code.co_filename, line, code.co_name) for code, line, _ in askers(sys._getframe(1)))
+        self.started_at = next(places, None)
+        self.root = Work(self, Subject(agent, "agent", agent, self.started_at), entry, parent)
+        if parent is None and len(live) < _MOST_RUNS:
+            live[self] = None
+
+    def report(self, failure: SilentFailure) -> None:
+        """At once, for what will not get better by waiting."""
+        reported = self.top._reported
+        if failure.identity not in reported and len(reported) < _MOST_FAILURES:
+            reported.add(failure.identity)
+            outbox.send(self._placed(failure))
+
+    def suspect(self, failure: SilentFailure) -> None:
+        """To be reported when the whole run has ended."""
+        if len(self.top._pending) < _MOST_FAILURES:
+            self.top._pending[failure.identity] = self._placed(failure)
+
+    def answered(self, result_of: Any) -> None:
+        """The run is over, and gave its answer. `result_of(subject)` is what came of a node's or its work."""
+        self.root.account_for_exchange()
+        top = self.top
+        for subject, (_, text, run) in top.flaws.copy().items():
+            if run is self and not is_used(text, result_of(subject)):
+                top.flaws.pop(subject, None)
+        # A part that is run again, and goes well, was retried.
+        for identity, failure in top._pending.copy().items():
+            if failure.subject.agent == self.agent and failure.kind != "wrong-state" and self is not top:
+                top._pending.pop(identity, None)
+        for failure in (*_history.failures(self.agent, self.ledger), *self.ledger.failures(ended=True)):
+            self.suspect(failure)
+        if self is top:
+            for failure, _, _ in self.flaws.values():
+                self.suspect(failure)
+        self._end("answered")
+
+    def stopped(self) -> None:
+        """It was paused for a human, or cancelled, so nothing can be said of how it would have ended."""
+        self._end("stopped")
+
+    def raised(self, error: BaseException) -> None:
+        if is_control_flow(error):
+            self.stopped()
+        elif is_limit(type(error).__name__):
+            self.reached_limit(error)
+        else:
+            # It may have cut short a wait or a retry that would have ended well.
+            self._end("raised", error)
+
+    def reached_limit(self, error: BaseException | None = None) -> None:
+        failures = list(self.ledger.failures(ended=True))
+        for failure in failures or filter(None, [self.ledger.steps.loop(ended=True)]):
+            self.suspect(failure)
+        self._end("raised", error)
+
+    def _end(self, how: str, error: BaseException | None = None) -> None:
+        self.root.close()
+        self.ended = True
+        if self is not self.top:
+            return
+        news = [failure for identity, failure in self._pending.items() if identity not in self._reported]
+        failed = bool(news or self._reported) or how == "raised"
+        if failed or how == "answered":
+            outbox.count(self.agent, failed=failed)
+        self.flaws, self.exchanges, self.works = {}, {}, {}
+        if how != "raised":
+            for failure in news:
+                outbox.send(failure)
+        elif news:
+            outbox.hold(news, error)
+        # Last, so that the watchdog stays for what was held.
+        live.pop(self, None)
+
+    def _placed(self, failure: SilentFailure) -> SilentFailure:
+        """What a library defines, such as the model node of a prebuilt agent, is found by who started it."""
+        at = failure.subject.at or self.started_at or self.top.started_at
+        return failure._replace(subject=failure.subject._replace(at=at))
+
+
+def follow(exchange: Exchange) -> None:
+    """A listener on the tap. Any reply is progress, and a model's is one that no framework may tell of."""
+    if (work := at_work()) is None or len(work.run.top.exchanges) >= _MOST_REQUESTS:
+        return
+    top = work.run.top
+    is_turn = wire.asks_a_model(exchange) and work.subject.role != "tool"
+
+    def ended(exchange: Exchange) -> None:
+        top.exchanges.pop(exchange, None)
+        # A client that is refused, and tries again for ever, is getting nowhere.
+        if exchange.status is not None and exchange.status < 400:
+            top.moved = True
+            if is_turn:
+                work.account_for_exchange()
+                work.exchange = exchange
+
+    top.exchanges[exchange] = work
+    exchange.on_end(ended)
+    if is_turn:
+        exchange.keep(_LONGEST_REPLY)

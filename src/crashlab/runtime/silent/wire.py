@@ -1,0 +1,47 @@
+"""What the HTTP of a request to a model shows, and its framework does not."""
+
+from __future__ import annotations
+
+import re
+
+from ..model_replies import documents_in, is_model_endpoint, model_reply
+from ..traffic import Exchange
+from .replies import Reply
+
+# Inside a JSON string these quotes would be escaped, so no prompt can match.
+_FORCED = re.compile(rb'"tool_choice": ?(?:"required"|\{(?! ?"type": ?"(?:auto|none|allowed_tools)"))')
+_MAX_TOKENS = re.compile(rb'"max_(?:completion_|output_)?tokens": ?(\d{1,9})\b')
+
+
+def asks_a_model(exchange: Exchange) -> bool:
+    return exchange.method == "POST" and is_model_endpoint(exchange.url.partition("?")[0])
+
+
+def reply_in(exchange: Exchange) -> Reply | None:
+    if exchange.status != 200 or exchange.overflowed:
+        return None
+    reply = model_reply(documents_in(exchange.body().decode(errors="replace"))[0])
+    if reply is None:
+        return None
+    # With tokens but no text, a reply holds something that is not read here, such as sound. And a stream
+    # that the app left early has no stop reason.
+    is_known = reply.text or reply.refusal or (reply.stop_reason and (reply.output_tokens or 0) < 10)
+    return Reply(
+        reply.text or reply.refusal if is_known else None,
+        bool(reply.calls),
+        reply.stop_reason,
+        reply.is_refused,
+        reply.model,
+        reply.input_tokens,
+        reply.output_tokens,
+    )
+
+
+def completed(reply: Reply, exchange: Exchange) -> Reply:
+    """The reply, with what only its request shows."""
+    body = exchange.request_body or b""
+    seconds = (exchange.ended or exchange.began) - exchange.began
+    if reply.calls_tools:
+        return reply._replace(seconds=seconds, forced=bool(_FORCED.search(body)), request=hash(body) or None)
+    limit = _MAX_TOKENS.search(body)
+    return reply._replace(seconds=seconds, max_tokens=int(limit[1]) if limit else None)
