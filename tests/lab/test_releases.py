@@ -203,3 +203,14 @@ def test_a_private_index_gets_its_credentials(shop, index, two_releases, monkeyp
             server.shutdown()
     assert diagnosis.boundaries == two_releases
     assert "upgrade to lib 2.0 (yanked)" in diagnosis.next_step
+
+
+def test_the_search_starts_at_the_release_whose_source_mends_the_crash(shop, index):
+    bug = "def work(size=None):\n    return size.real\n"
+    for minor in range(40):
+        index.publish("lib", f"1.{minor}", bug if minor < 27 else bug.replace("real", "real if size else 0"))
+
+    diagnosis = shop.prove(shop.script(CALL, "lib==1.0"))
+
+    assert diagnosis.boundaries == (Boundary("lib", None, "1.27"),)
+    assert set(rows(diagnosis, "lib")) <= {"1.0", "1.26", "1.27"}

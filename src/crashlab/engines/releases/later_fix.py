@@ -252,6 +252,8 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
         boundaries=(Boundary(package, first_fixed=version),),
         listings=() if setting.is_discreet else _diff(change, timeline),
         blames=frozenset({package}),
+        # Most changes are no fix, so a rule that is just as possible goes first.
+        frequency="occasional" if change.mends else "rare",
     )
 
 
