@@ -70,6 +70,8 @@ def test_a_pasted_traceback_gets_its_report_and_is_not_stored(page, project):
     page.get_by_role("button", name="Diagnose").click()
     expect(page.locator(".cl-finding").first).to_contain_text("async-run-config-before-python-311")
     assert project.groups() == []
+    page.get_by_role("button", name="Copy the brief").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
 
 
 def test_markup_in_a_crash_stays_text_and_long_text_fits_a_phone(page, project):
@@ -81,7 +83,7 @@ def test_markup_in_a_crash_stays_text_and_long_text_fits_a_phone(page, project):
     page.set_viewport_size({"width": 360, "height": 740})
     for path in ("/", f"/projects/{project.id}?q=injected", f"/groups/{group['id']}", "/alerts", "/diagnose"):
         page.goto(path)
-        assert page.locator("#injected, script").count() == 0
+        assert page.locator("#injected, script:not(.cl-brief > script)").count() == 0
         assert (markup in page.inner_text("main")) == (path not in ("/", "/diagnose"))
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 

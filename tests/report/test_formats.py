@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 import crashlab
-from crashlab.model import Boundary, Divergence, Experiment, GraphRun, Listing, Subject
+from crashlab.model import Boundary, CapsulePlace, Divergence, Experiment, GraphRun, Listing, Subject
 from crashlab.report import FORMATS, markdown_text, render
 from tests.support import case, cases
 
@@ -91,17 +91,53 @@ def test_markdown_prose_keeps_its_code_spans():
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_page_fits_a_phone_and_loads_and_runs_nothing(browser, scheme):
+def test_the_page_fits_a_phone_and_loads_nothing(browser, scheme):
     page = browser.new_page(viewport={"width": 360, "height": 700}, color_scheme=scheme)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.set_content(render([full_diagnosis(HOSTILE), diagnosis_of("hitl-async-python-310")], "html"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.locator("script, img").count() == 0
+    assert page.locator("script:not(.cl-brief > script), img").count() == 0
     assert "<img src=x" in page.locator("h1").first.inner_text()
     assert page.locator(".cl-graph .cl-failed text").text_content() == "b"
     assert page.locator(".cl-dimensions li").count() == 12
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (int(background[4:].split(",")[0]) < 128) == (scheme == "dark")
     assert requests == []
+    page.close()
+
+
+def test_a_brief_keeps_outside_text_in_fences_marked_as_data():
+    tokens = MarkdownIt().parse(render([full_diagnosis(f"{HOSTILE}\n```\n# octocat says")], "prompt"))
+    holders = [position for position, token in enumerate(tokens) if "octocat" in token.content]
+    assert {(tokens[position].type, tokens[position - 2].content) for position in holders} == {
+        ("fence", "Data:")
+    }
+
+
+def test_a_brief_gives_the_cause_what_does_not_help_and_the_command_that_verifies():
+    found = diagnosis_of("hitl-async-python-310")
+    found = replace(found, crash=replace(found.crash, capsule=CapsulePlace("my crash.capsule")))
+    brief, cause = render([found], "prompt"), found.findings[0]
+    for part in (cause.title, cause.does_not_help[0], "crashlab prove 'my crash.capsule' --fix fix.diff"):
+        assert part in brief
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_the_brief_is_copied_from_a_page_with_or_without_scripts(browser, tmp_path, scripts):
+    found = full_diagnosis(HOSTILE)
+    (tmp_path / "report.html").write_text(render([found], "html"), encoding="utf-8")
+    page = browser.new_page(java_script_enabled=scripts)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.get_by_role("button").count() == scripts
+    if scripts:
+        page.get_by_role("button").click()
+        page.get_by_text("Copied").wait_for()
+    else:
+        page.get_by_text("Read the brief").click()
+        page.click(".cl-brief pre")
+        page.keyboard.press("ControlOrMeta+C")
+    page.goto("data:text/html,<textarea></textarea>")
+    page.press("textarea", "ControlOrMeta+V")
+    assert page.input_value("textarea").strip() == render([found], "prompt").strip()
     page.close()

@@ -23,7 +23,7 @@ class Report:
         return report.to_document(self.diagnoses)
 
     def render(self, format: str = "text") -> str:
-        """The report as `text`, `json`, `markdown` or `html`."""
+        """The report as `text`, `json`, `markdown`, `html` or `prompt`."""
         return report.render(self.diagnoses, format)
 
     def __str__(self) -> str:

@@ -7,9 +7,10 @@ from crashlab.model import Diagnosis, InputError
 from .html import render_html
 from .json import render_json
 from .markdown import render_markdown
+from .prompt import render_prompt
 from .text import render_text
 
-FORMATS = ("text", "json", "markdown", "html")
+FORMATS = ("text", "json", "markdown", "html", "prompt")
 
 
 def render(diagnoses: Sequence[Diagnosis], format: str, *, colour: bool = False, width: int = 100) -> str:
@@ -23,4 +24,6 @@ def render(diagnoses: Sequence[Diagnosis], format: str, *, colour: bool = False,
             return render_markdown(diagnoses)
         case "html":
             return render_html(diagnoses)
+        case "prompt":
+            return render_prompt(diagnoses)
     raise InputError(f"There is no report format {format!r}.", f"Choose from {', '.join(FORMATS)}.")

@@ -1,4 +1,4 @@
-"""The report for an issue comment or a coding agent."""
+"""The report for an issue comment."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -59,17 +59,8 @@ def _finding(finding: Finding, diagnosis: Diagnosis) -> Iterator[str]:
 def _crash(diagnosis: Diagnosis) -> Iterator[str]:
     if (crash := diagnosis.crash) is None:
         return
-    rows = []
-    for step in phrases.chain(diagnosis):
-        if step.kind in ("gap", "boundary"):
-            rows.append(f"  [{step.place}]")
-        else:
-            rows.append(f"{step.place} {step.function}" + (f"   <- {step.remark}" if step.remark else ""))
-            rows += [f"    {step.code}"] if step.code else []
-    rows.append(f"{crash.exception.name}: {crash.exception.message[:2000]}".strip(": "))
-    rows += [f"{link}: {headline}" for link, headline in phrases.consequences(crash)]
     yield "### Error chain"
-    yield markdown_block("\n".join(rows))
+    yield markdown_block("\n".join(phrases.chain_lines(diagnosis)))
     path = crash.graph.path[-12:] if crash.graph else ()
     for label, text in (
         ("Packages crossed", " → ".join(phrases.packages_crossed(diagnosis))),

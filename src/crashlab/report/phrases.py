@@ -177,6 +177,22 @@ def chain(diagnosis: Diagnosis, *, whole: bool = False) -> list[Step]:
     return steps
 
 
+def chain_lines(diagnosis: Diagnosis) -> list[str]:
+    """The chain and the error at its end, for a fixed-width font."""
+    if (crash := diagnosis.crash) is None:
+        return []
+    rows = []
+    for step in chain(diagnosis):
+        if step.kind in ("gap", "boundary"):
+            rows.append(f"  [{step.place}]")
+        else:
+            rows.append(f"{step.place} {step.function}" + (f"   <- {step.remark}" if step.remark else ""))
+            rows += [f"    {step.code}"] if step.code else []
+    rows.append(f"{crash.exception.name}: {crash.exception.message[:2000]}".strip(": "))
+    rows += [f"{link}: {headline}" for link, headline in consequences(crash)]
+    return rows
+
+
 def _gap(hidden: list[Frame]) -> Iterator[Step]:
     owners = dict.fromkeys(f.owner.package or "your code" for f in hidden if f.owner.origin != "stdlib")
     if owners:

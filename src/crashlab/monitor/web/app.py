@@ -15,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crashlab.model import InputError
+from crashlab.report import script_policy
 
 from ..ingest import Intake, Writer
 from ..jobs import Jobs, SharedCatalog
@@ -36,7 +37,7 @@ _HEADERS = [
     (
         b"content-security-policy",
         b"default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; "
-        b"frame-ancestors 'none'; base-uri 'none'",
+        b"frame-ancestors 'none'; base-uri 'none'; " + script_policy().encode(),
     ),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),

@@ -112,7 +112,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        fragment=lambda diagnosis: Markup(html_fragment(diagnosis)),
+        fragment=lambda diagnosis: Markup(html_fragment(diagnosis, with_brief=False)),
         web_link=lambda url: url if url.startswith(("https://", "http://")) else "#",
         urn=lambda name: uuid.uuid5(uuid.NAMESPACE_URL, name).urn,
         counted=counted,
