@@ -122,6 +122,10 @@ ADVISES = frozenset({"new.born"})
         ((derived("met"), rule("met", scope="class")), [("new", None, "likely", BIRTH)]),
         ((derived("shown"), rule("met", advises=ADVISES)), [("new", "r", "proven", BIRTH)]),
         ((derived("met"), rule("open", advises=ADVISES)), [("new", None, "likely", BIRTH)]),
+        (
+            (derived("open"), rule("open", advises=ADVISES)),
+            [("new", None, "possible", BIRTH), ("rules", "r", "possible", None)],
+        ),
         ((derived("open"), rule("met", advises=ADVISES)), [("rules", "r", "likely", None)]),
     ],
 )

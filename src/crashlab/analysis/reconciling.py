@@ -44,9 +44,9 @@ def reconciled(known: Sequence[Verdict], derived: Sequence[Verdict]) -> list[Ver
 
 
 def _advises(adviser: Verdict, derived: Verdict) -> bool:
-    """A rule that is sure by itself is not traded for a guess."""
+    """A rule is not traded for a guess: it would take its own claim and its advice along."""
     is_same = derived.hypothesis.story.partition(":")[0] in adviser.hypothesis.advises
-    return is_same and (derived.certainty != "possible" or adviser.certainty == "possible")
+    return is_same and derived.certainty != "possible"
 
 
 def _advised(derived: Verdict, advisers: Sequence[Verdict]) -> Verdict:
