@@ -57,7 +57,9 @@ class Rut:
     def clear(self, now: float) -> None:
         self._repeats = {}
         self._began = self._latest = now
-        self._replies: list[Reply] = []
+        self._requests: tuple[tuple[int | None, bool], ...] = ()
+        """Of the last three: its digest, and whether it forced a tool call."""
+        self._most = 0
         self._count = self._tokens = 0
         self._model_seconds = 0.0
         self._spent = 0, 0, 0.0
@@ -71,7 +73,7 @@ class Rut:
         self._count += 1
         self._tokens += reply.tokens
         self._model_seconds += reply.seconds
-        self._replies = [*self._replies[-2:], reply._replace(text=None)]
+        self._requests = (*self._requests[-2:], (reply.request, reply.forced))
 
     def add(self, subject: Subject, digest: int | None, turn: int, now: float, empty: bool = False) -> None:
         if digest is None:
@@ -86,10 +88,14 @@ class Rut:
         elif last_turn != turn:
             times = self._repeats.get(digest, (subject, 1))[1]
             self._repeats[digest], self._latest = (subject, times + 1, empty), now
+            self._most = max(self._most, times + 1)
             self._spent = self._count, self._tokens, self._model_seconds
         self._turns[digest] = turn
 
     def loop(self, *, ended: bool) -> SilentFailure | None:
+        # Asked at every step.
+        if self._most < (REPEATS_AT_END if ended else REPEATS_MIDWAY):
+            return None
         repeats = list(self._repeats.values())
         if not repeats:
             return None
@@ -104,15 +110,15 @@ class Rut:
             enough = REPEATS_AT_END if ended else REPEATS_MIDWAY
         if most < enough:
             return None
-        requests = {reply.request for reply in self._replies}
+        requests = {digest for digest, _ in self._requests}
         details = {
             "times": times,
             "cycle": sorted({each.name for each, _, _ in repeats}),
             "replies": replies,
             "tokens": tokens,
             "empty_result": empty,
-            "forced": bool(self._replies) and all(reply.forced for reply in self._replies),
-            "same_request": len(self._replies) > 1 and len(requests) == 1 and None not in requests,
+            "forced": bool(requests) and all(forced for _, forced in self._requests),
+            "same_request": len(self._requests) > 1 and len(requests) == 1 and None not in requests,
         }
         return SilentFailure("loop", subject, details)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -50,13 +51,19 @@ class Reply(NamedTuple):
         return SilentFailure("truncated", subject, details, variant)
 
     def _variant(self) -> str | None:
-        ending = ModelReply()
-        ending.stop_reason = self.stop_reason
+        ending = _ending(self.stop_reason)
         if self.refused or ending.is_refused:
             return "refused"
         if ending.is_cut:
             return None if 0 < (self.max_tokens or 0) <= _DELIBERATE_LIMIT else "cut"
         return "empty" if self.text is not None and not self.text.strip() else None
+
+
+@lru_cache(maxsize=64)
+def _ending(stop_reason: str | None) -> ModelReply:
+    ending = ModelReply()
+    ending.stop_reason = stop_reason
+    return ending
 
 
 def is_used(text: str, result: Any) -> bool:

@@ -34,12 +34,16 @@ class _Graph:
         self.run = run
         self._builder = getattr(graph, "builder", None)
         self._specs: dict[str, Any] = getattr(self._builder, "nodes", {})
+        self._subjects: dict[str, Subject] = {}
         self._tasks: list[int] = []
         self._nodes: tuple[str, ...] = ()
         self._laps: dict[tuple[str, ...], int] = {}
 
     def subject(self, node: str) -> Subject:
-        return Subject(self.run.agent, "node", node, place_of_function(self._function(node)))
+        if node not in self._subjects:
+            at = place_of_function(self._function(node))
+            self._subjects[node] = Subject(self.run.agent, "node", node, at)
+        return self._subjects[node]
 
     def next_step(self, loop: Any) -> None:
         self.forget_tasks()
@@ -132,8 +136,10 @@ class _Graph:
 
 def _digest(loop: Any) -> int | None:
     """Of the state, in which a conversation counts by its last message. None if it cannot be compared."""
+    # Near the recursion limit, the recorder has just taken this sample.
+    steps = getattr(getattr(loop, "_crashlab_run", None), "steps", None)
     parts: list[Any] = []
-    for sample in (sample_state(loop) or {}).values():
+    for sample in ((steps and steps[-1].state) or sample_state(loop) or {}).values():
         parts.append(sample.digest if sample.last_message is None else sample.last_message)
     return hash(tuple(parts)) if parts and None not in parts else None
 
