@@ -62,7 +62,7 @@ def conclusion_of(diagnosis: Diagnosis) -> Conclusion:
         experiments=diagnosis.experiments,
         boundaries=diagnosis.boundaries,
         divergence=diagnosis.divergence,
-        listings=diagnosis.listings,
+        listings=tuple(listing for listing in diagnosis.listings if not listing.private),
         next_step=diagnosis.next_step,
     )
 

@@ -1,4 +1,4 @@
-"""Prove the cause of a script's crash, and its fixes, by experiment."""
+"""Prove the cause of the crash of a script, a module or a capsule, and its fixes, by experiment."""
 
 import dataclasses
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from .diagnosing import diagnose_after_run
 
 
 def prove(plan: lab.Plan, catalog: Catalog, say: Callable[[str], None] = lambda _: None) -> Diagnosis:
-    """Run the script many times, and diagnose its crash in the light of the runs. `say` gets the progress."""
+    """Run the program many times, and diagnose its crash in their light. `say` gets the progress."""
     remember(plan.variables)
 
     def expected(crash: Crash, environment: Environment) -> list[Boundary]:
@@ -35,7 +35,7 @@ def weigh(results: lab.Results, catalog: Catalog) -> Diagnosis:
 
 def _without_crash(results: lab.Results) -> str:
     name, runs = (
-        results.script.name,
+        results.name,
         sum(row.trials for row in results.experiments if row.outcome == "passes"),
     )
     if results.hang is not None:

@@ -11,20 +11,25 @@ from crashlab.report import printable
 
 from .output import emit, report_options
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_PATH = click.Path(path_type=Path)
 _SECONDS = click.FloatRange(min=0, min_open=True)
 
 
 @click.command("prove")
-@click.argument("script", type=_FILE)
-@click.argument("arguments", nargs=-1, metavar="[-- ARGS...]")
+@click.argument(
+    "words", nargs=-1, type=click.UNPROCESSED, metavar="(SCRIPT | CAPSULE | -m MODULE) [-- ARGS...]"
+)
+@click.option("-m", "module", metavar="MODULE", help="Run this module, as `python -m` does.")
+@click.option("--project", type=_PATH, metavar="DIR", help="The project.  [default: the script's, else .]")
 @click.option(
-    "--fix", "fixes", type=_FILE, multiple=True, help="Try this version of the script, or this diff."
+    "--fix", "fixes", type=_PATH, multiple=True, help="Try this diff, version of a file, or changed copy."
 )
 @click.option(
     "--env", "variables", metavar="NAME[=VALUE]", multiple=True, help="Pass this variable to the runs."
 )
-@click.option("--python", metavar="VERSION|EXE", help="The control's Python.  [default: the script's own]")
+@click.option(
+    "--python", metavar="VERSION|EXE", help="The control's Python.  [default: the one that it uses]"
+)
 @click.option(
     "--package", "packages", metavar="NAME", multiple=True, help="Search this package's releases too."
 )
@@ -44,8 +49,9 @@ _SECONDS = click.FloatRange(min=0, min_open=True)
 )
 @report_options()
 def command(
-    script: Path,
-    arguments: tuple[str, ...],
+    words: tuple[str, ...],
+    module: str | None,
+    project: Path | None,
     fixes: tuple[Path, ...],
     variables: tuple[str, ...],
     python: str | None,
@@ -59,19 +65,36 @@ def command(
     format: str,
     output: Path | None,
 ) -> None:
-    """Prove why a script crashes, and whether a fix works, by experiment.
+    """Prove why a program crashes, and whether a fix works, by experiment.
 
-    Runs SCRIPT many times: as it is, on other Pythons, with other releases, with each guard and with each
-    --fix. Only the first run may reach what the script did not start, or write outside its own copy: later
-    ones are stopped if they try. Ctrl-C reports what is known so far.
+    Runs it many times: as it is, with each --fix, with parts of its replies changed, on other Pythons, with
+    each guard and with other releases. Only the first run of a script or module is for real: later ones get
+    the replies that it got, and are stopped if they reach outside in any other way. Ctrl-C reports what is
+    known so far.
     """
     from crashlab.api import Catalog, Plan, active_catalog, prove, publisher_for
 
+    if module is None and not words:
+        raise click.UsageError("Give a SCRIPT, a CAPSULE or -m MODULE.")
+    script, arguments = (Path(words[0]), words[1:]) if module is None else (None, words)
     if output and not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError(f"Cannot write {output}.", "Give -o a path in a folder that you can write to.")
     passed = dict(map(_variable, variables))
     named = tuple(map(canonical_name, packages))
-    plan = Plan(script, arguments, fixes, passed, python, named, budget, timeout, jobs, live=live)
+    plan = Plan(
+        script,
+        arguments,
+        fixes,
+        passed,
+        python,
+        named,
+        budget,
+        timeout,
+        jobs,
+        live=live,
+        module=module,
+        project=project,
+    )
     catalog = Catalog() if no_catalog else active_catalog()
     publisher = publisher_for(publish) if publish else None
     # A supervisor that stops us gets a report and a clean machine too.

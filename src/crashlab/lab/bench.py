@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from crashlab.model import Crash, Experiment, Outcome, counted, listed
@@ -15,11 +15,13 @@ from crashlab.packages.pythons import Python
 from crashlab.packages.uv import NotInstallable
 
 from .program import Program
+from .rulings import Comparison, Run
+from .runner import Launcher, Runner
 from .sameness import Signature, signature
 from .significance import RACE_LEVEL, STEADY_LEVEL, chance_of_clean_runs, runs_to_screen
-from .trial import Launcher, Runner, Trial
+from .trial import Ruling, Trial
 
-Kind = Literal["control", "python", "package", "guard", "fix"]
+Kind = Literal["control", "python", "package", "guard", "fix", "reply"]
 _Item = TypeVar("_Item")
 
 _LEAST_CLEAN_RUNS = 5
@@ -27,6 +29,7 @@ _LEAST_ROUNDS = 2
 _PATIENCE = 5
 _MOST_CLEAN_RUNS = 500
 _LONGEST_NOTE = 120
+CHARGES = {"swallowed": "it only swallows the error: ", "removed": "it removes the call that failed: "}
 
 
 @dataclass(eq=False)
@@ -55,6 +58,12 @@ class Setup:
     def stopped(self) -> list[Trial]:
         """The runs that tried to reach outside."""
         return [trial for trial in self.trials if trial.stopped]
+
+    @property
+    def ruling(self) -> Ruling | None:
+        """The least favourable of its runs'."""
+        rulings = [trial.ruling for trial in self.trials if trial.ruling and not trial.stopped]
+        return min(rulings, key=lambda ruling: (ruling.is_fix, ruling.outcome == "passes"), default=None)
 
     @property
     def label(self) -> str:
@@ -91,6 +100,8 @@ class Bench:
         self._stand_ins: dict[tuple[Kind, str], Setup] = {}
         self.target: Signature | None = None
         self.survivable = False
+        self.baseline: Run | None = None
+        """A run of the control that crashed and left footprints."""
         self.limit_jobs(jobs)
 
     @property
@@ -122,8 +133,40 @@ class Bench:
         setup.installation = setup.installation or self.installer.install(
             setup.python, setup.pins, setup.patched
         )
+        runner = runner or self.runner
+        is_compared = self.baseline and setup.program.recording and setup is not self.control and not launcher
         with self._running:
-            return (runner or self.runner).run(setup.installation, setup.program, launcher or setup.launcher)
+            trial = (self._following(runner) if is_compared else runner).run(
+                setup.installation, setup.program, launcher or setup.launcher
+            )
+        return replace(trial, ruling=self._compare(setup, trial).ruling()) if is_compared else trial
+
+    def take_baseline(self) -> None:
+        trial = self.run(self.control, runner=self._following(self.runner))
+        if self.judge(trial) == "same-crash":
+            self.baseline = Run(self.control.program, trial)
+            if self.control.program.recording:
+                self.control.trials.append(trial)
+
+    def look_for_swallowing(self, setup: Setup) -> None:
+        """For a fix that passes without a recording, where runs are not followed as a matter of course."""
+        trial = self.run(setup, runner=self._following(self.runner))
+        ruling = self._compare(setup, trial).of_the_error() if self.judge(trial) == "passes" else None
+        if ruling and not ruling.is_fix:
+            setup.trials = [replace(trial, ruling=ruling)]
+
+    def comes_to_the_crash(self, setup: Setup, trial: Trial) -> bool:
+        return self._compare(setup, trial).comes_to_the_crash()
+
+    def _following(self, runner: Runner) -> Runner:
+        crash = self.crash_in(self.control)
+        return replace(runner, follows=[raised.name for raised in crash.exceptions] if crash else [])
+
+    def _compare(self, setup: Setup, trial: Trial) -> Comparison:
+        crash = self.crash_in(self.control)
+        assert crash is not None
+        assert self.baseline is not None
+        return Comparison(crash, self.baseline, Run(setup.program, trial))
 
     def add(self, setup: Setup) -> None:
         """Give a row to a set-up whose runs have been made."""
@@ -166,7 +209,8 @@ class Bench:
         while setup not in self.setups or (self._clean(setup) and len(setup.trials) < self._runs_to_screen()):
             self.trial(setup)
         if before != (len(setup.trials), True):
-            self.say(f"{setup.label}: {self.outcome(setup).replace('-', ' ')}")
+            told = setup.ruling.outcome if setup.ruling else self.outcome(setup)
+            self.say(f"{setup.label}: {told.replace('-', ' ')}")
         return self.outcome(setup)
 
     def confirm(self, good: Setup, bad: Setup) -> bool:
@@ -204,9 +248,14 @@ class Bench:
         notes = [setup.obstacle or self._remark(setup, outcome), _attempts(setup), *setup.notes]
         note = "; ".join(filter(None, notes))
         runs = len(setup.trials) if outcome == "inconclusive" else tally.total()
+        if outcome == "passes" and setup.ruling and setup.ruling.outcome == "past-crash":
+            outcome = "past-crash"
         return Experiment(setup.kind, setup.name, setup.value, runs, outcome, tally["same-crash"], note)
 
     def _remark(self, setup: Setup, outcome: Outcome) -> str:
+        ruling = setup.ruling
+        if ruling and (setup.kind == "fix" or ruling.outcome in ("other-crash", "inconclusive")):
+            return CHARGES.get(ruling.outcome, "") + ruling.reason
         if outcome == "other-crash":
             headline = next(
                 t.crashes[-1] for t in setup.trials if self.judge(t) == outcome

@@ -7,6 +7,7 @@ from dataclasses import replace
 from .bench import Bench
 from .sameness import signature
 from .significance import rate_interval
+from .trial import captured_crash
 
 _STEADY_RUNS = 6
 _RACE_RUNS = 30
@@ -20,8 +21,18 @@ def run_control(bench: Bench) -> bool:
     """Set `bench.target` to the crash, if there is one. Return whether it comes again."""
     control = bench.control
     # Alone: it compiles the libraries, and shows how the script does without its copies beside it.
-    control.trials.append(bench.run(control, runner=replace(bench.runner, live=True)))
-    if _wait_for_crash(bench):
+    if control.program.recording:
+        bench.trial(control)
+    elif bench.runner.live:
+        control.trials.append(bench.run(control))
+    else:
+        _run_for_real(bench)
+    if control.program.recording:
+        if not _aim_at_the_captured(bench):
+            return False
+        bench.take_baseline()
+        _repeat(bench)
+    elif _wait_for_crash(bench):
         _aim(bench)
         _repeat(bench)
     if control.stopped:
@@ -38,6 +49,42 @@ def run_control(bench: Bench) -> bool:
         f"Control: the same crash in {bench.tally(control)['same-crash']} of {len(control.trials)} runs"
     )
     return not crashed_only_at_first(bench)
+
+
+def _run_for_real(bench: Bench) -> None:
+    """Record the first run, and go on from that recording if the script cannot do without the outside."""
+    control = bench.control
+    assert control.installation is not None
+    first, recording = bench.runner.capture(control.installation, control.program)
+    control.trials.append(first)
+    if not (first.crashes and recording and recording.capsule.replies):
+        return
+    # One that starts its own stand-ins is better run whole: its races and its requests are then free to vary.
+    bench.trial(control)
+    if not control.stopped:
+        return
+    program = replace(control.program, recording=recording)
+    replay = bench.runner.run(control.installation, program)
+    crash = captured_crash(replay)
+    if replay.stopped:
+        control.trials[-1], bench.runner.stopped[:] = replay, replay.stopped
+    elif crash and crash.exception.name in {
+        raised.name for each in first.crashes for raised in each.exceptions
+    }:
+        bench.say("Recorded the first run, and replaying it from here on")
+        control.program, control.trials = program, [replay]
+        bench.runner.stopped.clear()
+    else:
+        control.notes.append("a replay of it did not crash in the same way")
+
+
+def _aim_at_the_captured(bench: Bench) -> bool:
+    """Another crash than the capsule's is not what the user asked about."""
+    [trial] = bench.control.trials
+    if crash := captured_crash(trial):
+        bench.target, bench.survivable = signature(crash), trial.status == 0
+        bench.control.notes.append("replayed")
+    return crash is not None
 
 
 def crashed_only_at_first(bench: Bench) -> bool:
@@ -75,7 +122,7 @@ def _repeat(bench: Bench) -> None:
         _rule_out_interference(bench)
     if not bench.steady and not control.stopped:
         _fill_to(bench, _RACE_RUNS)
-        if not crashed_only_at_first(bench):
+        if not (crashed_only_at_first(bench) or control.program.recording):
             _aim(bench)
 
 

@@ -95,10 +95,23 @@ def _with_fix(
         gone = dict.fromkeys(path for path in program.files if path.startswith("app/"))
         program = program.changed({**gone, **fix.files})
     elif not fix.patches:
-        program = program.changed({program.script: fix.content})
+        program = program.changed({_replaced_by(fix, program): fix.content})
     for patch in fix.patches:
         program = _patched(program, patch, site_packages, patched)
     return program, patched
+
+
+def _replaced_by(fix: ProposedFix, program: Program) -> str:
+    """The script, unless the project has one other file of this name, of which this is another version."""
+    path = Path(fix.name).resolve()
+    namesakes = [file for file in program.files if file.endswith(f"/{path.name}")]
+    namesakes = [file for file in namesakes if file != program.copied_path(str(path))]
+    if len(namesakes) == 1:
+        return namesakes[0]
+    recording = program.recording
+    if program.module or (recording and "app/" + recording.layout.arguments[0] != program.script):
+        raise DoesNotApply(f"the project has no single file named {path.name} for it to replace")
+    return program.script
 
 
 def _patched(

@@ -44,6 +44,8 @@ class Program:
     left_out: int = 0
     """How many files did not fit."""
     recording: Recording | None = None
+    module: str | None = None
+    """What is run with -m. `script` is then only one of the program's files."""
 
     def changed(self, files: Mapping[str, bytes | None]) -> "Program":
         """The program with these files replaced, added or, for None, removed."""

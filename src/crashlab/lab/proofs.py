@@ -10,7 +10,8 @@ from crashlab.model import Crash
 from crashlab.packages.script_environment import script_installation
 
 from .program import Program
-from .trial import Runner, Trial
+from .runner import Runner
+from .trial import Trial
 
 _LIMIT_SECONDS = 300
 _HOME = "/srv/app"

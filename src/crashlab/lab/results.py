@@ -13,15 +13,18 @@ from .bench import Bench, Contrast, Setup
 from .changes import changed_functions
 from .control import describe_rate
 from .flip import Flip
+from .reply_search import DecidingPart
 from .variations import moves
 
-_KINDS = ("control", "fix", "python", "guard", "package")
+_KINDS = ("control", "fix", "reply", "python", "guard", "package")
 _SUGGESTIVE = 1e-3
 
 
 @dataclass(frozen=True)
 class Results:
-    script: Path
+    name: str
+    command: str
+    """What follows `crashlab prove` to repeat the study."""
     project: Path
     experiments: tuple[Experiment, ...]
     """The control comes first."""
@@ -44,6 +47,11 @@ class Results:
     listings: tuple[Listing, ...] = ()
     stopped: tuple[str, ...] = ()
     """The distinct attempts to reach outside that were stopped, such as "connect to 127.0.0.1:8000"."""
+    replayed: bool = False
+    """Whether the runs got recorded replies."""
+    deciding_part: tuple[DecidingPart, Contrast] | None = None
+    clear_errors: tuple[Experiment, ...] = ()
+    """The fixes that stop on purpose where the crash was."""
 
 
 def gather(
@@ -64,14 +72,22 @@ def gather(
     # Not older Pythons or releases: a rule's lower bound often says only how far back it was checked.
     advice = [setup for setup in bench.setups if setup.kind in ("python", "guard") or setup in newest]
     advice = [setup for setup in advice if setup.python.release >= control.python.release]
-    failed = ("same-crash", "other-crash")
+    rulings = {setup.value: setup.ruling for setup in bench.setups if setup.kind == "fix"}
+    failed, clear = [], []
+    for row in (row for row in experiments if row.kind == "fix"):
+        ruling = rulings[row.value]
+        if ruling and ruling.clear_error:
+            clear.append(row)
+        elif row.outcome in ("same-crash", "other-crash") or (ruling and ruling.outcome == "removed"):
+            failed.append(row)
     return replace(
         bare,
         experiments=experiments,
         crash=structs.replace(recorded or crash, count=1, environment=control.installation.environment),
         flips=tuple((flip, bench.contrast(flip.good, flip.bad)) for flip in standing),
         persists=tuple(setup for setup in sorted(advice, key=_place) if bench.outcome(setup) == "same-crash"),
-        failed_fixes=tuple(row for row in experiments if row.kind == "fix" and row.outcome in failed),
+        failed_fixes=tuple(failed),
+        clear_errors=tuple(clear),
         boundaries=tuple(_boundaries(releases)),
         listings=tuple(_listings(releases, bench)),
     )
@@ -96,10 +112,12 @@ def _row(setup: Setup, bench: Bench, flips: Sequence[Flip]) -> Experiment:
     row = bench.experiment(setup)
     flip = next((flip for flip in flips if flip.good is setup), None)
     if (
-        row.outcome != "passes"
-        or (bench.steady and not flip and setup.kind != "fix")
+        row.outcome not in ("passes", "past-crash")
+        or (bench.steady and not flip and setup.kind not in ("fix", "reply"))
         or setup is bench.control
     ):
+        return row
+    if setup.kind == "reply" and bench.differ(setup, bench.control):
         return row
     if flip:
         note = (

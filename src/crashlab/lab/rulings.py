@@ -1,17 +1,17 @@
-"""What a change did to a crash, from one replay without it and one with it.
+"""What a change did to a crash, from one run without it and one with it.
 
 That a run ends well is not enough. The error may be caught and dropped, or the work that failed left undone.
+No reason quotes an error's message, which may hold the text of a reply.
 """
 
 import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any
 
-from crashlab.model import Crash, Outcome, listed
+from crashlab.model import Crash, listed
 from crashlab.readers import normalise_message
 
 from . import syntax
@@ -19,34 +19,21 @@ from .footprints import Footprints, Line, Passage
 from .program import Program
 from .sameness import signature
 from .source_file import SourceFile, Statement
-from .trial import Trial
+from .trial import Ruling, Trial
 
-_LONGEST_HEADLINE = 160
 # These come of the code itself, and not of what a service did.
 _SLIPS = ("AttributeError", "IndexError", "KeyError", "NameError", "TypeError", "UnboundLocalError")
+_TRIES: Any = (ast.Try, getattr(ast, "TryStar", ast.Try))
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 
 
-@dataclass(frozen=True)
-class Ruling:
-    outcome: Outcome | Literal["swallowed", "removed"]
-    reason: str
-    """A clause that can stand after the change's name and a colon."""
-    clear_error: bool = False
-    """With `other-crash`: the change checks for the fault, and stops with an error of its own."""
-
-    @property
-    def is_fix(self) -> bool:
-        """Whether the run now gets through what it crashed on."""
-        return self.outcome in ("passes", "past-crash")
-
-
 class Run:
-    """A program, and a replay of it that left footprints."""
+    """A program, and a run of it that left footprints."""
 
     def __init__(self, program: Program, trial: Trial) -> None:
-        assert trial.replayed is not None
-        self.program, self.trial, self.replayed = program, trial, trial.replayed
+        self.program, self.trial = program, trial
+        self.replies = program.recording.capsule.replies if program.recording else ()
+        self.used = trial.replayed.used if trial.replayed else frozenset()
         self.footprints = trial.footprints or Footprints({}, {}, [])
         self._sources: dict[str, SourceFile] = {}
 
@@ -72,17 +59,16 @@ class Run:
         return [(path, line) for path, line in places if path and line]
 
 
-def rule_on(crash: Crash, before: Run, after: Run) -> Ruling:
+class Comparison:
     """`crash` is the one under study, as `before` had it."""
-    return _Comparison(crash, before, after).ruling()
 
-
-class _Comparison:
     def __init__(self, crash: Crash, before: Run, after: Run) -> None:
         self._crash, self._before, self._after = crash, before, after
         self._stack = before.own_lines(crash)
-        self._missed = next(iter(after.replayed.missed), None)
-        self._unasked = sorted(before.replayed.used - after.replayed.used)
+        self._missed = (
+            after.trial.replayed.missed[0] if after.trial.replayed and after.trial.lacked_a_reply else None
+        )
+        self._unasked = sorted(before.used - after.used)
 
     def ruling(self) -> Ruling:
         trial = self._after.trial
@@ -91,27 +77,35 @@ class _Comparison:
         if trial.stopped:
             return Ruling("inconclusive", f"it tried to {listed(trial.stopped)}, which no capsule holds")
         if signature(self._crash) in map(signature, trial.crashes) and not survived:
-            return Ruling("same-crash", f"it still ends in {_headline(self._crash)}")
+            return Ruling("same-crash", f"it still ends in the same {self._crash.exception.name}")
         if trial.status is None:
             return Ruling("inconclusive", "it did not finish in time")
         if trial.crashes and not survived and (trial.status or not self._before.trial.status):
             return self._other_crash(trial.crashes[-1])
         if self._stack and not self._after.footprints.counts:
             return Ruling("inconclusive", "none of the project's lines was seen to run")
-        rulings = [self._caught(passage) for passage in self._errors_again()]
-        if rulings:
-            return next((ruling for ruling in rulings if not ruling.is_fix), rulings[-1])
+        if caught := self.of_the_error():
+            return caught
         if self._missed:
             return self._out_of_replies()
         return self._dropped_work() or self._passed()
 
+    def of_the_error(self) -> Ruling | None:
+        """If the change catches the error: whether it then deals with it. This needs no recording."""
+        rulings = [self._caught(passage) for passage in self._errors_again() if self._changed_files]
+        return min(rulings, key=lambda ruling: ruling.is_fix, default=None)
+
+    def comes_to_the_crash(self) -> bool:
+        """Whether the statement that failed ran at all."""
+        return not self._stack or self._times_reached() > 0
+
     def _other_crash(self, crash: Crash) -> Ruling:
         lines = self._after.own_lines(crash)
         if not self._unasked and (check := self._deliberate_stop(lines)):
-            reason = f"it stops at {_shown(check)} with an error of its own, {_headline(crash)}"
+            reason = f"it stops at {_shown(check)} with an error of its own, {crash.exception.name}"
             return Ruling("other-crash", reason, clear_error=True)
         where = f", at {_shown(lines[-1])}" if lines else ""
-        return Ruling("other-crash", f"it ends in {_headline(crash)}{where}")
+        return Ruling("other-crash", f"it ends in {crash.exception.name}{where}")
 
     def _deliberate_stop(self, lines: Sequence[Line]) -> Line | None:
         """An exit has no traceback, but is the last line that ran."""
@@ -149,6 +143,8 @@ class _Comparison:
         again = block is None or self._after.last_run(path, block.body[0]) > passage.time
         if again and self._asks_again():
             return self._got_through(f"{caught}, and the request is then made again")
+        if self._was_retried(passage, block):
+            return self._got_through(f"{caught}, and a second attempt then succeeds")
         if handler is None:
             return Ruling("swallowed", f"{caught}, and is dropped around {_shown((path, line))}")
         clause = f"the `except` at {_shown((path, handler.lineno))}"
@@ -164,13 +160,29 @@ class _Comparison:
         does = "hides every error alike" if broad else "puts nothing in the place of the result"
         return Ruling("swallowed", f"{caught}, and {clause} {does}")
 
-    def _catcher(self, passage: Passage) -> tuple[ast.Try | None, ast.ExceptHandler | None]:
+    def _was_retried(self, passage: Passage, block: ast.Try | None) -> bool:
+        """Whether the same work was done again, which a loop that goes on to its next item does not do."""
+        last = max(self._errors_again(), key=lambda each: each.time)
+        if self._missed or self._after.footprints.times.get(passage.way[0], -1) < last.time:
+            return False
+        path, line = passage.way[-1]
+        around = [each.node for each in self._after.source(path).statements]
+        around = [node for node in around if node.lineno <= line <= (node.end_lineno or 0)]
+        if block is None:
+            # A library caught it. On a recording, a retry of its would have asked again.
+            return self._after.program.recording is None and not any(map(syntax.suppresses, around))
+        loops = [
+            node for node in around if isinstance(node, ast.For | ast.While) and node.lineno < block.lineno
+        ]
+        return bool(loops) and syntax.is_retry_loop(loops[-1], block)
+
+    def _catcher(self, passage: Passage) -> tuple[Any, ast.ExceptHandler | None]:
         """The outermost `try` whose clause ran for it. A library or a `with` may have caught it instead."""
         path, line = passage.way[-1]
         statement = self._after.statement((path, line))
         for each in self._after.source(path).statements:
             node = each.node
-            if not (isinstance(node, ast.Try) and statement and each.scope == statement.scope):
+            if not (isinstance(node, _TRIES) and statement and each.scope == statement.scope):
                 continue
             if node.lineno <= line <= (node.body[-1].end_lineno or 0):
                 for handler in node.handlers:
@@ -181,16 +193,16 @@ class _Comparison:
     def _tells_the_model(self, passage: Passage) -> bool:
         said = _words(passage.message)
         asked = _words(self._missed and self._missed.request)
-        earlier = (_words(reply.request) for reply in self._after.replayed.capsule.replies)
+        earlier = (_words(reply.request) for reply in self._after.replies)
         return bool(said) and said <= asked and not any(said <= words for words in earlier)
 
     def _asks_again(self) -> bool:
         """Whether the request without a reply repeats one that got its reply, perhaps with more to it."""
-        missed, replayed = self._missed, self._after.replayed
+        missed = self._missed
         if missed is None or self._unasked:
             return False
         asked = _words([missed.url, missed.request])
-        answered = (replayed.capsule.replies[number] for number in replayed.used)
+        answered = (self._after.replies[number] for number in self._after.used)
         return any(_words([reply.url, _prompt(reply.request)]) <= asked for reply in answered)
 
     def _got_through(self, how: str) -> Ruling:
@@ -201,7 +213,7 @@ class _Comparison:
 
     def _out_of_replies(self) -> Ruling:
         assert self._missed is not None
-        if self._after.replayed.capsule.full:
+        if self._after.program.recording and self._after.program.recording.capsule.full:
             return Ruling("inconclusive", "the run got more than a capsule holds, so its end is missing")
         if self._unasked:
             return Ruling(
@@ -209,22 +221,36 @@ class _Comparison:
                 f"it changes what is asked of {self._missed.url.partition('?')[0]} before the crash, so the "
                 "recorded reply does not answer it: only a real run can tell",
             )
-        if self._reached():
+        places = [(self._after.program.copied_path(file), line) for file, line, _ in self._missed.at]
+        asking = [(path, each) for path, line in places if path and (each := self._after.statement((path, line)))]
+        # A library may raise under a line such as `graph.invoke(...)`, which is then still under way.
+        is_under_way = self._failing and any(each in asking for each in self._counterparts(*self._failing))
+        if self._reached() and not is_under_way:
             return self._got_through(f"{self._place} now runs without the error")
         if dropped := self._dropped_work():
             return dropped
-        if self._asks_again():
+        if self._changed_files:
+            is_new = any(map(self._is_a_new_call, asking))
+        else:
+            is_new = not (is_under_way and self._after.footprints.counts.keys() - self._before.footprints.counts)
+        if not is_new:
+            return self._got_through("it takes every recorded reply, and goes on without the error")
+        if self._changed_files and self._asks_again():
             return self._got_through("it does not use the reply that it crashed on, and asks again")
-        asking = [(self._after.program.copied_path(file), line) for file, line, _ in self._missed.at]
-        if any((path, self._after.statement((path, line))) in self._added for path, line in asking if path):
-            return Ruling("inconclusive", f"it makes a new request before it comes to {self._place}")
-        return self._got_through(f"it takes every recorded reply, and goes round {self._place}")
+        return Ruling("inconclusive", f"it makes a new request before it is past {self._place}")
+
+    def _is_a_new_call(self, step: tuple[str, Statement]) -> bool:
+        """As against an old one, perhaps with other arguments."""
+        path, statement = step
+        kept = {each.key for each in self._after.source(path).statements}
+        gone = (each.node for each in self._before.source(path).statements if each.key not in kept)
+        old = syntax.called(part for node in gone for part in syntax.head(node))
+        return step in self._added and not syntax.called(syntax.head(statement.node)) <= old
 
     def _passed(self) -> Ruling:
-        failing = self._before.statement(self._stack[-1]) if self._stack else None
-        if failing is None:
+        if self._failing is None:
             return Ruling("passes", "the run ends without the error")
-        path = self._stack[-1][0]
+        path, failing = self._failing
         if self._reached():
             return Ruling("passes", f"{self._place} now runs without the error")
         if self._counterparts(path, failing):
@@ -239,12 +265,18 @@ class _Comparison:
 
     def _reached(self) -> bool:
         """Whether the statement that failed ran as often as it did up to the crash."""
-        failing = self._before.statement(self._stack[-1]) if self._stack else None
-        if failing is None:
+        if self._failing is None:
             return False
-        path = self._stack[-1][0]
-        now = sum(self._after.times_run(*each) for each in self._counterparts(path, failing))
-        return now >= max(1, self._before.times_run(path, failing))
+        return self._times_reached() >= max(1, self._before.times_run(*self._failing))
+
+    def _times_reached(self) -> int:
+        kept = self._counterparts(*self._failing) if self._failing else []
+        return sum(self._after.times_run(*each) for each in kept)
+
+    @cached_property
+    def _failing(self) -> tuple[str, Statement] | None:
+        statement = self._before.statement(self._stack[-1]) if self._stack else None
+        return (self._stack[-1][0], statement) if statement else None
 
     def _counterparts(self, path: str, statement: Statement) -> list[tuple[str, Statement]]:
         """The same statement after the change, which may have moved it."""
@@ -278,7 +310,7 @@ class _Comparison:
 
     def _asking_lines(self, number: int) -> Iterator[Line]:
         recording = self._before.program.recording
-        for file, line, _ in self._before.replayed.capsule.replies[number].at:
+        for file, line, _ in self._before.replies[number].at:
             path = "app" + file.removeprefix(str(recording and recording.layout.root))
             # Its numbers are those of the source that was captured.
             if recording and path.removeprefix("app/") not in recording.layout.changed:
@@ -355,7 +387,3 @@ def _words(value: object) -> set[str]:
 
 def _shown(line: Line) -> str:
     return f"{line[0].partition('/')[2]}:{line[1]}"
-
-
-def _headline(crash: Crash) -> str:
-    return crash.exception.headline[:_LONGEST_HEADLINE]

@@ -6,33 +6,42 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from crashlab.model import Boundary, Crash, Divergence, Environment, InputError, listed
+from msgspec import structs
+
+from crashlab.frameworks.recordings import read_recording
+from crashlab.model import Boundary, CapsulePlace, Crash, Divergence, Environment, InputError, counted, listed
 from crashlab.packages.budget import Budget, OutOfTime
 from crashlab.packages.cache import drop_unused_environments
 from crashlab.packages.indexes import Indexes
-from crashlab.packages.installer import Installation
+from crashlab.packages.installer import Installation, Installer
 from crashlab.packages.pythons import Python, find_python, other_pythons
-from crashlab.packages.script_environment import read_recipe
+from crashlab.packages.recipe import Recipe
 from crashlab.packages.uv import NotInstallable
 from crashlab.runtime import GUARDS, launch_command
 
 from .bench import Bench, Setup
 from .control import crashed_only_at_first, run_control
 from .divergence import find_divergence
-from .fixes import ProposedFix, fix_setup, read_fix
+from .fixes import fix_setup, read_fix
 from .flip import Direction, Flip, attributed
 from .package_search import PackageSearch
-from .program import snapshot
+from .reply_search import ReplySearch
 from .results import Results, gather
+from .runner import Launcher, Runner
+from .subject import Subject, at_captured_releases, module, python_of, script_or_capsule
 from .suspects import Suspects, find_suspects
-from .trial import Launcher, Runner
 from .variations import Variations
 
 _MOST_TRACED = 3
 _MOST_JOBS = 8
+_OLDEST_TO_REPLAY = (3, 10)
 _ONLY_AT_FIRST = (
     "Every experiment, so nothing could be proven: only the first run crashed in this way. It may have "
     "changed or used up something outside its folder. Have the script set up the state that it needs"
+)
+_NOT_AS_CAPTURED = (
+    "Every experiment, so nothing could be proven: the project does not crash as the capsule did. "
+    "`crashlab replay` shows how it ends. Prove it on the source that crashed, with later changes as --fix"
 )
 
 
@@ -45,7 +54,8 @@ def _default_jobs() -> int:
 class Plan:
     """What the user asked for."""
 
-    script: Path
+    script: Path | None
+    """A script or a capsule. None with `module`."""
     arguments: tuple[str, ...] = ()
     fixes: tuple[Path, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -61,6 +71,9 @@ class Plan:
     """Whether every run may reach the outside world. Otherwise only the first may."""
     expected: Callable[[Crash, Environment], Sequence[Boundary]] = lambda crash, environment: ()
     """Where the crash is thought to begin and end. Those releases are tried first."""
+    module: str | None = None
+    project: Path | None = None
+    """By default a script's own, and for a module or a capsule the current folder."""
 
 
 def study(plan: Plan, say: Callable[[str], None] = lambda _: None) -> Results:
@@ -91,14 +104,26 @@ def study(plan: Plan, say: Callable[[str], None] = lambda _: None) -> Results:
     return work.results(ending if errors else None)
 
 
+def _subject(plan: Plan) -> Subject:
+    if plan.module is not None:
+        return module(plan.module, plan.arguments, plan.project, plan.python)
+    assert plan.script is not None
+    subject = script_or_capsule(plan.script, plan.project, plan.python)
+    if subject.program.recording and plan.arguments:
+        raise InputError("A capsule holds its own arguments.", "Leave out what follows its name.")
+    return subject
+
+
 class _Study:
     def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
         self._plan = plan
         self._say = say
-        self._recipe = read_recipe(plan.script, plan.python)
-        self._program = snapshot(plan.script, self._recipe)
+        self._subject = _subject(plan)
+        self._recipe, self._program = self._subject.recipe, self._subject.program
         self._fixes = [read_fix(path) for path in dict.fromkeys(plan.fixes)]
-        self._python = find_python(plan.python) if plan.python else self._recipe.interpreter()
+        self._not_checked: list[str] = []
+        self._python = find_python(plan.python) if plan.python else self._own_python()
+        self._replies: ReplySearch | None = None
         self._bench: Bench | None = None
         self._search: PackageSearch | None = None
         self._flips: list[Flip] = []
@@ -106,21 +131,43 @@ class _Study:
         self._involved: tuple[str, ...] = ()
         self._divergence: Divergence | None = None
         self._traced: list[Flip] = []
-        self._not_checked: list[str] = []
         self._pending = ["the control"]
         self._repeatable = False
+
+    def _own_python(self) -> Python:
+        capsule = self._program.recording and self._program.recording.capsule
+        if capsule and (python := python_of(capsule)):
+            return python
+        if capsule and capsule.python:
+            self._not_checked.append(
+                f"Python {capsule.python}, which crashed: none of its series is installed"
+            )
+        return self._recipe.interpreter()
 
     def conduct(self, budget: Budget) -> None:
         bench = self._bench = self._set_up(budget)
         self._repeatable = run_control(bench)
         crash, installation = bench.crash_in(bench.control), bench.control.installation
+        if self._plan.module and f"No module named {self._plan.module}\n" in bench.control.trials[0].stderr:
+            raise InputError(
+                f"There is no module {self._plan.module} in {self._recipe.source}, or in the project.",
+                "Add it to the project's requirements, or give --python an environment that has it.",
+            )
         if not self._repeatable or crash is None or installation is None:
             return
-        self._pending = ["fixes"] * bool(self._fixes) + ["other Pythons", "guards", "other releases"]
-        if self._plan.record:
+        self._pending = ["other Pythons", "guards", "other releases"]
+        if bench.baseline:
+            self._pending.insert(0, "changes to the replies")
+        if self._fixes:
+            self._pending.insert(0, "fixes")
+        # A replay runs under the flight recorder anyway.
+        if self._plan.record and not bench.control.program.recording:
             self._recorded = bench.runner.record(installation, self._program, crash)
         if self._fixes:
             self._try_fixes(bench, installation)
+            self._pending.pop(0)
+        if bench.control.program.recording and bench.baseline:
+            self._try_replies(bench, crash)
             self._pending.pop(0)
         indexes = Indexes(bench.installer.uv)
         variations = Variations(self._recipe, bench.control, installation, bench.installer, indexes)
@@ -153,13 +200,17 @@ class _Study:
                 "Give --python a version that is installed, or the path of an interpreter.",
             )
         reach = "Every run" if plan.live else "Only the first run"
-        self._say(f"Running {plan.script} many times, for up to {plan.budget:g} s")
+        if self._program.recording and not plan.live:
+            reach = "No run"
+        self._say(f"Running {self._subject.command} many times, for up to {plan.budget:g} s")
         self._say(f"{reach} may reach the outside world")
         self._say(f"Variables passed on: {', '.join(plan.variables) or 'none (see --env)'}")
-        self._say(f"Building an environment on Python {python.version} from {recipe.source}")
         drop_unused_environments()
         try:
             installer = recipe.installer(budget)
+            if self._program.recording:
+                recipe = self._recipe = self._as_captured(installer, python)
+            self._say(f"Building an environment on Python {python.version} from {recipe.source}")
             pins = recipe.resolve(installer, python, fresh=True)
             control = Setup("control", "python", python.series, python, pins, self._program)
             control.installation = installer.install(python, pins)
@@ -173,16 +224,44 @@ class _Study:
         runner = Runner(plan.timeout, budget, plan.arguments, plan.variables, plan.live)
         return Bench(control, installer, runner, plan.jobs or _default_jobs(), self._say)
 
+    def _as_captured(self, installer: Installer, python: Python) -> Recipe:
+        if python.release < _OLDEST_TO_REPLAY:
+            raise InputError(
+                f"A replay cannot run on Python {python.series}.", "Give --python 3.10 or later."
+            )
+        try:
+            return at_captured_releases(self._recipe, self._program, installer, python)
+        except NotInstallable as error:
+            self._not_checked.append(f"The capsule's releases, so the project's were used: {error.gist}")
+            return self._recipe
+
     def _try_fixes(self, bench: Bench, installation: Installation) -> None:
-        def attempt(fix: ProposedFix) -> None:
-            setup = fix_setup(fix, bench.control, installation, bench.installer)
-            if bench.screen(setup) == "passes" and bench.confirm(setup, bench.control):
+        setups = [fix_setup(fix, bench.control, installation, bench.installer) for fix in self._fixes]
+        # Each gets its first run before any gets its tenth, in case the budget is short.
+        bench.each(bench.screen, setups)
+        passing = [setup for setup in setups if bench.outcome(setup) == "passes"]
+        if passing and not bench.control.program.recording:
+            bench.take_baseline()
+            bench.each(bench.look_for_swallowing, passing if bench.baseline else [])
+
+        def confirm(setup: Setup) -> None:
+            if bench.outcome(setup) == "passes" and bench.confirm(setup, bench.control):
                 self._flips.append(Flip(setup, bench.control))
 
-        bench.each(attempt, self._fixes)
+        bench.each(confirm, passing)
+
+    def _try_replies(self, bench: Bench, crash: Crash) -> None:
+        self._say("Taking out and mending parts of the last replies")
+        search = self._replies = ReplySearch(bench, crash)
+        search.conduct()
+        if search.runs and not search.found:
+            tried = counted(search.runs, "change")
+            self._not_checked.append(f"Other changes to the replies: of {tried}, none stopped the crash")
 
     def _try_pythons(self, bench: Bench, variations: Variations, suspects: Suspects) -> None:
         control, pythons = bench.control, other_pythons(bench.control.python)
+        if control.program.recording:
+            pythons = [python for python in pythons if python.release >= _OLDEST_TO_REPLAY]
         if not pythons:
             self._not_checked.append("Other Pythons: none is installed (try `uv python install`)")
         setups: dict[Python, Setup] = {}
@@ -239,24 +318,46 @@ class _Study:
             not_checked.insert(0, self._why_stopped(stopped))
         elif self._bench and crashed_only_at_first(self._bench):
             not_checked.insert(0, _ONLY_AT_FIRST)
-        bare = Results(self._plan.script, self._recipe.root, (), tuple(not_checked), finished=not cut_short)
-        if self._bench is None:
+        subject, bench = self._subject, self._bench
+        unrepeated = self._unrepeated()
+        if unrepeated and not stopped:
+            not_checked.insert(0, _NOT_AS_CAPTURED)
+        bare = Results(
+            subject.name, subject.command, self._recipe.root, (), tuple(not_checked), not cut_short
+        )
+        if bench is None:
             return bare
         newest = self._search.newest if self._search else []
-        gathered = gather(bare, self._bench, self._all_flips(), newest, self._recorded)
+        gathered = gather(bare, bench, self._all_flips(), newest, self._recorded)
+        part = self._replies and self._replies.found
+        is_confirmed = part and bench.differ(part.setup, bench.control)
         return replace(
             gathered,
+            crash=gathered.crash or unrepeated,
             involved=self._involved,
             divergence=self._divergence if gathered.flips else None,
             stopped=stopped,
+            replayed=bench.control.program.recording is not None,
+            deciding_part=(part, bench.contrast(part.setup, bench.control))
+            if part and is_confirmed
+            else None,
         )
+
+    def _unrepeated(self) -> Crash | None:
+        """The crash in a capsule whose replay failed in another way, without the values that it may hold."""
+        recording, bench = self._program.recording, self._bench
+        if not (recording and recording.capsule.event and bench and bench.target is None):
+            return None
+        if not any(trial.status for trial in bench.control.trials):
+            return None
+        return structs.replace(read_recording(recording.capsule.event), facts=(), shapes=None)
 
     def _why_stopped(self, stopped: tuple[str, ...]) -> str:
         lost = "Some experiments" if self._repeatable else "Every experiment, so nothing could be proven"
         return (
-            f"{lost}: the script tried to {listed(stopped)}. Only its first run may reach outside, so it was "
+            f"{lost}: the script tried to {listed(stopped)}, which no replay can stand in for, so it was "
             "stopped. Have it start stand-ins of its own and write within its folder or, if it is safe to "
-            "repeat all that it does a hundred times, add --live"
+            "repeat that a hundred times, add --live"
         )
 
 

@@ -63,6 +63,16 @@ def catches_everything(handler: ast.ExceptHandler) -> bool:
     return any(kind is None or _name(kind) in ("Exception", "BaseException") for kind in kinds)
 
 
+def suppresses(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.With) and "suppress" in called(statement.items)
+
+
+def is_retry_loop(loop: ast.For | ast.While, block: ast.Try) -> bool:
+    """Whether the loop ends as soon as the `try` in it succeeds."""
+    success = [*block.body, *block.orelse, *(each for each in loop.body if each.lineno > block.lineno)]
+    return any(isinstance(statement, ast.Return | ast.Break) for statement in success)
+
+
 def _empty(value: ast.expr) -> bool:
     match value:
         case ast.Constant():

@@ -1,7 +1,7 @@
 """Run a script and record its steps in some functions. A program of its own, for Python 3.8 and later.
 
-`tracer.py PLAN SCRIPT [ARGS...]`. PLAN is a JSON file with the `functions` to trace, each as the end of its
-file's path and its name; the names of the `exceptions` of the crash; and the `output` file.
+`tracer.py PLAN (SCRIPT | -m MODULE) [ARGS...]`. PLAN is a JSON file with the `functions` to trace, each as
+the end of its file's path and its name; the names of the `exceptions` of the crash; and the `output` file.
 
 A step is [file, function, line, next line], where 0 stands for a return. `all` has every step, once. Of the
 calls that the crash went through, `fatal` has the steps before it and `unwinding` those after, in order.
@@ -82,11 +82,16 @@ def main() -> None:
         Path(plan["output"]).write_text(json.dumps(steps))
 
     sys.argv = sys.argv[2:]
-    sys.path[0] = str(Path(sys.argv[0]).parent)
+    is_module = sys.argv[0] == "-m"
+    sys.path[0] = str(Path.cwd() if is_module else Path(sys.argv[0]).parent)
     atexit.register(save)
     threading.settrace(on_call)
     sys.settrace(on_call)
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    if is_module:
+        del sys.argv[0]
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    else:
+        runpy.run_path(sys.argv[0], run_name="__main__")
 
 
 if __name__ == "__main__":

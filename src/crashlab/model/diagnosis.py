@@ -124,7 +124,7 @@ class Crossing(Struct, frozen=True):
 class Experiment(Struct, frozen=True):
     """Reruns of a program with one thing changed."""
 
-    kind: Literal["control", "python", "package", "guard", "fix"]
+    kind: Literal["control", "python", "package", "guard", "fix", "reply"]
     name: str
     value: str
     trials: int
@@ -153,11 +153,13 @@ class Divergence(Struct, frozen=True):
     """Lines to show as they are: the numbered source around the branch."""
 
 
-class Listing(Struct, frozen=True):
+class Listing(Struct, frozen=True, omit_defaults=True):
     """Preformatted text that a report shows under a heading, such as a diff or a repair plan."""
 
     title: str
     text: str
+    private: bool = False
+    """It quotes a recorded reply, and is never published."""
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):

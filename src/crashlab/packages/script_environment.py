@@ -62,11 +62,16 @@ def read_recipe(script: Path, python: str | None = None, content: str | None = N
     if recipe := header_recipe(content, script.resolve()):
         return recipe
     root = find_project_root(folder, PACKAGE_MARKS)
+    return folder_recipe(root, python, needs_packages=_needs_packages(content, folder))
+
+
+def folder_recipe(root: Path, python: str | None = None, *, needs_packages: bool = True) -> Recipe:
+    """That of a project, for any of its files without a header."""
     named = Path(python or "").absolute().parent.parent
     environments = [named] if python and "/" in python and (named / "pyvenv.cfg").exists() else []
     environments += _environments_of(root)
     declared = project_declarations(root, next(iter(environments), None))
-    if not declared.requirements and not declared.problems and _needs_packages(content, folder):
+    if not declared.requirements and not declared.problems and needs_packages:
         environments += active_environments()
     return _first_installed(root, declared, environments) or project_recipe(root, declared)
 

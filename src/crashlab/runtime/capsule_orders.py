@@ -15,7 +15,11 @@ def follow() -> None:
         with open(os.path.join(folder, "orders.json"), encoding="utf-8") as file:
             orders = json.load(file)
     except OSError:
-        return  # This process was started by one that has outlived its launcher.
+        # Only footprints are wanted, or this process was started by one that has outlived its launcher.
+        from .capsules import footprints
+
+        footprints.follow(folder)
+        return
     first = CHILD_VARIABLE not in os.environ
     os.environ[CHILD_VARIABLE] = "1"
     if "capsule" in orders:

@@ -1,6 +1,5 @@
 """What a study showed, and how that bears on the other engines' hypotheses."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -8,10 +7,22 @@ from msgspec.structs import replace
 from crashlab.lab import Results
 from crashlab.lab.bench import Setup
 from crashlab.lab.flip import Flip
-from crashlab.model import Case, Examination, Factor, Hypothesis, Need, Refutation, listed
+from crashlab.model import (
+    Case,
+    Evidence,
+    Examination,
+    Experiment,
+    Factor,
+    Fix,
+    Hypothesis,
+    Need,
+    Refutation,
+    listed,
+)
 
+from .deciding_part import deciding
 from .flip_text import Measured, change, evidence, factor_of, refutation, remedy, shown, story_of
-from .no_crash import without_crash
+from .no_crash import again, without_crash
 
 # A Python or a guard says more about a crash than a release does.
 _MOST_TELLING = ("python", "guard", "package")
@@ -29,6 +40,9 @@ def conclude(case: Case, results: Results) -> Examination:
         return tables + without_crash(results)
     fixes = [measured for measured in results.flips if measured[0].good.kind == "fix"]
     factors = [_factor(flips, case.hypotheses) for flips in _by_factor(results.flips)]
+    if results.deciding_part:
+        factors.insert(0, deciding(*results.deciding_part, case.hypotheses))
+        tables += Examination(listings=(results.deciding_part[0].listing,))
     if fixes and not factors and not case.hypotheses:
         factors = [shown([fixes.pop(0)])]
     return tables + Examination(
@@ -40,10 +54,18 @@ def conclude(case: Case, results: Results) -> Examination:
             for setup in results.persists
             if _expects_a_pass(hypothesis, setup)
         ),
-        remedies=tuple((remedy(flip), evidence(flip, contrast)) for flip, contrast in fixes),
+        remedies=(
+            *((remedy(flip), evidence(flip, contrast)) for flip, contrast in fixes),
+            *map(_clear_error, results.clear_errors),
+        ),
         does_not_help=tuple(_tried_in_vain(results)),
         passing=tuple((story_of(flip), change(flip)) for flip, _ in results.flips),
     )
+
+
+def _clear_error(fix: Experiment) -> tuple[Fix, Evidence]:
+    advice = Fix(f"If the run should end here, {fix.value} ends it with a clear error")
+    return advice, Evidence("experiment", f"With {fix.value} {fix.note}")
 
 
 def _by_factor(flips: Sequence[Measured]) -> list[list[Measured]]:
@@ -93,18 +115,18 @@ def _tried_in_vain(results: Results) -> Iterator[str]:
 
 
 def _needs(results: Results) -> Iterator[Need]:
-    prove = f"crashlab prove {shlex.quote(str(results.script))}"
-    if results.flips:
+    if results.flips or results.deciding_part:
         return
     if results.stopped:
+        live = again(results, "--live")
         text = (
             f"Later runs were stopped when they tried to {listed(results.stopped)}. "
-            f"If it is safe to do that a hundred times, run `{prove} --live`."
+            f"If it is safe to do that a hundred times, run `{live}`."
         )
-        yield Need("experiment", f"{prove} --live", text)
+        yield Need("experiment", live, text)
     elif not results.finished:
         yield Need(
             "experiment",
-            f"{prove} --budget SECONDS",
+            again(results, "--budget SECONDS"),
             "Run again with a longer --budget: environments are cached.",
         )

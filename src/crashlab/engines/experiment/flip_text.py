@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crashlab.lab.bench import Contrast, Setup
+from crashlab.lab.bench import CHARGES, Contrast, Setup
 from crashlab.lab.flip import Flip
 from crashlab.lab.variations import describe_moves
 from crashlab.model import Evidence, Experiment, Factor, Fix, Hypothesis
@@ -13,6 +13,7 @@ Measured = tuple[Flip, Contrast]
 def factor_of(setup: Setup) -> Factor:
     """What a set-up changes. The control changes nothing, and has none."""
     assert setup.kind != "control"
+    assert setup.kind != "reply"
     return Factor(setup.kind, "" if setup.kind == "python" else setup.name)
 
 
@@ -24,7 +25,8 @@ def change(flip: Flip) -> str:
     """What to do to get the passing side, as the end of a sentence."""
     good = flip.good
     if good.kind == "fix":
-        return f"{'apply' if good.name == 'diff' else 'use'} {good.value}"
+        untested = " (what follows the crash was never recorded, and is untested)" if _outruns(good) else ""
+        return f"{'apply' if good.name == 'diff' else 'use'} {good.value}{untested}"
     if good.kind == "guard":
         return f'call crashlab.protect("{good.name}") at start-up'
     verb = "run on" if good.kind == "python" else "upgrade to" if flip.direction == "newer" else "go back to"
@@ -43,16 +45,26 @@ def evidence(flip: Flip, contrast: Contrast) -> Evidence:
         rest = "with no guard" if flip.good.kind == "guard" else "as it is"
     if contrast.pooled:
         rest += " and in the control"
-    return Evidence(
-        "experiment",
-        f"With {flip.good.label} the script passed {contrast.clean} of {contrast.clean} runs; {rest} it "
-        f"crashed in {contrast.crashes} of {contrast.trials} (p = {contrast.chance:.0e})",
+    return Evidence("experiment", tallies(f"With {flip.good.label}", flip.good, rest, contrast))
+
+
+def tallies(changed: str, good: Setup, unchanged: str, contrast: Contrast) -> str:
+    passed = "got past the crash in" if _outruns(good) else "passed"
+    return (
+        f"{changed} the script {passed} {contrast.clean} of {contrast.clean} runs; {unchanged} it "
+        f"crashed in {contrast.crashes} of {contrast.trials} (p = {contrast.chance:.0e})"
     )
+
+
+def _outruns(setup: Setup) -> bool:
+    return setup.ruling is not None and setup.ruling.outcome == "past-crash"
 
 
 def refutation(fix: Experiment) -> str:
     if fix.outcome == "other-crash":
         return f"{fix.value}: with it the script fails in another way ({fix.note})"
+    if fix.note.startswith(tuple(CHARGES.values())):
+        return f"{fix.value}: {fix.note}"
     runs = f" in {fix.crashes} of {fix.trials} runs" if fix.trials > 1 else ""
     return f"{fix.value}: with it the script still ends in the same crash{runs}"
 

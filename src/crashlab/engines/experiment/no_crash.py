@@ -1,7 +1,6 @@
 """A script that gave the lab nothing to study: it passed, hung, or never got to run."""
 
 import re
-import shlex
 
 from crashlab.lab import Results
 from crashlab.lab.trial import STACK_DUMP
@@ -12,21 +11,44 @@ _NOTHING_TO_PROVE = (
     "There is nothing to prove. If it crashes elsewhere, pin the releases and the Python used there, pass "
     "its variables with --env, and let the error reach the top of the script."
 )
+_ALREADY_MENDED = (
+    "Today's source does not crash on this capsule. Prove it on the source that crashed, with later changes "
+    "as --fix."
+)
+
+
+def again(results: Results, option: str) -> str:
+    """The study's command with one more option. Whatever follows a module's name is the module's."""
+    if "-m" in results.command.split():
+        return f"crashlab prove {option} {results.command}"
+    return f"crashlab prove {results.command} {option}"
 
 
 def without_crash(results: Results) -> Examination:
-    prove = f"crashlab prove {shlex.quote(str(results.script))}"
     if results.hang is not None:
         stacks = results.hang.partition(STACK_DUMP)[2].partition("\nExtension modules:")[0].strip()
         return Examination(
             hypotheses=(_hang(stacks, results.experiments[0].note),),
-            needs=(Need("experiment", f"{prove} --timeout SECONDS", "If it is only slow, raise --timeout."),),
+            needs=(
+                Need(
+                    "experiment", again(results, "--timeout SECONDS"), "If it is only slow, raise --timeout."
+                ),
+            ),
             listings=(Listing("Where it was when it was stopped", stacks),) if stacks else (),
         )
+    if results.replayed and any(row.trials for row in results.experiments):
+        return Examination(needs=(Need("experiment", again(results, "--fix FILE"), _ALREADY_MENDED),))
     if any(row.trials for row in results.experiments):
-        return Examination(needs=(Need("experiment", f"{prove} --env NAME", _NOTHING_TO_PROVE),))
+        needs = [Need("experiment", again(results, "--env NAME"), _NOTHING_TO_PROVE)]
+        if any(attempt.startswith(("connect", "look up")) for attempt in results.stopped):
+            command = f"crashlab run --capture crash.capsule {results.command}"
+            text = (
+                f"If only some replies make it crash, run `{command}` until one does, and prove that capsule."
+            )
+            needs.append(Need("capsule", command, text))
+        return Examination(needs=tuple(needs))
     longer = "Run again with a longer --budget: downloads are cached."
-    return Examination(needs=(Need("experiment", f"{prove} --budget SECONDS", longer),))
+    return Examination(needs=(Need("experiment", again(results, "--budget SECONDS"), longer),))
 
 
 def _hang(stacks: str, note: str) -> Hypothesis:
