@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import crashlab
 from crashlab import engines
 from crashlab.analysis import judge
 from crashlab.model import (
+    CapsulePlace,
     Case,
     Crash,
     Evidence,
@@ -132,3 +134,14 @@ ADVISES = frozenset({"new.born"})
 def test_what_is_derived_is_no_rival_of_a_known_mechanism(hypotheses, expected):
     findings = judged(*hypotheses).findings
     assert [(each.engine, each.rule, each.certainty, each.origin) for each in findings] == expected
+
+
+def test_a_cause_in_a_reply_is_to_be_settled_on_a_capsule_and_not_by_asking_again():
+    examination = Examination(hypotheses=(hypothesis("a", "met", origin=ValueOrigin("model", "main.py", 1)),))
+    captured = replace(CRASH, capsule=CapsulePlace("last night.capsule"))
+    cases = [Case(crash=CRASH), Case(crash=CRASH, monitored_as="shop"), Case(crash=captured)]
+    assert [(need.kind, need.command) for case in cases for need in judge(case, examination).needs] == [
+        ("capsule", "crashlab run --capture crash.capsule main.py"),
+        ("capsule", "crashlab.init(dsn, capture=True)"),
+        ("experiment", "crashlab prove 'last night.capsule'"),
+    ]

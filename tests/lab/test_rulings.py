@@ -4,17 +4,16 @@ import shutil
 import pytest
 
 from crashlab.api import judge_change
-from tests.lab.recorded_shop import SHOP, diff, serving
+from tests.lab.recorded_shop import ADD, SHOP, checked, diff, guarded, serving
 from tests.support import crashlab, environment
 
-ADD = '        amount += line["price"]\n'
 SHOW = "    print(total(quote))\n"
 ASK = '    quote = ask("Price two teas, as JSON")\n'
 
 
 @pytest.fixture(scope="module")
 def python():
-    return str(environment("3.12", "urllib3"))
+    return str(environment("3.12"))
 
 
 @pytest.fixture(scope="module")
@@ -26,23 +25,14 @@ def capsule(python, tmp_path_factory):
     return file
 
 
-def guarded(statement, clause, action):
-    margin = statement[: -len(statement.lstrip())]
-    return f"{margin}try:\n    {statement}{margin}except {clause}:\n{margin}    {action}\n"
-
-
-def checked(action):
-    return f'        if isinstance(line["price"], str):\n            {action}\n{ADD}'
-
-
 CHANGES = {
     "nothing": ("desk.py", "amount = 0", "amount = 0  # so far", "same-crash", "TypeError"),
-    "a check": ("desk.py", ADD, checked("continue"), "passes", "goes round desk.py:23"),
+    "a check": ("desk.py", ADD, checked("continue"), "passes", "goes round desk.py:24"),
     "a fallback": ("desk.py", ADD, guarded(ADD, "TypeError", "amount += 5"), "passes", "fallback"),
     "a retry": ("main.py", SHOW, guarded(SHOW, "TypeError", "main()"), "past-crash", "/orders"),
     "a clear error": ("desk.py", ADD, checked('raise ValueError("no")'), "other-crash", "of its own"),
     "another slip": ("desk.py", 'line["price"]', 'line["cost"]', "other-crash", "ends in KeyError"),
-    "pass": ("desk.py", ADD, guarded(ADD, "TypeError", "pass"), "swallowed", "desk.py:25"),
+    "pass": ("desk.py", ADD, guarded(ADD, "TypeError", "pass"), "swallowed", "desk.py:26"),
     "an apology": ("main.py", SHOW, guarded(SHOW, "Exception", 'return "Sorry"'), "swallowed", "every"),
     "suppress": (
         *("main.py", SHOW, f"    import contextlib\n    with contextlib.suppress(TypeError):\n    {SHOW}"),
@@ -68,7 +58,7 @@ def test_a_changed_copy_is_judged_on_a_python_without_sys_monitoring(capsule, tm
     (copy / "desk.py").write_text(
         (SHOP / "desk.py").read_text().replace(ADD, guarded(ADD, "Exception", "pass"))
     )
-    ruling = judge_change(capsule, SHOP, copy, python=str(environment("3.10", "urllib3")))
+    ruling = judge_change(capsule, SHOP, copy, python=str(environment("3.10")))
     assert (ruling.outcome, ruling.is_fix) == ("swallowed", False), ruling
 
 

@@ -9,11 +9,14 @@ import pytest
 
 from tests.support import crashlab
 
+# Through a client that no capsule records.
 POST = """\
-import contextlib, urllib.request
+import contextlib, http.client
 def order():
     with contextlib.suppress(OSError):
-        urllib.request.urlopen("http://127.0.0.1:{port}", b"order")
+        connection = http.client.HTTPConnection("127.0.0.1", {port})
+        connection.request("POST", "/", b"order")
+        connection.getresponse()
 """
 
 
@@ -94,7 +97,7 @@ def test_a_fix_or_a_release_that_reaches_outside_proves_nothing(shop, index, ser
 
 def test_the_recording_run_is_held_too(shop, server):
     shop.rule("any", "")
-    body = f"{server.client}import sys\nif 'crashlab' in sys.modules:\n    order()\nraise ValueError"
+    body = f"{server.client}import sys\nif sys._getframe().f_back:\n    order()\nraise ValueError"
     assert server.attempt in shop.prove(shop.script(body)).not_checked[0]
     assert server.orders == []
 

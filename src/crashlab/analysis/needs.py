@@ -1,5 +1,6 @@
 """From what is unknown to the commands that would tell."""
 
+import shlex
 from collections.abc import Iterable
 
 from crashlab.model import Case, Examination, Need, listed
@@ -15,6 +16,8 @@ class Needs:
         self._experimented = bool(examination.experiments)
         # Such a failure comes with its recording, and an experiment needs an error to look for.
         self._is_silent = case.crash is not None and case.crash.kind != "crash"
+        origins = (hypothesis.origin for hypothesis in examination.hypotheses)
+        self._turns_on_a_reply = any(origin and origin.kind in ("model", "service") for origin in origins)
 
     def fitted(self, needs: Iterable[Need]) -> list[Need]:
         """Each need once, with its command and its sentence, cheapest first."""
@@ -40,6 +43,8 @@ class Needs:
             fitted.append(Need("recording", command, f"Run `{command}` to record what leads up to it."))
         elif kinds & {"project", "recording", "experiment"}:
             fitted.append(self._experiment())
+        if "capsule" in kinds:
+            fitted.append(self._experiment() if self._has_capsule else self._capsule())
         if self._case.monitored_as is not None:
             fitted = [self._for_monitor(need) for need in fitted]
         return sorted(dict.fromkeys(fitted), key=lambda need: _CHEAPEST_FIRST.index(need.kind))
@@ -66,8 +71,26 @@ class Needs:
             return Need("traceback", command, f"Report it with its traceback, as `{command}` does.")
         return need
 
+    @property
+    def _has_capsule(self) -> bool:
+        return bool(self._experimented or (self._case.crash and self._case.crash.capsule))
+
+    def _capsule(self) -> Need:
+        if self._case.monitored_as is not None:
+            command = "crashlab.init(dsn, capture=True)"
+            how = f"Start the app with `{command}`"
+        else:
+            command = f"crashlab run --capture crash.capsule {self._case.program}"
+            how = f"Run `{command}` until it fails"
+        then = "`crashlab prove` then tests the cause and your fix on that capsule, offline."
+        return Need("capsule", command, f"The reply may not come again. {how}: {then}")
+
     def _experiment(self) -> Need:
-        command = f"crashlab prove {self._case.program}"
+        # To run the program again would ask the model again, and most likely get another answer.
+        if self._turns_on_a_reply and not self._has_capsule:
+            return self._capsule()
+        capsule = self._case.crash and self._case.crash.capsule
+        command = f"crashlab prove {shlex.quote(capsule.path) if capsule else self._case.program}"
         if self._experimented:
             command += " --fix FILE"
             return Need("experiment", command, f"Try a change of your own with `{command}`.")

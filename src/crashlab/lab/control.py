@@ -15,6 +15,8 @@ _RACE_RUNS = 30
 _QUICK_CLEAN_RUNS = 20
 _SLOW_CLEAN_RUNS = 10
 _SLOW_SECONDS = 20
+# A confined run has to ask before it writes each file of bytecode.
+_SLOWER_WHILE_COMPILING = 5
 
 
 def run_control(bench: Bench) -> bool:
@@ -22,7 +24,8 @@ def run_control(bench: Bench) -> bool:
     control = bench.control
     # Alone: it compiles the libraries, and shows how the script does without its copies beside it.
     if control.program.recording:
-        bench.trial(control)
+        patient = replace(bench.runner, limit=bench.runner.limit * _SLOWER_WHILE_COMPILING)
+        control.trials.append(bench.run(control, runner=patient))
     elif bench.runner.live:
         control.trials.append(bench.run(control))
     else:

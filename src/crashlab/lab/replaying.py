@@ -185,7 +185,7 @@ def replay(
             return without_hook_frames(text).replace(str(folder / "app"), str(project))
 
         command = confinement.wrap(replaying.command(python))
-        variables = replaying.variables({**bare_variables(python, folder), **_download_caches()})
+        variables = replaying.variables({**bare_variables(python, folder), **download_caches()})
         if launch:
             ended = launch(command, replaying.cwd, variables)
         else:
@@ -201,7 +201,7 @@ def replay(
     return replace(replayed, stopped=stopped, stdout=stdout, stderr=stderr)
 
 
-def _download_caches() -> dict[str, str]:
+def download_caches() -> dict[str, str]:
     """A run that found a tokenizer or a model on disk did not record its download."""
     usual = {
         "TIKTOKEN_CACHE_DIR": Path(tempfile.gettempdir(), "data-gym-cache"),

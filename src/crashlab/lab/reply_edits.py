@@ -27,10 +27,10 @@ def mends(parts: ReplyParts, reply: Reply, crash: Crash, literals: set[str]) -> 
     nodes = list(parts.nodes())
     if _NOT_JSON.search(error):
         yield from _as_json(nodes)
+    yield from _another_value(parts, nodes, error, reply, literals)
     for key in dict.fromkeys("".join(groups) for groups in _MISSING.findall(error)):
         yield from _with_key(parts, nodes, key)
     yield from _like_its_neighbours(parts, nodes)
-    yield from _another_value(parts, nodes, error, reply, literals)
     if "None" in error:
         yield from _filled(parts, nodes, reply)
     if (reply.status or 0) >= 400:

@@ -222,7 +222,9 @@ class Comparison:
                 "recorded reply does not answer it: only a real run can tell",
             )
         places = [(self._after.program.copied_path(file), line) for file, line, _ in self._missed.at]
-        asking = [(path, each) for path, line in places if path and (each := self._after.statement((path, line)))]
+        asking = [
+            (path, each) for path, line in places if path and (each := self._after.statement((path, line)))
+        ]
         # A library may raise under a line such as `graph.invoke(...)`, which is then still under way.
         is_under_way = self._failing and any(each in asking for each in self._counterparts(*self._failing))
         if self._reached() and not is_under_way:
@@ -232,7 +234,9 @@ class Comparison:
         if self._changed_files:
             is_new = any(map(self._is_a_new_call, asking))
         else:
-            is_new = not (is_under_way and self._after.footprints.counts.keys() - self._before.footprints.counts)
+            is_new = not (
+                is_under_way and self._after.footprints.counts.keys() - self._before.footprints.counts
+            )
         if not is_new:
             return self._got_through("it takes every recorded reply, and goes on without the error")
         if self._changed_files and self._asks_again():

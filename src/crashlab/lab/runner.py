@@ -24,7 +24,7 @@ from .capturing import Capturing
 from .footprints import ask_for_footprints, read_footprints
 from .process import supervise
 from .program import Program, Recording
-from .replaying import Replaying
+from .replaying import Replaying, download_caches
 from .sameness import signature
 from .trial import Trial, printed_crashes
 from .working_copy import bare_variables, working_copy
@@ -89,7 +89,7 @@ class Runner:
         with working_copy(program) as folder, Replaying(capsule, layout, folder / "app") as replaying:
             # Without the values, since a report may be published.
             command = (launcher or partial(_recorded, replaying.events))(python, replaying.arguments)
-            variables = replaying.variables(self._variables(python, program, folder))
+            variables = replaying.variables({**download_caches(), **self._variables(python, program, folder)})
             variables |= {name: value for name, value in self.variables.items() if name != "PYTHONPATH"}
             trial = self._launch(command, program, folder, variables, replaying.folder, replaying.cwd)
             replayed = replaying.result(trial.status, partial(_presentable, program, folder))

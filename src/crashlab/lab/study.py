@@ -331,9 +331,12 @@ class _Study:
         gathered = gather(bare, bench, self._all_flips(), newest, self._recorded)
         part = self._replies and self._replies.found
         is_confirmed = part and bench.differ(part.setup, bench.control)
+        crash = gathered.crash or unrepeated
+        if crash and self._program.recording:
+            crash = structs.replace(crash, capsule=CapsulePlace(str(self._plan.script)))
         return replace(
             gathered,
-            crash=gathered.crash or unrepeated,
+            crash=crash,
             involved=self._involved,
             divergence=self._divergence if gathered.flips else None,
             stopped=stopped,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from crashlab.model import InputError, canonical_name
 from crashlab.packages.installer import Installer, pinned
-from crashlab.packages.requirements_file import requirement_name
 from crashlab.packages.pythons import Python, find_python
 from crashlab.packages.recipe import Recipe, header_recipe
+from crashlab.packages.requirements_file import requirement_name
 from crashlab.packages.script_environment import folder_recipe, imported_modules, read_recipe
 from crashlab.readers.capsules import Capsule, is_capsule, open_capsule
 from crashlab.storage.text import source_text

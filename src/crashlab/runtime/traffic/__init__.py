@@ -1,4 +1,4 @@
-"""One tap on the HTTP that an app sends through httpx, httpx2, requests, aiohttp and urllib3.
+"""One tap on the HTTP that an app sends through httpx, httpx2, requests, aiohttp, urllib3 and urllib.
 
 Each client is hooked below its retries, redirects and decompression, so an exchange is one request on the
 wire, seen once. In-process transports, such as a test client's, are not traffic.
@@ -27,6 +27,7 @@ _CLIENTS = (
     ("httpcore", "httpcore_pools"),
     ("httpcore2", "httpcore_pools"),
     ("urllib3.connectionpool", "urllib3_pools"),
+    ("urllib.request", "urllib_openers"),
     ("aiohttp.client", "aiohttp_connectors"),
 )
 

@@ -28,10 +28,10 @@ def hook(module: ModuleType) -> None:
 
         exchange, answer = begin(describe)
         if exchange:
-            conn.response_class = _following(type(conn).response_class, exchange)
+            conn.response_class = following(type(conn).response_class, exchange)
         try:
             if answer:
-                _plug_in(conn, answer)
+                plug_in(conn, answer)
             elif Tap.answerer and vars(conn).pop("crashlab_tunnel_put_off", False):
                 open_tunnel(self, conn)
             return original(self, conn, method, url, *args, **kwargs)
@@ -54,7 +54,7 @@ def hook(module: ModuleType) -> None:
     replace(secure_pool, "_prepare_proxy", _prepare_proxy)
 
 
-def _following(response_class: Any, exchange: Exchange) -> Any:
+def following(response_class: Any, exchange: Exchange) -> Any:
     def make(*args: Any, **kwargs: Any) -> Any:
         response = response_class(*args, **kwargs)
         # A proxy's answer to CONNECT is read without begin(), and so is passed over.
@@ -116,7 +116,7 @@ class _Tee:
         return piece
 
 
-def _plug_in(conn: Any, answer: Answer) -> None:
+def plug_in(conn: Any, answer: Answer) -> None:
     for seconds in answer.pauses:
         time.sleep(seconds)
     if answer.status is None and answer.error:

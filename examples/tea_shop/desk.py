@@ -1,11 +1,13 @@
 import json
 import os
+from urllib.request import urlopen
 
-import urllib3
+SHOP_URL = os.environ.get("SHOP_URL", "http://127.0.0.1:8765")
 
 
 def post(path, body):
-    return urllib3.request("POST", os.environ["SHOP_URL"] + path, json=body).json()
+    with urlopen(SHOP_URL + path, json.dumps(body).encode()) as reply:
+        return json.load(reply)
 
 
 def order(item):
