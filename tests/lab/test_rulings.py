@@ -27,12 +27,12 @@ def capsule(python, tmp_path_factory):
 
 CHANGES = {
     "nothing": ("desk.py", "amount = 0", "amount = 0  # so far", "same-crash", "TypeError"),
-    "a check": ("desk.py", ADD, checked("continue"), "passes", "goes round desk.py:24"),
+    "a check": ("desk.py", ADD, checked("continue"), "passes", "goes round desk.py:25"),
     "a fallback": ("desk.py", ADD, guarded(ADD, "TypeError", "amount += 5"), "passes", "fallback"),
     "a retry": ("main.py", SHOW, guarded(SHOW, "TypeError", "main()"), "past-crash", "/orders"),
     "a clear error": ("desk.py", ADD, checked('raise ValueError("no")'), "other-crash", "of its own"),
     "another slip": ("desk.py", 'line["price"]', 'line["cost"]', "other-crash", "ends in KeyError"),
-    "pass": ("desk.py", ADD, guarded(ADD, "TypeError", "pass"), "swallowed", "desk.py:26"),
+    "pass": ("desk.py", ADD, guarded(ADD, "TypeError", "pass"), "swallowed", "desk.py:27"),
     "an apology": ("main.py", SHOW, guarded(SHOW, "Exception", 'return "Sorry"'), "swallowed", "every"),
     "suppress": (
         *("main.py", SHOW, f"    import contextlib\n    with contextlib.suppress(TypeError):\n    {SHOW}"),

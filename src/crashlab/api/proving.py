@@ -18,7 +18,7 @@ def prove(plan: lab.Plan, catalog: Catalog, say: Callable[[str], None] = lambda 
     remember(plan.variables)
 
     def expected(crash: Crash, environment: Environment) -> list[Boundary]:
-        means = Means(releases=ReleaseAccess(settings_from=plan.script))
+        means = Means(releases=ReleaseAccess(settings_from=plan.project or plan.script))
         found = examine(Case(crash=crash, environment=environment), means)
         return [boundary for hypothesis in found.hypotheses for boundary in hypothesis.boundaries]
 

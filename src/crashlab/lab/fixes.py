@@ -102,16 +102,26 @@ def _with_fix(
 
 
 def _replaced_by(fix: ProposedFix, program: Program) -> str:
-    """The script, unless the project has one other file of this name, of which this is another version."""
+    """A script is replaced whole. In another program, the file of the same name is."""
+    if not (program.module or program.recording):
+        return program.script
     path = Path(fix.name).resolve()
     namesakes = [file for file in program.files if file.endswith(f"/{path.name}")]
     namesakes = [file for file in namesakes if file != program.copied_path(str(path))]
-    if len(namesakes) == 1:
+    if len(namesakes) == 1 and (program.module or path.name in _loaded(program)):
         return namesakes[0]
     recording = program.recording
     if program.module or (recording and "app/" + recording.layout.arguments[0] != program.script):
         raise DoesNotApply(f"the project has no single file named {path.name} for it to replace")
     return program.script
+
+
+def _loaded(program: Program) -> set[str]:
+    return (
+        {PurePosixPath(file).name for file in program.recording.capsule.sources}
+        if program.recording
+        else set()
+    )
 
 
 def _patched(

@@ -11,7 +11,7 @@ from crashlab.readers.capsules import Reply
 
 Path = tuple[str | int, ...]
 
-_EVENT = re.compile(r"(?m)^data: ?([\[{].*?)\r?$")
+_EVENT = re.compile(r"(?m)^data: ?(?!\[DONE\])([\[{].*?)\r?$")
 # What a streamed reply sends a piece at a time.
 _PIECES = ("content", "text", "arguments", "partial_json", "delta", "refusal")
 _DEEPEST = 30
