@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -98,8 +99,10 @@ def at_captured_releases(recipe: Recipe, program: Program, installer: Installer,
     sources = (source_text(text) for path, text in program.files.items() if path.endswith(".py"))
     imported = {canonical_name(name.partition(".")[0]) for text in sources for name in imported_modules(text)}
     own = {canonical_name(part.removesuffix(".py")) for path in program.files for part in path.split("/")[1:]}
-    # With no declaration, nothing else says what the project needs.
-    undeclared = sorted((then.keys() & imported if declared else then.keys() - {"crashlab"}) - declared - own)
+    foreign = imported - own - set(map(canonical_name, sys.stdlib_module_names))
+    # With no declaration, and an import that is not named as its package is, any of them may be needed.
+    needed = then.keys() if not declared and foreign - then.keys() else then.keys() & foreign
+    undeclared = sorted(needed - declared - own - {"crashlab"})
     if program.recording.layout.arguments[:1] == ("-m",):
         undeclared += (then.keys() & {program.recording.layout.arguments[1]}) - declared
     others = (text for text in recipe.overrides if requirement_name(text) not in then)
@@ -108,9 +111,7 @@ def at_captured_releases(recipe: Recipe, program: Program, installer: Installer,
         [*recipe.requirements, *undeclared],
         overrides=[*others, *(pinned(*pin) for pin in then.items())],
         # A build would run code that only the capsule asked for, and would run it unconfined.
-        options={"no-build-package": sorted(then.keys() - declared - recipe.pins.keys())}
-        if not declared
-        else {},
+        options={} if declared else {"no-build-package": sorted(then)},
     )
     requirements = (*recipe.requirements, *undeclared)
     return replace(
