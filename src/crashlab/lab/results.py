@@ -23,8 +23,10 @@ _SUGGESTIVE = 1e-3
 @dataclass(frozen=True)
 class Results:
     name: str
-    command: str
-    """What follows `crashlab prove` to repeat the study."""
+    program: str
+    """The script, the capsule or `-m MODULE ARGS...`, as a command would name it."""
+    project_option: str
+    """`--project DIR`, if that was given."""
     project: Path
     experiments: tuple[Experiment, ...]
     """The control comes first."""

@@ -1,6 +1,7 @@
 """The plan of `crashlab prove`: which experiments, in what order."""
 
 import os
+import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -322,8 +323,9 @@ class _Study:
         unrepeated = self._unrepeated()
         if unrepeated and not stopped:
             not_checked.insert(0, _NOT_AS_CAPTURED)
+        option = f"--project {shlex.quote(str(self._plan.project))}" if self._plan.project else ""
         bare = Results(
-            subject.name, subject.command, self._recipe.root, (), tuple(not_checked), not cut_short
+            subject.name, subject.command, option, self._recipe.root, (), tuple(not_checked), not cut_short
         )
         if bench is None:
             return bare

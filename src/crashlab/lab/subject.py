@@ -28,25 +28,24 @@ _RELEASE = re.compile(r"[A-Za-z\d][\w.-]*==\d[\w.!+]*")
 class Subject:
     name: str
     command: str
-    """What follows `crashlab prove` to study it again."""
+    """How a command names it."""
     recipe: Recipe
     program: Program
 
 
 def script_or_capsule(path: Path, project: Path | None, python: str | None) -> Subject:
-    words = [str(path), *(["--project", str(project)] if project else [])]
     if is_capsule(read_file(path)):
         root, capsule = _folder(project), open_capsule(path)
         anchor = root / lay_out(capsule, root).anchor
         recipe = _recipe_of(anchor, root, python)
-        return Subject(path.name, shlex.join(words), recipe, recorded_program(capsule, root, recipe))
+        return Subject(path.name, shlex.quote(str(path)), recipe, recorded_program(capsule, root, recipe))
     if project is None:
         recipe = read_recipe(path, python)
     elif path.resolve().is_relative_to(_folder(project)):
         recipe = _recipe_of(path.resolve(), _folder(project), python)
     else:
         raise InputError(f"{path} is not in {project}.", "Give --project the folder that holds the script.")
-    return Subject(path.name, shlex.join(words), recipe, snapshot(path, recipe))
+    return Subject(path.name, shlex.quote(str(path)), recipe, snapshot(path, recipe))
 
 
 def module(name: str, arguments: Sequence[str], project: Path | None, python: str | None) -> Subject:
@@ -61,7 +60,7 @@ def module(name: str, arguments: Sequence[str], project: Path | None, python: st
     if anchor is None:
         raise InputError(f"There is no Python file in {root}.", "Run this in the project, or give --project.")
     recipe = folder_recipe(root, python)
-    words = [*(["--project", str(project)] if project else []), "-m", name, *arguments]
+    words = ["-m", name, *arguments]
     return Subject(name, shlex.join(words), recipe, replace(snapshot(anchor, recipe), module=name))
 
 

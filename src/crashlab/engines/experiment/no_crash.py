@@ -19,9 +19,10 @@ _ALREADY_MENDED = (
 
 def again(results: Results, option: str) -> str:
     """The study's command with one more option. Whatever follows a module's name is the module's."""
-    if "-m" in results.command.split():
-        return f"crashlab prove {option} {results.command}"
-    return f"crashlab prove {results.command} {option}"
+    options = f"{results.project_option} {option}".strip()
+    if results.program.startswith("-m "):
+        return f"crashlab prove {options} {results.program}"
+    return f"crashlab prove {results.program} {options}"
 
 
 def without_crash(results: Results) -> Examination:
@@ -41,7 +42,7 @@ def without_crash(results: Results) -> Examination:
     if any(row.trials for row in results.experiments):
         needs = [Need("experiment", again(results, "--env NAME"), _NOTHING_TO_PROVE)]
         if any(attempt.startswith(("connect", "look up")) for attempt in results.stopped):
-            command = f"crashlab run --capture crash.capsule {results.command}"
+            command = f"crashlab run --capture crash.capsule {results.program}"
             text = (
                 f"If only some replies make it crash, run `{command}` until one does, and prove that capsule."
             )
