@@ -67,6 +67,17 @@ _DISTRIBUTIONS = {
     "sklearn": "scikit-learn",
     "bs4": "beautifulsoup4",
     "cv2": "opencv-python",
+    "dateutil": "python-dateutil",
+    "docx": "python-docx",
+    "pptx": "python-pptx",
+    "jose": "python-jose",
+    "slugify": "python-slugify",
+    "socketio": "python-socketio",
+    "engineio": "python-engineio",
+    "telegram": "python-telegram-bot",
+    "markdown_it": "markdown-it-py",
+    "grpc": "grpcio",
+    "googleapiclient": "google-api-python-client",
 }
 # Parts of a shared namespace that each ship as a package of their own, named after the path.
 _PLUGIN = re.compile(

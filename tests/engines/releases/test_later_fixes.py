@@ -62,6 +62,10 @@ def test_frames_that_contradict_the_stated_version_are_pointed_out(index, diagno
             "    if usage:\n        n = 1\n    return n",
             "    n = 0\n    if usage:\n        n = 1\n    return n",
         ),
+        (
+            "    try:\n        n = reply['id']\n    except KeyError:\n        pass\n    return n",
+            "    try:\n        n = reply['id']\n    except KeyError:\n        return 0\n    return n",
+        ),
     ],
 )
 def test_a_change_that_removes_the_way_to_fail_is_likely(index, diagnose, failing, mended):
@@ -73,7 +77,32 @@ def test_a_change_that_removes_the_way_to_fail_is_likely(index, diagnose, failin
     assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.21"),)
     assert diagnosis.findings[0].certainty == "likely"
     assert diagnosis.findings[0].fixes[0].text == 'Upgrade lib: `pip install "lib>=1.21"`.'
-    assert f"+{mended.splitlines()[0]}" in diagnosis.listings[0].text
+    added = next(line for line in mended.splitlines() if line not in failing.splitlines())
+    assert f"+{added}" in diagnosis.listings[0].text
+
+
+def test_a_guard_is_not_called_the_first_fix_if_its_function_changed_before(index, diagnose):
+    spared = BUG.replace("    usage =", "    if not reply['choices']:\n        return 0\n    usage =")
+    index.history("lib", BUG, spared, spared.replace(FAILING, f"{FAILING} if usage else 0"))
+
+    diagnosis = diagnose(RUN, lib="1.0")
+
+    assert diagnosis.findings[0].title.endswith("that 1.2 fixes at the latest")
+    assert "1.1 changed that function too" in diagnosis.findings[0].explanation
+    assert not diagnosis.boundaries
+
+
+def test_a_changed_literal_feeds_the_failing_statement(index, diagnose):
+    cells = """
+        def run():
+            edge = "|"
+            cells = "a| ".strip(edge).split("|")
+            for cell in map(str.strip, cells):
+                cell[0]
+    """
+    index.history("lib", cells, cells.replace('edge = "|"', 'edge = "| "'))
+
+    assert diagnose(RUN, lib="1.0", stated="lib==1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)
 
 
 RENAMED = BUG.replace("usage =", "spent: object =").replace("usage.", "spent.") + "# Tidied.\n"
@@ -148,3 +177,10 @@ def test_the_users_own_bad_value_gets_no_advice_to_upgrade(index, diagnose, call
     finding = diagnose(f"import lib\n{call}", lib="1.0").findings[0]
 
     assert (finding.certainty, finding.fixes) == ("possible", ())
+
+
+def test_the_users_value_of_a_type_that_a_builtin_refuses_is_no_bug(index, diagnose):
+    decode = "def run(text):\n    return str(text, {})"
+    index.history("lib", decode.format("'utf-8'"), decode.format("'utf-8', 'ignore'"))
+
+    assert not diagnose("import lib\nlib.run({})", lib="1.0").boundaries

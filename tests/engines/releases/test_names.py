@@ -160,3 +160,25 @@ def test_a_name_that_needs_an_extra_is_not_surely_too_new(index, diagnose):
 
     assert diagnose(IMPORT, lib="1.1").findings[0].certainty == "possible"
     assert not diagnose(IMPORT, lib="1.1", stated="lib==1.1").boundaries
+
+
+HOOKS = "class Base:\n    def run(self):\n        return self.hook({})\n"
+OVERRIDE = "import lib\nclass Mine(lib.Base):\n    def hook(self, a): ...\nMine().run()"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "boundaries"), [("1", (Boundary("lib", "1.2"),)), ("3, 4", ()), ("", ())]
+)
+def test_a_call_that_outgrew_an_override_is_placed(index, diagnose, earlier, boundaries):
+    index.history("lib", *[HOOKS.format(earlier)] * 2, *[HOOKS.format("1, 2")] * 3)
+
+    diagnosis = diagnose(OVERRIDE, lib="1.3")
+
+    assert diagnosis.boundaries == boundaries
+    assert ('"lib==1.1"' in advice(diagnosis)) == bool(boundaries)
+
+
+def test_a_refused_argument_of_an_unnamed_package_asks_for_the_project(index, diagnose):
+    index.history("lib", "def run(): ...", "def run(proxy): ...")
+
+    assert "--project" in diagnose("from lib import run\nrun(proxy=1)", lib="1.0").next_step

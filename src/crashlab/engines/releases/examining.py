@@ -16,6 +16,7 @@ from crashlab.packages.shelf import Shelf
 from crashlab.packages.uv import public_index_url
 
 from ..engine import ReleaseAccess
+from .changed_call import changed_call
 from .inference import fitting_runs, telling_frames
 from .later_fix import later_fix
 from .missing_name import missing_name
@@ -113,6 +114,9 @@ def _cause(setting: Setting, crash: Crash) -> Examination:
     if question := question_in(crash):
         with setting.reading(f"The releases that have `{question.name}`"):
             found = missing_name(setting, question)
+    else:
+        with setting.reading("Earlier releases of the failing call"):
+            found = changed_call(setting, crash)
     is_users = any(each.origin and each.origin.kind in ("code", "config") for each in settled)
     if not (found.hypotheses or found.facts or is_users) and may_be_library_bug(crash):
         with setting.reading("Later releases of the failing code"):

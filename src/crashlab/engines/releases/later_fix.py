@@ -24,7 +24,7 @@ from crashlab.packages.shelf import Timeline
 from .makers import Blame, maker
 from .setting import Placed, Setting
 from .sites import Site
-from .syntax import module_of, statement_at, statements
+from .syntax import is_docstring, module_of, statement_at, statements, text_of
 
 _NEAREST_SITES, _MOST_SITES = 3, 6
 _MOST_CHANGES = 6
@@ -207,6 +207,20 @@ def _elsewhere(site: Site, timeline: Timeline, position: int) -> Site | None:
     return None
 
 
+def _earlier_edit(change: _Change) -> int | None:
+    """The first release before a change that gives the failing function other code."""
+    _, placed, site = change.suspect
+
+    def code_of(found: Site) -> list[str]:
+        return [text_of(each.node) for each in found.neighbours if not is_docstring(each.node)]
+
+    def differs(position: int) -> bool:
+        later = site.moved_to(site.path, placed.timeline.wheels[position].text(site.path))
+        return later is not None and code_of(later) != code_of(site)
+
+    return placed.timeline.nearest(placed.in_use[0], change.position - 1, differs)
+
+
 def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
     frame, placed, _ = change.suspect
     timeline, package = placed.timeline, placed.timeline.package
@@ -214,9 +228,14 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
     where = ".".join(change.before.statement.scope[-2:]) or module_of(change.before.path)
     affected = timeline.label(placed.in_use[0], min(placed.in_use[-1], change.position - 1))
     is_sure = change.mends and blame == "library" and bool(change.before.hazards) and placed.is_one_run
+    # A guard shows that a release cannot fail so, but not that it is the first to pass this input.
+    sooner = _earlier_edit(change) if is_sure else None
     if change.mends:
         title = f"{affected} has a bug in {where} that {version} fixes"
         what = f"{package} {version} guards the failing code against this {error}"
+        if sooner is not None:
+            title += " at the latest"
+            what += f". {timeline.version(sooner)} changed that function too, and may already pass your input"
     else:
         title = f"{affected} may have a bug in {where}: {version} changes that code"
         verb = (
@@ -249,7 +268,7 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
         evidence=(placed.evidence, Evidence("version", what)),
         fixes=tuple(fixes),
         needs=(Need("experiment", prove, f"Run `{prove}` to see whether {version} passes."),),
-        boundaries=(Boundary(package, first_fixed=version),),
+        boundaries=(Boundary(package, first_fixed=version),) if sooner is None else (),
         listings=() if setting.is_discreet else _diff(change, timeline),
         blames=frozenset({package}),
         # Most changes are no fix, so a rule that is just as possible goes first.

@@ -10,6 +10,7 @@ from .syntax import bound_names, head, nodes_in, parameters, statements
 
 Blame = Literal["library", "user", "unknown"]
 _READERS = ("get", "pop", "copy", "items", "values", "keys", "split", "strip", "model_dump", "dict")
+_WRONG_TYPE = re.compile(r"(, not|got) '?\w+'?$|\w found$")
 
 
 def maker(site: Site) -> tuple[Blame, tuple[str, int | None] | None]:
@@ -21,6 +22,10 @@ def maker(site: Site) -> tuple[Blame, tuple[str, int | None] | None]:
     values: Sequence[ast.AST] = [each.operand for each in site.hazards]
     if isinstance(node, ast.Raise):
         values = [block.test for block in site.statement.blocks if isinstance(block, ast.If)][-1:]
+    elif not values and site.error.name == "TypeError" and _WRONG_TYPE.search(site.error.message):
+        # Compiled code refused a value. Only a parameter that is handed straight to it can be told.
+        given = [each for call in nodes_in(node) if isinstance(call, ast.Call) for each in call.args[:1]]
+        values = [each for each in given if isinstance(each, ast.Name) and each.id in parameters(function)]
     if not values:
         return "unknown", None
     places = _sources(site, values)

@@ -54,7 +54,11 @@ def missing_name(setting: Setting, question: Question) -> Examination:
             break
     if asker:
         return _undeclared(setting, asker) if question.kind == "module" else Examination()
-    return _never_released(*unreleased) if unreleased else Examination()
+    if unreleased:
+        return _never_released(*unreleased)
+    # The error does not name the function's package, but the user's imports do.
+    is_unplaced = question.kind == "keyword" and setting.source is None
+    return Examination(needs=(Need("project"),) if is_unplaced else ())
 
 
 @dataclass

@@ -14,6 +14,7 @@ from .hazards import Hazard, catches, hazards_in, is_safe_form, is_shielding
 from .syntax import (
     Function,
     Statement,
+    always_binds,
     bound_names,
     head,
     last_name,
@@ -78,13 +79,17 @@ class Site:
 
     @cached_property
     def feeders(self) -> list[Statement]:
-        """The earlier statements that give it its values, two steps back."""
+        """The earlier statements that give it its values, two steps back, and the literals that those use."""
         read = places_in([each.operand for each in self.hazards] or head(self.statement.node))
         found: list[Statement] = []
         for _ in range(2):
             found = [each for each in self.earlier if read & _written(each.node)]
             read |= places_in([part for each in found for part in head(each.node)])
-        return found
+        return [
+            each
+            for each in self.earlier
+            if each in found or (_sets_literal(each.node) and read & _written(each.node))
+        ]
 
     @cached_property
     def shields(self) -> int:
@@ -110,10 +115,19 @@ class Site:
         is_global = self.error.name == "NameError"
         before = [each for each in statements(self.text) or () if is_global and not each.scope] + self.earlier
         is_parameter = bool(self.statement.function and name in parameters(self.statement.function))
-        return is_parameter + sum(
-            name in bound_names(each.node) and all(id(block) in around for block in each.blocks)
-            for each in before
+        on_the_way = [each for each in before if all(id(block) in around for block in each.blocks)]
+        # The other branch of a block that holds the statement has not run.
+        branching = [each.node for each in on_the_way if self._follows(each) and id(each.node) not in around]
+        is_bound_by_branches = always_binds([node for node in branching if hasattr(node, "body")], name)
+        return (
+            is_parameter + is_bound_by_branches + sum(name in bound_names(each.node) for each in on_the_way)
         )
+
+    def _follows(self, earlier: Statement) -> bool:
+        """Whether it comes in the same branch as an earlier statement, at any depth."""
+        holders = {id(each) for each in (*self.statement.around, self.statement.node)}
+        branches = (getattr(earlier.around[-1], name, ()) for name in ("body", "orelse") if earlier.around)
+        return any(earlier.node in branch and holders & set(map(id, branch)) for branch in branches)
 
     def _conditions(self, hazard: Hazard) -> Iterator[tuple[ast.expr, bool]]:
         """The tests that its operand has been through unchanged, each with its outcome."""
@@ -277,6 +291,10 @@ def _written(node: ast.stmt) -> set[str]:
         ):
             written.add(ast.unparse(method.value))
     return written
+
+
+def _sets_literal(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
 
 
 def _arguments(node: ast.stmt, callee: str, passes: tuple[str, int | None] | None) -> Iterator[ast.expr]:

@@ -94,6 +94,10 @@ def text_of(node: ast.AST) -> str:
     return " ".join([type(node).__name__.replace("AnnAssign", "Assign"), *map(ast.unparse, head(node))])
 
 
+def is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
 def last_name(node: ast.AST) -> str:
     """`c` for `c`, `a.b.c` and `a.c[T]`."""
     node = node.value if isinstance(node, ast.Subscript) else node
@@ -108,6 +112,22 @@ def bound_names(node: ast.stmt) -> list[str]:
     return [
         each.id for each in nodes_in(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
     ]
+
+
+def always_binds(block: list[ast.stmt], name: str) -> bool:
+    """Whether every way through some statements binds a name or leaves. Another error is no way out."""
+    return any(_always_binds(node, name) for node in block)
+
+
+def _always_binds(node: ast.stmt, name: str) -> bool:
+    if isinstance(node, ast.If):
+        return always_binds(node.body, name) and always_binds(node.orelse, name)
+    if isinstance(node, ast.Try):
+        ways = [node.body + node.orelse, *(handler.body for handler in node.handlers)]
+        return all(always_binds(way, name) for way in ways)
+    if isinstance(node, ast.Assign | ast.Import | ast.ImportFrom):
+        return name in bound_names(node)
+    return isinstance(node, ast.Return | ast.Continue | ast.Break)
 
 
 def parameters(function: Function) -> dict[str, ast.expr | None]:

@@ -1,0 +1,70 @@
+"""A library calls a method with more arguments than its override takes: since which release?"""
+
+import ast
+import re
+
+from crashlab.model import Boundary, Crash, Evidence, Examination, Factor, Fix, Hypothesis
+from crashlab.model.stack import describe
+
+from .setting import Setting
+from .syntax import last_name, nodes_in, statement_at, statements
+
+_TOO_MANY = re.compile(
+    r"((\w+)\.(\w+))\(\) takes (?:from \d+ to )?(\d+) positional arguments? but (\d+) (?:were|was) given"
+)
+
+
+def changed_call(setting: Setting, crash: Crash) -> Examination:
+    refusal, frames = _TOO_MANY.search(crash.exception.message[:2000]), crash.stack()
+    placed = setting.place_of(frames[-1]) if refusal and frames else None
+    if refusal is None or placed is None:
+        return Examination()
+    subject, owner, method = refusal.group(1, 2, 3)
+    frame, timeline, in_use = frames[-1], placed.timeline, placed.in_use[0]
+    wheel = timeline.wheels[in_use]
+    statement = statement_at(wheel.text(frame.owner.path), frame.line)
+    given = _counts(statement.node, method) if statement else []
+    # A package that does not fit its own class has a bug like any other.
+    if statement is None or len(given) != 1 or wheel.search(rf"^\s*class {owner}\b") != []:
+        return Examination()
+    taken = given[0] - (int(refusal[5]) - int(refusal[4]))
+
+    def passes(position: int) -> list[int]:
+        every = statements(timeline.wheels[position].text(frame.owner.path)) or ()
+        return [n for each in every if each.scope == statement.scope for n in _counts(each.node, method)]
+
+    fitted = timeline.nearest(in_use, 0, lambda position: max(passes(position), default=0) <= taken)
+    if fitted is None or set(passes(fitted)) != {taken}:
+        return Examination()
+    package, first_bad = timeline.package, timeline.version(fitted + 1)
+    fixes = [Fix(f"Give `{subject}()` the new signature, or upgrade the package that defines `{owner}`.")]
+    if usable := [n for n in range(fitted + 1) if not timeline.releases[n].yanked]:
+        command = setting.command({package: f"=={timeline.version(usable[-1])}"})
+        fixes.append(Fix(f"Hold {package} where it still works: {command}.", (Factor("package", package),)))
+    change = f"{timeline.label(fitted)} passes {taken} by position in {describe(frame)}"
+    hypothesis = Hypothesis(
+        engine="releases",
+        story=f"releases.changed-call:{package}",
+        scope="derived",
+        standing="met",
+        title=f"{package} {first_bad} began to pass more arguments than `{subject}()` takes",
+        explanation=f"`{owner}` has the signature that an older {package} expected.",
+        severity="high",
+        dimension="dependencies",
+        evidence=(placed.evidence, Evidence("version", f"{change}; {first_bad} passes more")),
+        fixes=tuple(fixes),
+        boundaries=(Boundary(package, first_bad),),
+        blames=frozenset({package}),
+    )
+    return Examination(hypotheses=(hypothesis,))
+
+
+def _counts(node: ast.stmt, method: str) -> list[int]:
+    """How many arguments each call of a method passes by position, where that can be told."""
+    return [
+        len(call.args)
+        for call in nodes_in(node)
+        if isinstance(call, ast.Call)
+        and last_name(call.func) == method
+        and not any(isinstance(each, ast.Starred) for each in call.args)
+    ]
