@@ -13,6 +13,7 @@ from itertools import count
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from . import github_shapes as shapes
+from .github_git import Git
 from .web import serving
 
 TOKEN = "stand-in-token"
@@ -45,6 +46,7 @@ class Repository:
     deleted: set = field(default_factory=set)
     transferred: dict = field(default_factory=dict)
     last_number: int = 0
+    git: Git = field(default_factory=Git)
 
 
 def error(status, message, headers=None):
@@ -184,6 +186,8 @@ class GitHub:
             return self._moved(request, f"/repositories/{home.id}{rest}")
         if not rest:
             return 200, shapes.repository(self, home), {}
+        if rest.startswith(("/git/", "/pulls")):
+            return *home.git.answer(request, rest, f"{self.url}/repos/{home.name}"), {}
         if rest == "/issues":
             return self._list_issues(request, home)
         if edited := re.fullmatch(r"/issues/comments/(\d+)", rest):

@@ -58,6 +58,8 @@ def _json_schema(node):
 def _operation(exchange):
     # Redirects lead to /repositories/ID, an alias that the description leaves out.
     path = re.sub(r"^/repositories/\d+", "/repos/owner/repo", exchange.path)
+    # A reference is one parameter, slashes and all.
+    path = re.sub(r"/git/ref/.+", "/git/ref/name", path)
     method = exchange.method.lower()
     fitting = [
         (template.count("{"), operations[method])
@@ -68,7 +70,7 @@ def _operation(exchange):
     return min(fitting, key=lambda pair: pair[0])[1]
 
 
-def validate(exchange):
+def validate(exchange, *, reply=True):
     """Raise unless GitHub would take this request and could give this reply. Returns the operation's id."""
     operation = _operation(exchange)
     parameters = {one["name"]: one for one in map(_resolved, operation.get("parameters", []))}
@@ -81,6 +83,6 @@ def validate(exchange):
     if exchange.body is not None or "requestBody" in operation:
         _validate(exchange.body, _json_schema(operation["requestBody"]))
     # GitHub documents 304 for every GET, but describes it for few.
-    if exchange.status != 304:
+    if reply and exchange.status != 304:
         _validate(exchange.reply, _json_schema(operation["responses"][str(exchange.status)]))
     return operation["operationId"]

@@ -17,10 +17,13 @@ if TYPE_CHECKING:
     from .changes import Ruling, judge_change
     from .checking import check, check_project, settings_of
     from .conclusions import Conclusion
-    from .diagnosing import NO_CRASH_NEXT_STEP, diagnose, diagnose_crashes
+    from .diagnosing import NO_CRASH_NEXT_STEP, crashes_in, diagnose, diagnose_after_run, diagnose_crashes
     from .feeds import DEFAULT_DAYS, feed_source, forget_feed, publish_rules, resign_feed, update_rules
+    from .fixing import FixPlan, fix
+    from .groups import monitor_group, monitor_groups
     from .issues import REPOSITORY_NAME
     from .project_listing import project_files
+    from .proposing import proposer_for
     from .proving import prove
     from .publishing import issue_conclusions, publisher_for
     from .regression_tests import capsule_beside, write_test
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
     from .running import run
     from .sources import read_sources
     from .stores import repair, undo, verify
+    from .verifying import try_fix
 
 __all__ = [
     "AREAS",
@@ -39,6 +43,7 @@ __all__ = [
     "Catalog",
     "Conclusion",
     "Consent",
+    "FixPlan",
     "Plan",
     "ReleaseAccess",
     "Replay",
@@ -52,15 +57,21 @@ __all__ = [
     "capsule_beside",
     "check",
     "check_project",
+    "crashes_in",
     "diagnose",
+    "diagnose_after_run",
     "diagnose_crashes",
     "feed_source",
     "find_proofs",
+    "fix",
     "forget_feed",
     "issue_conclusions",
     "judge_change",
+    "monitor_group",
+    "monitor_groups",
     "project_files",
     "proof_catalog",
+    "proposer_for",
     "prove",
     "publish_rules",
     "publisher_for",
@@ -72,6 +83,7 @@ __all__ = [
     "sample_proofs",
     "search_rules",
     "settings_of",
+    "try_fix",
     "undo",
     "unjudged",
     "update_rules",
@@ -89,10 +101,13 @@ _EXPORTS = {
     ".changes": ("Ruling", "judge_change"),
     ".checking": ("check", "check_project", "settings_of"),
     ".conclusions": ("Conclusion",),
-    ".diagnosing": ("NO_CRASH_NEXT_STEP", "diagnose", "diagnose_crashes"),
+    ".diagnosing": ("NO_CRASH_NEXT_STEP", "diagnose", "diagnose_crashes", "crashes_in", "diagnose_after_run"),
     ".feeds": ("DEFAULT_DAYS", "feed_source", "forget_feed", "publish_rules", "resign_feed", "update_rules"),
+    ".fixing": ("FixPlan", "fix"),
+    ".groups": ("monitor_group", "monitor_groups"),
     ".issues": ("REPOSITORY_NAME",),
     ".project_listing": ("project_files",),
+    ".proposing": ("proposer_for",),
     ".proving": ("prove",),
     ".publishing": ("issue_conclusions", "publisher_for"),
     ".regression_tests": ("capsule_beside", "write_test"),
@@ -102,6 +117,7 @@ _EXPORTS = {
     ".running": ("run",),
     ".sources": ("read_sources",),
     ".stores": ("repair", "undo", "verify"),
+    ".verifying": ("try_fix",),
 }
 
 

@@ -28,12 +28,14 @@ def judge_change(
     change: str | Path,
     *,
     python: str | None = None,
+    python_after: Path | None = None,
     timeout: float = 120,
 ) -> Ruling:
     """Replay the project as it is and with a change, offline, and say what the change did to the crash.
 
     `change` is the text of a unified diff, or the Path of one or of a changed copy of the project. Both runs
     are made in copies, with the project's interpreter or `python`. The reason may quote the error's message.
+    `python_after` is that of an environment with the requirements as the change leaves them.
     """
     source = Replay(capsule, project, python)
     program = recorded_program(source.capsule, source.project)
@@ -43,8 +45,9 @@ def judge_change(
         return Ruling("inconclusive", f"it does not apply: {error}")
 
     def run(each: Program, errors: Sequence[Raised]) -> Run:
+        interpreter = python_after if python_after and each is changed else source.python
         return Run(
-            each, Runner(timeout, follows=[raised.name for raised in errors]).replay(source.python, each)
+            each, Runner(timeout, follows=[raised.name for raised in errors]).replay(interpreter, each)
         )
 
     if source.capsule.event:
@@ -59,7 +62,7 @@ def judge_change(
     if crash is None:
         return Ruling("inconclusive", "without it, the project does not crash as the capsule did")
     ruling = Comparison(crash, before, after).ruling()
-    if not ruling.is_fix and changes_requirements(program, changed):
+    if not (ruling.is_fix or python_after) and changes_requirements(program, changed):
         return Ruling("inconclusive", "it changes the requirements, which only `crashlab prove` installs")
     if ruling.outcome in ("same-crash", "other-crash"):
         message = after.trial.crashes[-1].exception.message[:_LONGEST_MESSAGE]

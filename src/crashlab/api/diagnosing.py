@@ -37,6 +37,13 @@ def diagnose(
     `project` is the app's folder. It is read, never imported. With `releases`, the packages'
     published files are read from the package index. Raises InputError if there is no crash.
     """
+    crashes = crashes_in(text_or_exception)
+    folder = None if project is None else Path(project)
+    return Report(diagnose_crashes(crashes, project=folder, releases=ReleaseAccess() if releases else None))
+
+
+def crashes_in(text_or_exception: str | bytes | BaseException) -> list[Crash]:
+    """At least one."""
     if isinstance(text_or_exception, BaseException):
         crashes = [readers.read_exception(text_or_exception)]
     elif isinstance(text_or_exception, bytes):
@@ -49,8 +56,7 @@ def diagnose(
         raise TypeError(f"diagnose() takes text or an exception, not {type(text_or_exception).__name__}")
     if not crashes:
         raise InputError("There is no Python crash in the text.", NO_CRASH_NEXT_STEP)
-    folder = None if project is None else Path(project)
-    return Report(diagnose_crashes(crashes, project=folder, releases=ReleaseAccess() if releases else None))
+    return crashes
 
 
 def known_message(text: str) -> list[Crash]:

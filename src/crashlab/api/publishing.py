@@ -72,19 +72,19 @@ def _for_issue(target: str, repository: str, number: int) -> Publisher:
 
 
 def _for_group(target: str, address: str) -> Publisher:
-    _ask_monitor("GET", address)
+    ask_monitor("GET", address)
 
     def publish(diagnosis: Diagnosis) -> str:
-        _ask_monitor("PUT", f"{address}/conclusion", msgspec.json.encode(conclusion_of(diagnosis)))
+        ask_monitor("PUT", f"{address}/conclusion", msgspec.json.encode(conclusion_of(diagnosis)))
         return f"Published to {cleaned(target)}."
 
     return publish
 
 
-def _ask_monitor(method: str, address: str, body: bytes | None = None) -> None:
+def ask_monitor(method: str, address: str, body: bytes | None = None) -> bytes:
     import httpx
 
-    advice = "Check the link, and that CRASHLAB_TOKEN holds a token from `crashlab tokens create`."
+    advice = "Check the address, and that CRASHLAB_TOKEN holds a token from `crashlab tokens create`."
     token = os.environ.get("CRASHLAB_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable() and token):
         raise InputError("CRASHLAB_TOKEN holds no token.", advice)
@@ -100,3 +100,4 @@ def _ask_monitor(method: str, address: str, body: bytes | None = None) -> None:
         )
     if not reply.is_success:
         raise InputError(f"The monitor answered {reply.status_code}: {cleaned(reply.text[:200])}", advice)
+    return reply.content

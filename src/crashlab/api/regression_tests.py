@@ -56,13 +56,14 @@ def capsule_beside(test: Path) -> Path:
     return capsule
 
 
-def write_test(source: Replay, replayed: Replayed, test: Path) -> WrittenTest:
+def write_test(source: Replay, replayed: Replayed, test: Path, *, portable: bool = False) -> WrittenTest:
+    """A `portable` test always runs with the project's own interpreter."""
     file = capsule_beside(test)
     capsule = _smallest(source, replayed)
     try:
         test.parent.mkdir(parents=True, exist_ok=True)
         write_capsule(capsule, file)
-        test.write_text(_test_source(source, test, file), encoding="utf-8")
+        test.write_text(_test_source(source, test, file, portable), encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {test}: {error.strerror}.", "Name another place for it.") from error
     return WrittenTest(test, file, _contents(capsule))
@@ -71,10 +72,9 @@ def write_test(source: Replay, replayed: Replayed, test: Path) -> WrittenTest:
 def _smallest(source: Replay, replayed: Replayed) -> Capsule:
     """The first of ever fuller capsules on which the run goes as it did on the whole one."""
     whole = source.capsule
-    is_failing = replayed.same_crash or (whole.event is None and replayed.status and not replayed.missed)
     is_fixed = replayed.outran_the_capsule or (replayed.status == 0 and not replayed.crashes)
     # With no change to the source, a run that gets through shows only that the capsule lacks something.
-    if not (is_failing or (is_fixed and source.layout.changed)):
+    if not (replayed.fails_as_captured or (is_fixed and source.layout.changed)):
         raise InputError(
             "No test was written: the replay did not fail as the capsule did.",
             "Replay it on the source and the releases that crashed.",
@@ -113,11 +113,11 @@ def _without_incidentals(reply: Reply) -> Reply:
     return replace(reply, headers=headers, at=())
 
 
-def _test_source(source: Replay, test: Path, capsule: Path) -> str:
+def _test_source(source: Replay, test: Path, capsule: Path, portable: bool) -> str:
     way_back = os.path.relpath(source.project, test.resolve().parent)
     project = "HERE" if way_back == "." else f"HERE / {json.dumps(way_back)}"
     arguments = [f"HERE / {json.dumps(capsule.name)}", f"project={project}"]
-    if source.python != project_python(source.project, None):
+    if not portable and source.python != project_python(source.project, None, source.script):
         arguments.append(f"python={json.dumps(str(source.python))}")
     raised = (source.capsule.event or {}).get("exception") or {}
     crash = f"{raised.get('type')}: {raised.get('message')}" if raised else "a failure"

@@ -39,7 +39,8 @@ class Replay:
         if not self.project.is_dir():
             raise InputError(f"There is no folder {project}.", "Give --project the project that crashed.")
         self.layout = lay_out(self.capsule, self.project)
-        self.python = project_python(self.project, python)
+        self.script = self.project / self.layout.anchor
+        self.python = project_python(self.project, python, self.script)
 
     def plan(self) -> list[str]:
         """What will run, and how it differs from what ran."""

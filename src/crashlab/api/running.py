@@ -86,9 +86,11 @@ def run(
     return Outcome(status, diagnoses, recorded.guards, capture if capsule else None)
 
 
-def project_python(project: Path, python: str | None) -> Path:
-    """The interpreter that the user named, or else the project's."""
-    return _named(python) if python else _interpreter(project, None)
+def project_python(project: Path, python: str | None, script: Path) -> Path:
+    """The interpreter that the user named, or else the one that `run` would take for the script."""
+    if python:
+        return _named(python)
+    return _interpreter(project, script if _has_header(script, needed=True) else None)
 
 
 def _capturing(file: Path) -> "Capturing":

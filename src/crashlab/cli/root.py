@@ -15,6 +15,8 @@ _COMMANDS = (
     "run",
     "replay",
     "prove",
+    "fix",
+    "mcp",
     "checkpoints",
     "serve",
     "worker",

@@ -70,8 +70,10 @@ def _is_python(text: str) -> bool:
     return True
 
 
-def changed_program(program: Program, change: str | Path) -> Program:
+def changed_program(program: Program, change: str | Path | ProposedFix) -> Program:
     """With a diff's text, or with a file or a folder as `--fix` takes them. No installed package changes."""
+    if isinstance(change, ProposedFix):
+        return _with_fix(program, change, None)[0]
     if isinstance(change, Path):
         return _with_fix(program, read_fix(change), None)[0]
     if not (patches := read_patch(change.replace("\r\n", "\n"))):

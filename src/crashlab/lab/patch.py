@@ -29,6 +29,10 @@ class FilePatch:
     new: str | None
     hunks: tuple[_Hunk, ...]
 
+    def reversed(self) -> "FilePatch":
+        hunks = tuple(_Hunk(hunk.position, hunk.after, hunk.before) for hunk in self.hunks)
+        return FilePatch(self.new, self.old, hunks)
+
     def apply(self, text: str) -> str:
         """Like `patch`, accept a hunk at other lines than it names; unlike it, only if all of it fits."""
         lines = text.removesuffix("\n").split("\n") if text else []

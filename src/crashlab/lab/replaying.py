@@ -79,6 +79,11 @@ class Replayed:
         return any(signature(crash)[:parts] == recorded[:parts] for crash in self.crashes)
 
     @property
+    def fails_as_captured(self) -> bool:
+        """A capsule of a test run holds no crash, since the runner caught it."""
+        return self.same_crash or bool(self.capsule.event is None and self.status and not self.missed)
+
+    @property
     def outran_the_capsule(self) -> bool:
         """Whether it took the failed run's last reply, and went on without a crash to ask for more."""
         replies = enumerate(self.capsule.replies)

@@ -27,6 +27,10 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     text: str
     changes: tuple[Factor, ...] = ()
     """The Python, packages or guard that it is about."""
+    requirements: tuple[str, ...] = ()
+    """What to require, such as `httpx<0.28`, if that is all there is to do."""
+    moved: tuple[str, str] | None = None
+    """The old and the new dotted name, if an import is all that has to change."""
 
 
 class Subject(Struct, frozen=True):

@@ -31,17 +31,15 @@ _LONGEST_LINE = 1000
 _LONGEST_BLOCK = 4000
 
 
-def render_prompt(diagnoses: Sequence[Diagnosis], verification: str | None = None) -> str:
-    """`verification` takes the place of the commands that verify a fix. An empty one leaves them out."""
+def render_prompt(diagnoses: Sequence[Diagnosis], *, with_commands: bool = True) -> str:
+    """A caller that has its own way to verify a fix leaves out the commands for that."""
     if not diagnoses:
         return "crashlab found nothing to fix.\n"
     parts = [f"crashlab diagnosed what follows. {_GROUND_RULES}", _DATA]
     for diagnosis in map(cleaned, diagnoses):
         parts += _diagnosis(diagnosis)
-        if verification is None and diagnosis.findings:
+        if with_commands and diagnosis.findings:
             parts += ["## Verify the fix", _verification(diagnosis.crash)]
-    if verification:
-        parts += ["## Verify the fix", verification]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

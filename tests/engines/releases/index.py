@@ -26,15 +26,18 @@ class RangeIndex(ThreadingHTTPServer):
         files = {"__init__.py": files} if isinstance(files, str) else {"__init__.py": "", **files}
         files = {f"{name}/{path}": textwrap.dedent(text) for path, text in files.items()}
         self.sources[name, version] = files
-        metadata = "".join(f"Requires-Dist: {each}\n" for each in requires)
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        metadata += "".join(f"Requires-Dist: {each}\n" for each in requires)
+        about = {"METADATA": metadata, "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n", "RECORD": ""}
+        about = {f"{name}-{version}.dist-info/{file}": text for file, text in about.items()}
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as wheel:
-            for path, text in (files | {f"{name}-{version}.dist-info/METADATA": metadata}).items():
+            for path, text in (files | about).items():
                 wheel.writestr(path, text)
         filename = f"{name}-{version}-py3-none-any.whl"
         self.wheels[f"/{name}/{filename}"] = content.getvalue()
         entry = {"filename": filename, "url": filename, "yanked": yanked, "requires-python": python}
-        self.pages.setdefault(f"/{name}/", []).append(entry | {"upload-time": day})
+        self.pages.setdefault(f"/{name}/", []).append(entry | {"upload-time": day, "hashes": {}})
 
     def history(self, name, *sources, **options):
         """Releases 1.0, 1.1 and so on."""
@@ -87,6 +90,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+
+    def do_HEAD(self):
+        self.send_error(405)
 
     def log_message(self, *_):
         pass

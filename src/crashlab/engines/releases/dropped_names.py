@@ -83,7 +83,7 @@ def _fault(
         return
     is_broken = not in_use or holder.has(in_use[-1]) is False
     newest = timeline.label(candidates[-1])
-    fixes = [Fix(text) for text in replacements(holder, life.removed - 1, candidates[-1])]
+    fixes = list(replacements(holder, life.removed - 1, candidates[-1]))
     if (held := last_usable(holder, life.removed, SpecifierSet(prereleases=True))) is not None:
         command = setting.command({package: f"<={timeline.version(held)}"})
         fixes.append(Fix(f"Hold {package} where it still works: {command}.", (Factor("package", package),)))

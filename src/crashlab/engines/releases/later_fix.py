@@ -251,8 +251,9 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
     )
     fixes = []
     if is_sure and (upgrade := setting.upgrade(timeline, change.position)):
-        command = setting.command({package: f">={timeline.version(upgrade[0])}"})
-        fixes.append(Fix(f"Upgrade {package}: {command}.{upgrade[1]}", (Factor("package", package),)))
+        wanted = f">={timeline.version(upgrade[0])}"
+        text = f"Upgrade {package}: {setting.command({package: wanted})}.{upgrade[1]}"
+        fixes.append(Fix(text, (Factor("package", package),), (package + wanted,)))
     prove = f"crashlab prove {setting.case.program} --package {package}"
     return Hypothesis(
         engine="releases",

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crashlab.model import canonical_name, listed
+from crashlab.model import Fix, canonical_name, listed
 from crashlab.packages.wheels import Wheel
 
 from .definitions import module_path, public_home, signature
@@ -58,33 +58,42 @@ def lifetime(holder: Holder, in_use: list[int]) -> Lifetime | None:
     return Lifetime(lacking, removed, added, all(map(holder.surely_lacks, edges)))
 
 
-def replacements(holder: Holder, had: int | None, now: int) -> Iterator[str]:
-    """Sentences on what to use in the release `now`, most direct first."""
+def replacements(holder: Holder, had: int | None, now: int) -> Iterator[Fix]:
+    """What to use in the release `now`, most direct first."""
     question, wheel = holder.question, holder.timeline.wheels[now]
     name, label = question.name, holder.timeline.label(now)
     before = holder.definition(had) if had is not None else None
     if question.kind == "name":
         paths = wheel.search(rf"^(?:(?:class|def|async def) {name}\b|{name}\s*[:=])") or []
         if homes := sorted({public_home(wheel, module_of(path), name) for path in paths[:3]}, key=len):
-            yield f"In {label}, import it from there: `from {homes[0]} import {name}`."
+            yield Fix(
+                f"In {label}, import it from there: `from {homes[0]} import {name}`.",
+                moved=(question.dotted, f"{homes[0]}.{name}"),
+            )
     elif question.kind == "module":
         endings = (f"/{name}.py", f"/{name}/__init__.py")
         old = holder.timeline.wheels[had].paths if had is not None else {}
         homes = [module_of(path) for path in wheel.paths if path.endswith(endings) and path not in old]
         if 0 < len(homes) <= 3:
-            yield f"{label} has a module of that name elsewhere: {listed(f'`{home}`' for home in homes)}."
+            yield Fix(
+                f"{label} has a module of that name elsewhere: {listed(f'`{home}`' for home in homes)}.",
+                moved=(question.dotted, homes[0]) if len(homes) == 1 else None,
+            )
         if wheel.requirements(part := canonical_name(question.dotted)):
-            yield f"It now ships as the package {part}: install that."
+            yield Fix(f"It now ships as the package {part}: install that.")
     if had is None or before is None:
         return
     top = question.holder.partition(".")[0]
     if question.kind == "name" and "." in before.module and before.module.partition(".")[0] != top:
-        yield f"{holder.timeline.label(had)} took it from `{before.module}`: import it from there."
+        yield Fix(
+            f"{holder.timeline.label(had)} took it from `{before.module}`: import it from there.",
+            moved=(question.dotted, f"{before.module}.{name}"),
+        )
     if advice := _deprecation(holder, had):
-        yield f"{holder.timeline.label(had)} says of it: {advice}"
+        yield Fix(f"{holder.timeline.label(had)} says of it: {advice}")
     new = set(names_beside(holder, now)) - set(names_beside(holder, had))
     if similar := difflib.get_close_matches(name, [each for each in new if each[:1] != "_"], n=1):
-        yield f"{label} has `{similar[0]}`, which is new."
+        yield Fix(f"{label} has `{similar[0]}`, which is new.")
 
 
 def _deprecation(holder: Holder, position: int) -> str | None:

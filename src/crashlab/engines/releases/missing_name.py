@@ -189,7 +189,7 @@ class _Mismatch:
             return
         if self.asker is None and not self.setting.is_discreet:
             now = self.life.lacking if self.setting.in_use(timeline) else removed
-            yield from map(Fix, replacements(self.holder, removed - 1, now))
+            yield from replacements(self.holder, removed - 1, now)
         if self.asker and stops is not None:
             theirs = self.asker.placed.timeline
             if upgrade := self.setting.upgrade(theirs, stops):
@@ -257,7 +257,9 @@ def _version(timeline: Timeline, position: int | None) -> str | None:
 
 
 def _fix(text: str, packages: dict[str, str]) -> Fix:
-    return Fix(text, tuple(Factor("package", name) for name in packages))
+    return Fix(
+        text, tuple(Factor("package", name) for name in packages), tuple(map("".join, packages.items()))
+    )
 
 
 def _never_released(holder: Holder, position: int) -> Examination:
@@ -270,7 +272,7 @@ def _never_released(holder: Holder, position: int) -> Examination:
         f"None of the releases of {package} that were read has {question.subject}"
     )
     similar = difflib.get_close_matches(question.name, names_beside(holder, position), 1, _TYPO_LIKENESS)
-    fixes = [f"Write `{name}`, which {holder.timeline.label(position)} has." for name in similar]
+    fixes = [Fix(f"Write `{name}`, which {holder.timeline.label(position)} has.") for name in similar]
     if question.kind == "name":
         fixes[:0] = replacements(holder, None, position)
     if not fixes:
@@ -283,7 +285,7 @@ def _never_released(holder: Holder, position: int) -> Examination:
         explanation="The mistake is in the code that asks for it, so another release would not help.",
         dimension=None,
         evidence=(fact.evidence,),
-        fixes=tuple(map(Fix, fixes)),
+        fixes=tuple(fixes),
     )
     return Examination(facts=(fact,), hypotheses=(hypothesis,))
 

@@ -15,6 +15,7 @@ from .resources import Comment, Issue, Repository, User
 from .transport import Clock, GitHubError, RateLimited, Transport
 
 _Resource = TypeVar("_Resource")
+_Client = TypeVar("_Client", bound="GitHub")
 _PUBLIC_API = "https://api.github.com"
 _PAGE_SIZE = 100
 
@@ -40,7 +41,9 @@ class GitHub:
         self.transport = Transport(api_url, token, patience, self.clock)
 
     @classmethod
-    def from_environment(cls, web_address: str | None = None, *, patience: float = 90) -> "GitHub":
+    def from_environment(
+        cls: type[_Client], web_address: str | None = None, *, patience: float = 90
+    ) -> _Client:
         """The client for GITHUB_API_URL, or one without the token if `web_address` is another GitHub."""
         api_url = os.environ.get("GITHUB_API_URL", "").strip() or _PUBLIC_API
         if web_address and not _serves(api_url, web_address):
@@ -63,7 +66,7 @@ class GitHub:
             raise
         if response.status_code == 304:
             return None
-        return _decode(response, Repository), response.headers.get("etag", "")
+        return decoded(response, Repository), response.headers.get("etag", "")
 
     def issues(self, repository: str, since: str | None = None, etag: str = "") -> IssueList | None:
         """The open issues, or all that changed after `since`. None if they are as they were at `etag`."""
@@ -76,30 +79,30 @@ class GitHub:
         pages = list(self._pages(url, etag))
         if pages[0].status_code == 304:
             return None
-        issues = {issue.number: issue for page in reversed(pages) for issue in _decode(page, list[Issue])}
+        issues = {issue.number: issue for page in reversed(pages) for issue in decoded(page, list[Issue])}
         return IssueList([issues[number] for number in sorted(issues)], pages[0].headers.get("etag", ""))
 
     def issue(self, repository: str, number: int) -> Issue:
         """An issue, followed to its new repository if it was transferred."""
         url = self.transport.url(f"repos/{repository}/issues/{number}")
-        return _decode(self.transport.send("GET", url), Issue)
+        return decoded(self.transport.send("GET", url), Issue)
 
     def comments(self, repository: str, number: int) -> list[Comment]:
         url = self.transport.url(f"repos/{repository}/issues/{number}/comments", per_page=_PAGE_SIZE)
-        return [comment for page in self._pages(url) for comment in _decode(page, list[Comment])]
+        return [comment for page in self._pages(url) for comment in decoded(page, list[Comment])]
 
     def post_comment(self, repository: str, number: int, body: str) -> Comment:
         url = self.transport.url(f"repos/{repository}/issues/{number}/comments")
-        return _decode(self.transport.send("POST", url, body={"body": body}), Comment)
+        return decoded(self.transport.send("POST", url, body={"body": body}), Comment)
 
     def edit_comment(self, repository: str, comment: int, body: str) -> Comment:
         url = self.transport.url(f"repos/{repository}/issues/comments/{comment}")
-        return _decode(self.transport.send("PATCH", url, body={"body": body}), Comment)
+        return decoded(self.transport.send("PATCH", url, body={"body": body}), Comment)
 
     def user(self) -> User | None:
         """Whose token this is. None for an app's token, such as that of GitHub Actions."""
         try:
-            return _decode(self.transport.send("GET", self.transport.url("user")), User)
+            return decoded(self.transport.send("GET", self.transport.url("user")), User)
         except GitHubError as error:
             if error.status in (403, 404):
                 return None
@@ -109,7 +112,7 @@ class GitHub:
         """The repositories, in lower case, whose owners let in the app that this token belongs to."""
         url = self.transport.url("installation/repositories", per_page=_PAGE_SIZE)
         try:
-            pages = [_decode(page, _Installation) for page in self._pages(url)]
+            pages = [decoded(page, _Installation) for page in self._pages(url)]
         except GitHubError as error:
             if error.is_outage or isinstance(error, RateLimited):
                 raise
@@ -130,7 +133,7 @@ class GitHub:
                 url = response.url.copy_with(query=url.query)
 
 
-def _decode(response: httpx.Response, kind: type[_Resource]) -> _Resource:
+def decoded(response: httpx.Response, kind: type[_Resource]) -> _Resource:
     try:
         # Not msgspec's parser: it rejects the lone surrogates that pasted logs can hold.
         return msgspec.convert(response.json(), kind)

@@ -30,6 +30,7 @@ class Repository(Struct, frozen=True):
     # A repository that does not say is kept off the public site.
     private: bool = True
     archived: bool = False
+    default_branch: str = "main"
     open_issues_count: int = 0
     """Pull requests included."""
     permissions: Permissions | None = None

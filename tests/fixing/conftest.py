@@ -1,0 +1,1 @@
+from tests.outside.fixtures import github  # noqa: F401
