@@ -349,6 +349,9 @@ class Comparison:
             is_replaced = bool(calls - syntax.called(syntax.head(statement.node)))
             if callee is None:
                 is_replaced |= any(syntax.reads_values(each.node) for each in new)
+                is_replaced |= any(
+                    syntax.imported(each.node) & syntax.imported(statement.node) for each in new
+                )
             elif self._entered(*steps[position + 1]):
                 continue
             if not is_replaced:

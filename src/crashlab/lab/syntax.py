@@ -24,6 +24,12 @@ def head(statement: ast.stmt) -> Iterator[ast.AST]:
     return (part for part in ast.iter_child_nodes(statement) if not isinstance(part, inner))
 
 
+def imported(node: ast.stmt) -> set[str]:
+    """The names that it binds, if it is an import."""
+    aliases = node.names if isinstance(node, ast.Import | ast.ImportFrom) else []
+    return {alias.asname or alias.name.partition(".")[0] for alias in aliases}
+
+
 def reads_values(statement: ast.stmt) -> bool:
     """Whether it uses any variable."""
     nodes = [node for part in head(statement) for node in ast.walk(part)]
