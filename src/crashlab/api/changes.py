@@ -59,6 +59,8 @@ def judge_change(
         errors = tuple(raised for crash in run(program, ()).trial.crashes for raised in crash.exceptions)
         before, after = run(program, errors), run(changed, errors)
     crash = captured_crash(before.trial)
+    if before.trial.status is None:
+        return Ruling("inconclusive", f"even without it, the replay did not end within {timeout:g} s")
     if crash is None:
         return Ruling("inconclusive", "without it, the project does not crash as the capsule did")
     ruling = Comparison(crash, before, after).ruling()

@@ -143,7 +143,11 @@ class Comparison:
         again = block is None or self._after.last_run(path, block.body[0]) > passage.time
         if again and self._asks_again():
             return self._got_through(f"{caught}, and the request is then made again")
-        if self._was_retried(passage, block):
+        if block is None and self._after.program.recording is None:
+            # A library may have retried, or a thread died of it. Only a recording would show which.
+            if not any(map(syntax.suppresses, self._around(passage))):
+                return self._got_through(f"{caught}, but no longer ends the run")
+        elif block is not None and self._was_retried(passage, block):
             return self._got_through(f"{caught}, and a second attempt then succeeds")
         if handler is None:
             return Ruling("swallowed", f"{caught}, and is dropped around {_shown((path, line))}")
@@ -160,21 +164,20 @@ class Comparison:
         does = "hides every error alike" if broad else "puts nothing in the place of the result"
         return Ruling("swallowed", f"{caught}, and {clause} {does}")
 
-    def _was_retried(self, passage: Passage, block: ast.Try | None) -> bool:
+    def _was_retried(self, passage: Passage, block: ast.Try) -> bool:
         """Whether the same work was done again, which a loop that goes on to its next item does not do."""
         last = max(self._errors_again(), key=lambda each: each.time)
         if self._missed or self._after.footprints.times.get(passage.way[0], -1) < last.time:
             return False
-        path, line = passage.way[-1]
-        around = [each.node for each in self._after.source(path).statements]
-        around = [node for node in around if node.lineno <= line <= (node.end_lineno or 0)]
-        if block is None:
-            # A library caught it. On a recording, a retry of its would have asked again.
-            return self._after.program.recording is None and not any(map(syntax.suppresses, around))
-        loops = [
-            node for node in around if isinstance(node, ast.For | ast.While) and node.lineno < block.lineno
-        ]
+        loops = [node for node in self._around(passage) if isinstance(node, ast.For | ast.While)]
+        loops = [loop for loop in loops if loop.lineno < block.lineno]
         return bool(loops) and syntax.is_retry_loop(loops[-1], block)
+
+    def _around(self, passage: Passage) -> list[ast.stmt]:
+        """The statements that hold the last line that the error passed, outermost first."""
+        path, line = passage.way[-1]
+        nodes = (each.node for each in self._after.source(path).statements)
+        return [node for node in nodes if node.lineno <= line <= (node.end_lineno or 0)]
 
     def _catcher(self, passage: Passage) -> tuple[Any, ast.ExceptHandler | None]:
         """The outermost `try` whose clause ran for it. A library or a `with` may have caught it instead."""
