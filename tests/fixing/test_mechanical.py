@@ -52,6 +52,7 @@ def test_only_the_moved_import_is_rewritten(before, after):
     ("is_list", "text"),
     [
         (True, "# a_b 1\r\nA_B[x]{} ; os_name == 'posix'  # why\r\na-b-c==1\r\n"),
+        (True, "\ufeffa-b{}"),
         (False, 'keywords = ["a-b"]\ndependencies = [\n  "c[d]",\n  "a.b[x]{}",\n]\n'),
         (False, "# dependencies = ['c', 'a-b{}']\nx = 'a-b'\n"),
     ],

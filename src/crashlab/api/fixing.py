@@ -36,7 +36,8 @@ replays the crash on them, offline:
 
 When you exit, crashlab replays it too{tests}. The run must get through with the replies that it got, or \
 ask again: stopping with a clearer error is not accepted. Nor is a change to what is asked before the \
-crash, since only the old reply was recorded. Write no regression test: crashlab adds one."""
+crash, since only the old reply was recorded. Write no regression test: crashlab adds one. Install \
+nothing: if you edit the requirements, crashlab builds an environment from them."""
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,10 @@ def fix(plan: FixPlan, say: Say) -> Mended | None:
         if ended.status is None:
             say(f"The agent had not ended after {plan.timeout:g} s, and was stopped. See --timeout.")
             return None
-        if ended.status and not edits:
+        if not edits:
             say(f"The agent exited with status {ended.status}, and changed nothing.\n{_output(ended)}")
-            return None
+            if ended.status:
+                return None
         try:
             return work.verified("The agent's change", edits)
         except _Refused as refusal:

@@ -14,7 +14,7 @@ from crashlab.packages.recipe import header_recipe, project_recipe
 from crashlab.packages.rewriting import with_requirement, with_specifiers
 from crashlab.packages.script_header import script_metadata
 from crashlab.packages.uv import NotInstallable
-from crashlab.storage.text import source_text
+from crashlab.storage.text import encoding_of, source_text
 
 from .verifying import Say, Verifier
 
@@ -59,8 +59,8 @@ def _pins(verifier: Verifier, wanted: Sequence[str]) -> list[Edit]:
         paths = [program.script]
     else:
         paths = [path for name in _DECLARATIONS for path in program.files if fnmatch(path, f"app/{name}")]
-    # Latin-1 gives every byte back as it was, and all that is added is ASCII.
-    texts = {path: program.files[path].decode("latin-1") for path in paths}
+    encodings = {path: encoding_of(program.files[path]) for path in paths}
+    texts = {path: program.files[path].decode(encodings[path], "surrogateescape") for path in paths}
     specifiers = _specifiers(verifier, {canonical_name(each.name): each for each in map(Requirement, wanted)})
     declared = set()
     for path, text in texts.items():
@@ -72,7 +72,7 @@ def _pins(verifier: Verifier, wanted: Sequence[str]) -> list[Edit]:
             if texts[path] != text:
                 break
     return [
-        Edit(path.removeprefix("app/"), program.files[path], text.encode("latin-1"))
+        Edit(path.removeprefix("app/"), program.files[path], text.encode(encodings[path], "surrogateescape"))
         for path, text in texts.items()
     ]
 

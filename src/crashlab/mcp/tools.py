@@ -131,7 +131,8 @@ class Tools:
         `project` lets it check that the stored classes still exist. A repair is for the user to make.
         """
         folder = Path(project) if project else None
-        return answer([api.verify(store, thread=thread, project=folder, progress=self._advance)])
+        diagnosis = api.verify(store, thread=thread, project=folder, progress=self._advance)
+        return answer([diagnosis], "Do not change the store: a repair is for the user to make.")
 
     def list_groups(
         self,

@@ -8,7 +8,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from crashlab.model import canonical_name
 
 _PARTS = re.compile(r"(?P<name>[\w.-]+ *(?:\[[^]]*\])?)[^;]*?(?P<marker> *;.*)?")
-_LINE = re.compile(r"^(?P<before>[ \t]*)(?P<text>\w[^#\r\n]*?)(?P<after>[ \t]*(?:#.*)?\r?)$", re.MULTILINE)
+_LINE = re.compile(
+    r"^(?P<before>[\ufeff \t]*)(?P<text>\w[^#\r\n]*?)(?P<after>[ \t]*(?:#.*)?\r?)$", re.MULTILINE
+)
 _STRING = re.compile(r"""(?P<before>["'])(?P<text>\w.*?)(?P<after>(?P=before))""")
 _ARRAY = re.compile(r'^(?P<comment>#? ?)dependencies *= *\[(?P<items>(?:"[^"\n]*"|[^]"])*)\]', re.MULTILINE)
 
