@@ -430,6 +430,37 @@ def long_reply():
     return kept[0]["price"]
 
 
+@expect("none", said(f"{STORY}: raise max_iterations"))
+def own_key_that_a_reply_mentions():
+    options = {"text": ask()}
+    return options["max_iterations"]
+
+
+@expect("possible model: had an object", said({"owner": STORY}))
+def key_read_with_a_dot():
+    plan = json.loads(ask())
+    return plan.owner
+
+
+@expect("none", said({"owner": STORY}))
+def parsed_twice():
+    plan = json.loads(ask())
+    return json.loads(plan)
+
+
+@expect("possible model: had 1 item", said([STORY]))
+def off_by_one():
+    steps = json.loads(ask())
+    return steps[len(steps)]
+
+
+@expect("possible model: had 1 item", said({"owner": STORY}))
+def keys_unpacked():
+    plan = json.loads(ask())
+    for name, text in plan:
+        print(name, text)
+
+
 class Touchy(dict):
     def _refuse(self, *_):
         print("the app's code was run")

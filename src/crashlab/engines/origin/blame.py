@@ -75,6 +75,11 @@ def blame(shape: Shape, tie: Tie, reply: Reply, complaint: Complaint) -> Blame:
             return "app"
         case "key" if reply.kind == "model" and tie.path[:1] == ("body",) and reply.tool_calls:
             return "unclear"
+        # The app works the position out itself, or unpacks the keys of a dict.
+        case "short" if shape.length and complaint.operation == "subscript" and not complaint.name:
+            return "unclear"
+        case "count" if shape.type == "dict":
+            return "unclear"
         case "check":
             return "unclear"
     return "reply"
@@ -106,12 +111,13 @@ def _for_type(shape: Shape, tie: Tie, reply: Reply, complaint: Complaint) -> Bla
         return "app" if tie.form == "json" else "unclear"
     if found not in _JSON_TYPES or tie.how == "absent":
         return "app"
-    # That a number is no text is the app's oversight.
-    wants_text = found in ("int", "float") and complaint.operation in ("operator", "join", "argument")
+    if complaint.operation == "parse" and tie.path[-1:] == (PARSED,):
+        return "app"
     # A service that gives a field one type throughout may always have done so.
     kinds = set(reply.fields.get(tie.path[-1], ())) - {"empty", "absent"} if tie.path else set()
     is_layout = reply.kind == "service" and len(kinds) < 2
-    return "unclear" if is_layout or wants_text or tie.how == "part" else "reply"
+    is_misread = complaint._replace(found=found).suggests_misreading
+    return "unclear" if is_layout or is_misread or tie.how == "part" else "reply"
 
 
 def _for_part(shape: Shape, tie: Tie, complaint: Complaint) -> Blame:
@@ -166,7 +172,8 @@ def _has_field(reply: Reply, name: str, complaint: Complaint, *, is_parsed: bool
     is_none = complaint.found == "NoneType"
     kinds = reply.fields.get(name, unlisted if is_none and is_parsed and name not in ("", *_TEXTS) else ())
     if complaint.fault in ("short", "zero"):
-        return "empty" in kinds or None
+        is_bare = reply.kind == "service" and reply.length == len("[]")
+        return is_bare or "empty" in kinds or None
     if kinds and complaint.fault == "type" and complaint.found in _JSON_TYPES:
         return complaint.found in kinds or (is_none and "absent" in kinds)
     return None

@@ -16,8 +16,10 @@ the allowed names. `fields`: it did not fit a signature or a schema. `zero`: it 
 """
 Operation = Literal[
     "attribute", "subscript", "index", "iterate", "call", "await", "enter", "spread", "operator", "hash",
-    "argument", "join", "format", "parse", "validate", "unpack", "pick", "keywords", "divide", "raise",
+    "argument", "join", "format", "parse", "validate", "unpack", "pick", "keywords", "divide", "sign", "raise",
 ]  # fmt: skip
+# The three that are left out are more often meant as the names of fields.
+_METHODS_OF_DATA = {*dir(str), *dir(list), *dir(dict)} - {"title", "index", "count"}
 
 
 class Complaint(NamedTuple):
@@ -31,6 +33,13 @@ class Complaint(NamedTuple):
     """The attribute, key, keyword, operator, function or format that the message is about."""
     other: str = ""
     """For an operator: the type on its right. `found` is then the one on its left. For a schema: the field."""
+
+    @property
+    def suggests_misreading(self) -> bool:
+        """Whether sound JSON fails like this too: a key is read with a dot, or a number is taken for text."""
+        if self.operation == "attribute":
+            return self.found in ("dict", "list", "str") and self.name not in _METHODS_OF_DATA
+        return self.found in ("int", "float") and self.operation in ("operator", "join", "argument")
 
 
 _T = r"['\"]?(?:<class ')?(?:\w+\.)*(?P<found>\w+)(?:'>)?['\"]?"
@@ -50,6 +59,8 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (rf"TypeError: {_T} object is not a mapping", "type", "spread", "a dict"),
     (rf"TypeError: '(?P<name>[<>]=?)' not supported between instances of {_T} and {_OTHER}", "type", "operator", "a value that {name} can compare"),
     (rf"TypeError: unsupported operand type\(s\) for (?P<name>[^\w\s:=]+)[^:]*: {_T} and {_OTHER}", "type", "operator", "a value that {name} works on"),
+    (rf"TypeError: bad operand type for unary (?P<name>[-+]): {_T}", "type", "sign", "a number"),
+    (rf"TypeError: bad operand type for (?P<name>abs)\(\): {_T}", "type", "argument", "a number"),
     (rf"TypeError: can only concatenate {_T} \(not {_OTHER}\)", "type", "operator", "a {found}"),
     (rf"TypeError: can't multiply sequence by non-int of type {_OTHER}", "type", "operator", "a number"),
     (rf"TypeError: .*unhashable type: {_T}", "type", "hash", "a name or a number"),
@@ -68,7 +79,7 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (r"TypeError: .*got an unexpected keyword argument '(?P<name>\w+)'", "fields", "keywords", "arguments without '{name}'"),
     (r"TypeError: .*missing \d+ required [\w-]+ arguments?: '(?P<name>\w+)'", "fields", "keywords", "arguments with '{name}'"),
     (r"""KeyError: ['"]?(?P<name>.*?)['"]?$""", "key", "subscript", "a dict with '{name}'"),
-    (r"IndexError: (?P<found>list|tuple|str)(?:ing)? index out of range", "short", "subscript", "more items"),
+    (r"IndexError: (?P<found>list|tuple|str)(?:ing)? index out of range", "short", "subscript", "a longer sequence"),
     (r"IndexError: (?:pop from|Cannot choose from an) empty", "short", "pick", "at least one item"),
     (r"ValueError: (?P<name>max|min)\(\) .*empty", "short", "pick", "at least one item"),
     (r"(?:StatisticsError|Stop(?:Async)?Iteration): ", "short", "pick", "at least one item"),

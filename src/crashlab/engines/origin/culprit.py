@@ -77,7 +77,9 @@ def _failure(crash: Crash, index: int) -> Failure | None:
     ]
     if not own:
         return None
-    is_direct = own[-1] is frames[-1] and bool(raised.frames)
+    # A library's objects, such as Pydantic's, refuse an attribute in a frame of their own.
+    raiser = next(frame for frame in reversed(frames) if frame is own[-1] or frame.function != "__getattr__")
+    is_direct = raiser is own[-1] and bool(raised.frames)
     is_raised = is_direct and own[-1].code.startswith(("raise ", "assert "))
     complaint = REFUSED if is_raised else complaint_of(raised)
     return Failure(index, own[-1], complaint, is_direct) if complaint else None
@@ -160,6 +162,8 @@ def _operands(node: ast.AST, complaint: Complaint) -> Iterator[Culprit]:
             blamed = [value for key, value in zip(node.keys, node.values, strict=True) if key is None]
         case "format", ast.FormattedValue() if node.format_spec:
             blamed = [node.value]
+        case "sign", ast.UnaryOp(op=ast.USub() | ast.UAdd()) if not isinstance(node.operand, ast.Constant):
+            blamed = [node.operand]
         case "divide", ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod()):
             blamed = [node.right]
     yield from (Culprit(operand, complaint, node) for operand in blamed)

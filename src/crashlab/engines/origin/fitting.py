@@ -163,7 +163,8 @@ class Fitting:
         complaint, reads = self._complaint, set(way.reads)
         suspect = self._born_outside(way, way.how)
         if way.source == "config":
-            return suspect._replace(is_sure=suspect.is_sure and complaint.fault != "check")
+            may_be_sound = complaint.fault == "check" or (way.is_parsed and complaint.suggests_misreading)
+            return suspect._replace(is_sure=suspect.is_sure and not may_be_sound)
         if complaint.fault == "type":
             return self._of_another_type(way, suspect)
         # A piece of a stream, or pieces that were joined wrongly, do not parse whatever was sent.
@@ -176,6 +177,9 @@ class Fitting:
         if found == "NoneType":
             # No choices at all is what an SDK makes of an error that came with status 200.
             return suspect._replace(kind="service", is_sure=False) if way.reads == ("choices",) else suspect
+        is_parsed_twice = self._complaint.operation == "parse" and way.is_parsed and not way.reads
+        if is_parsed_twice or (way.is_parsed and self._complaint.suggests_misreading):
+            return suspect._replace(kind="code", how="misread", is_sure=False)
         if (way.is_parsed or _DATA.intersection(way.reads)) and not way.type:
             # An agent answers in text unless it has been given a type to answer in.
             is_untyped = found == "str" and last in ("output", "final_output")

@@ -106,7 +106,7 @@ def crash_note(culprit: Culprit) -> str:
 def remark(kind: Kind, message: str, reads: tuple[str, ...], asking_code: str | None) -> str:
     """How such a reply comes about. `asking_code` is the source of the function that asked for it."""
     if kind == "service" and asking_code is not None:
-        if re.search(r"status|\.ok\b|is_?[eE]rror|is_success", asking_code):
+        if re.search(r"[._]status|\.ok\b|is_?[eE]rror|is_success", asking_code):
             return "A reply can hold an error, or nothing, although its status is good."
         return "The code there does not look at the reply's status, so an error is taken for an answer."
     if kind != "model":

@@ -91,11 +91,14 @@ def _operands(scene: Scene, failure: Failure) -> list[_Operand]:
         shape = by_text.get(culprit.text, Shape())
         if fits(shape, culprit.complaint, is_member=culprit.is_member) is not False:
             found.append(_Operand(culprit.text, shape, culprit.complaint))
-    if scene.refused and scene.refused.ties and (complaint.fault == "fields" or not _has_ties(found)):
+    # A key that the statement spells out came from no reply, even if one has the same word.
+    is_spelt_out = complaint.fault == "key" and f"[{complaint.name!r}]" in scene.code
+    refused = None if is_spelt_out else scene.refused
+    if refused and refused.ties and (complaint.fault == "fields" or not _has_ties(found)):
         if complaint.fault == "key":
             complaint = complaint._replace(fault="choice", expected="one of the keys")
         return [
-            _Operand("", scene.refused, complaint),
+            _Operand("", refused, complaint),
             *(each for each in found if each.complaint.fault == "key"),
         ]
     if has_culprits:

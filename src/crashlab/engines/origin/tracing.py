@@ -3,13 +3,14 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from functools import partial
 
 from crashlab.code.flow.deciding import conditions
 from crashlab.code.flow.flow import Flow, head_of
 from crashlab.code.flow.items import items, members, removals
 from crashlab.code.flow.reaching import Reach
-from crashlab.code.flow.ways import Context, Hop, Way, Ways
+from crashlab.code.flow.ways import Context, Hop, Ways
 from crashlab.code.project import collector_paused
 from crashlab.frameworks.source import Source
 from crashlab.model import Crash, OriginStep
@@ -22,6 +23,7 @@ from .phrases import crash_note, remark, words
 
 _MOST_STEPS = 12
 _LONGEST_LINE = 200
+_BUILT_IN = {"str": str, "list": list, "dict": dict}
 
 
 def traced_in(source: Source, crash: Crash, failure: Failure) -> Traced:
@@ -105,7 +107,7 @@ class _Tracing:
                     for way in ways
                     if way.type == "NoneType" and not isinstance(culprit.operand, ast.Constant)
                 ]
-            yield culprit, ways, is_sure
+            yield culprit, ways, is_sure and not _may_be_misused(culprit, near)
 
     def _indirect(self, context: Context, statement: ast.stmt) -> list[Culprit]:
         """Where no operand can fail like this: what a check has tested, or a library was given."""
@@ -205,10 +207,22 @@ class _Tracing:
             reads=tuple(read for read in way.reads if read != "[]"),
             is_parsed=way.is_parsed,
             remark=remark(
-                suspect.kind, self._message, way.reads, _code_around(way) if way.how == "reply" else None
+                suspect.kind, self._message, way.reads, _code_of(way.context) if way.how == "reply" else None
             ),
             is_sure=suspect.is_sure,
         )
+
+
+def _may_be_misused(culprit: Culprit, context: Context) -> bool:
+    """Whether the failing line has the look of a slip that no value would get past."""
+    complaint = culprit.complaint
+    if complaint.operation == "attribute" and complaint.found in _BUILT_IN:
+        return bool(get_close_matches(complaint.name, dir(_BUILT_IN[complaint.found]), cutoff=0.8))
+    if complaint.fault == "short" and complaint.operation == "subscript" and not complaint.name:
+        # A position that is worked out from the collection's own size is off by one.
+        return any(f"{measure}({culprit.text}" in _code_of(context) for measure in ("len", "enumerate"))
+    # A loop over a dict that lacks `.items()` unpacks the keys.
+    return complaint.fault == "count" and culprit.is_member
 
 
 def _as_refused(complaint: Complaint) -> Complaint:
@@ -218,8 +232,8 @@ def _as_refused(complaint: Complaint) -> Complaint:
     return complaint._replace(found=complaint.other or complaint.found, other="")
 
 
-def _code_around(way: Way) -> str:
-    function, module = way.context.function, way.context.module
+def _code_of(context: Context) -> str:
+    function, module = context.function, context.module
     return module.segment(function) if function else module.text
 
 

@@ -27,7 +27,7 @@ _QUERY = re.compile(
     r"\..*\.(?:(?:query|search|scrape|extract|crawl)\w*|text|get_dict)"
     r"|boto3\.client\.(?!converse|invoke_model)\w+|feedparser\.parse|subprocess\.(?:run|check_output)"
 )
-_FILE_NAME = re.compile(r"[\w./-]+\.(?:json|jsonl|ya?ml|toml|ini|cfg|csv|txt|md)\b")
+_FILE_NAME = re.compile(r"[\w./{}-]+\.(?:json|jsonl|ya?ml|toml|ini|cfg|csv|txt|md)\b")
 
 
 def _result(flow: Flow, callee: Way, given: Given) -> Ways | None:
