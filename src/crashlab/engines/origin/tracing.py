@@ -23,6 +23,11 @@ from .phrases import crash_note, remark, words
 
 _MOST_STEPS = 12
 _LONGEST_LINE = 200
+# What strings, lists and maps have in JavaScript, Java and Python 2.
+_OF_OTHER_LANGUAGES = {
+    *("push", "shift", "length", "size", "add", "put", "contains", "includes", "indexOf", "forEach", "map"),
+    *("filter", "trim", "substring", "toString", "equals", "isEmpty", "has", "has_key", "iteritems"),
+}
 _BUILT_IN = {"str": str, "list": list, "dict": dict}
 
 
@@ -209,15 +214,34 @@ class _Tracing:
             remark=remark(
                 suspect.kind, self._message, way.reads, _code_of(way.context) if way.how == "reply" else None
             ),
-            is_sure=suspect.is_sure,
+            is_sure=suspect.is_sure and not (culprit.complaint.fault == "text" and any(map(_rewrites, hops))),
         )
+
+
+def _rewrites(hop: Hop) -> bool:
+    """Whether a line puts text of its own into a text, which can spoil a sound one. Taking out does not."""
+    line = hop.module.lines[hop.line - 1]
+    if ".replace(" not in line and ".sub(" not in line:
+        return False
+    for node in ast.walk(hop.module.tree):
+        if (
+            isinstance(node, ast.Call)
+            and isinstance(node.func, ast.Attribute)
+            and node.func.end_lineno == hop.line
+        ):
+            texts = [each.value for each in node.args if isinstance(each, ast.Constant)]
+            if node.func.attr in ("replace", "sub") and "" not in texts:
+                return True
+    return False
 
 
 def _may_be_misused(culprit: Culprit, context: Context) -> bool:
     """Whether the failing line has the look of a slip that no value would get past."""
     complaint = culprit.complaint
     if complaint.operation == "attribute" and complaint.found in _BUILT_IN:
-        return bool(get_close_matches(complaint.name, dir(_BUILT_IN[complaint.found]), cutoff=0.8))
+        return complaint.name in _OF_OTHER_LANGUAGES or bool(
+            get_close_matches(complaint.name, dir(_BUILT_IN[complaint.found]), cutoff=0.8)
+        )
     if complaint.fault == "short" and complaint.operation == "subscript" and not complaint.name:
         # A position that is worked out from the collection's own size is off by one.
         return any(f"{measure}({culprit.text}" in _code_of(context) for measure in ("len", "enumerate"))
