@@ -232,3 +232,26 @@ ASKS = "from dep.types import Gone"
 def test_an_import_is_put_down_only_to_the_code_that_makes_it(text, start, certainty):
     finding = crashlab.diagnose(text).findings[0]
     assert (finding.title[: len(start)], finding.certainty) == (start, certainty)
+
+
+@pytest.mark.parametrize(("module", "certainty"), [("dep", "possible"), ("dep.types", "likely")])
+def test_a_top_level_module_that_lacks_an_attribute_may_be_a_namesake(module, certainty):
+    error = f"AttributeError: module '{module}' has no attribute 'Gone'"
+    finding = first(error, ("lib/core.py", "run", f"{module}.Gone()"))
+    assert (finding.title, finding.certainty) == ("lib does not fit dep", certainty)
+
+
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        ("TypeError: WorkPlan.__init__() got an unexpected keyword argument 'tag'", "type(self)(**fields)"),
+        ("AttributeError: 'WorkPlan' object has no attribute 'tag'", "getattr(self, name)"),
+    ],
+)
+def test_a_library_that_trips_over_its_own_class_is_no_skew(error, code):
+    assert first(error, ("lib/work_plan.py", "copy", code)).rule is None
+
+
+def test_a_shortened_path_is_not_called_the_users_code():
+    finding = crashlab.diagnose(paste(GONE, ("/.../lib/hooks.py", "install", ASKS))).findings[0]
+    assert finding.title.startswith("hooks.py uses")

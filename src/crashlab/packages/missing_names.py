@@ -126,11 +126,16 @@ def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
             return None
         is_library = is_known_library(found[1], asker)
         provider = distribution_of(found[1]) if is_library else None
-        return Missing(f"{found[1]}.{found[2]}", provider, is_library, spellings=(found[2],))
+        # The error names no file, so a top-level module may be a namesake: another package's, or the user's.
+        is_identified = "." in found[1] or any(frame.owner.package == provider for frame in raised.frames)
+        certain = is_library and is_identified
+        return Missing(f"{found[1]}.{found[2]}", provider, certain, spellings=(found[2],))
     if found := KEYWORD.search(message):
         what = f"the argument {found[2]} of {found[1]}()"
         if asker and asker.owner.package and "." in found[1] and _is_decorator(asker):
             return Missing(what, asker.owner.package, certain=False, refused=True)
+        if asker and _makes_own_class(asker, found[1]):
+            return Missing(what, asker.owner.package, certain=False)
         # A keyword that is only passed along may be the user's own mistake, and so may the callee.
         spelled_out = asker is not None and asker.owner.origin == "library" and f"{found[2]}=" in asker.code
         # A function that was defined inside another is a patch, a wrapper or a callback, not a package's API.
@@ -159,6 +164,13 @@ def _base_of_self(attribute: str, asker: Frame | None) -> str | None:
 
 def _look_up(name: str, table: dict[str, str]) -> str | None:
     return next((package for package, names in table.items() if re.fullmatch(names, name)), None)
+
+
+def _makes_own_class(frame: Frame, callee: str) -> bool:
+    """Whether a library's method makes an object of its class. The file's name tells that from a subclass."""
+    stem = frame.owner.path.rpartition("/")[2].removesuffix(".py").replace("_", "")
+    is_own_call = re.search(r"\b(self\.__class__|type\(self\)|cls)\(", frame.code)
+    return bool(frame.owner.package and is_own_call) and callee.lower() == f"{stem}.__init__"
 
 
 def _is_decorator(frame: Frame) -> bool:

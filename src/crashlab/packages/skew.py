@@ -78,8 +78,11 @@ def _name_facts(stack: Stack, environment: Environment) -> Iterator[Fact]:
 
 
 def _own_code(askers: list[Frame]) -> str:
-    """A library in a checkout looks like the user's code, so an imported file goes by its name."""
-    if askers[-1].file == askers[0].file:
+    """A library in a checkout looks like the user's code, so an imported file goes by its name.
+
+    So does one whose path was shortened, which may have been in site-packages.
+    """
+    if askers[-1].file == askers[0].file and not re.search(r"\.\.\.|…", askers[-1].file):
         return "Your code"
     *folders, name = askers[-1].owner.path.split("/")
     return f"{folders[-1]}/{name}" if folders and name == "__init__.py" else name
@@ -93,7 +96,7 @@ def _is_importing(frames: list[Frame]) -> bool:
 
 def _is_own(missing: Missing, asker: Frame) -> bool:
     """Whether the object is the asker's `self`, which nobody passed to it."""
-    return bool(re.search(rf"\bself\.{missing.what.rpartition('.')[2]}\b", asker.code))
+    return bool(re.search(rf"\bself\.{missing.what.rpartition('.')[2]}\b|\bgetattr\(self,", asker.code))
 
 
 def skew_values(stack: Stack, environment: Environment) -> dict[str, str]:

@@ -184,3 +184,38 @@ def test_the_users_value_of_a_type_that_a_builtin_refuses_is_no_bug(index, diagn
     index.history("lib", decode.format("'utf-8'"), decode.format("'utf-8', 'ignore'"))
 
     assert not diagnose("import lib\nlib.run({})", lib="1.0").boundaries
+
+
+VALIDATOR = """
+class ValidationError(ValueError):
+    pass
+
+def validate(data):
+    strict = True
+    return check(data, strict)
+
+def check(data, strict):
+    raise ValidationError("1 validation error for Reply")
+"""
+
+
+@pytest.mark.parametrize(
+    ("package", "changed"),
+    [("pydantic", ("check(data, strict)\n", "check(data, 1)\n")), ("lib", ("True", "1"))],
+)
+def test_a_change_on_the_way_to_refused_data_is_no_fix(index, diagnose, package, changed):
+    index.history(package, VALIDATOR, drifted(VALIDATOR.replace(*changed), 1))
+
+    diagnosis = diagnose(f"import {package}\n{package}.validate(0)", **{package: "1.0"})
+
+    assert not diagnosis.boundaries
+    assert not diagnosis.findings[0].does_not_help
+
+
+def test_an_unchanged_import_does_not_rule_out_an_upgrade(index, diagnose):
+    source = "import absent_dependency"
+    index.history("lib", source, drifted(source, 1))
+
+    findings = diagnose("import lib", lib="1.0").findings
+
+    assert not any("same code" in text for finding in findings for text in finding.does_not_help)

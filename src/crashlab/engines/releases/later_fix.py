@@ -67,9 +67,13 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
         return Examination()
     frame, placed, site = suspects[0]
     changes = [change for suspect in suspects for change in _changes(suspect)]
+    has_changed = any(change.suspect.placed is placed for change in changes)
     if site.hazards or blame == "user":
         # It is known which value was wrong, so what else the callers compute is beside the point.
         changes = [change for change in changes if change.before.hazards or change.mends or change.rewrites]
+    if crash.exception.name == "ValidationError":
+        # The data was refused, and the code that leads up to a refusal changes for many reasons.
+        changes = [change for change in changes if change.mends or change.rewrites]
 
     if isinstance(site.statement.node, ast.Raise):
         # A library that refuses on purpose was at fault only if it takes that back at once.
@@ -83,8 +87,10 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
     if chosen := min((change for change in changes if _weight(change) is not None), key=rank, default=None):
         return Examination(hypotheses=(_hypothesis(setting, chosen, blame),))
     timeline = placed.timeline
-    has_changed = any(change.suspect.placed is placed for change in changes)
     if has_changed or placed.in_use[0] >= timeline.newest or isinstance(site.statement.node, ast.Raise):
+        return Examination()
+    # An unchanged import can pass with the dependencies that an upgrade brings.
+    if isinstance(site.statement.node, ast.Import | ast.ImportFrom):
         return Examination()
     same = f"its newest release, {timeline.version(timeline.newest)}, has the same code"
     return Examination(does_not_help=(f"Upgrading {timeline.package}: {same} in {describe(frame)}",))
@@ -130,6 +136,8 @@ def _suspects(setting: Setting, crash: Crash) -> tuple[list[_Suspect], Blame]:
     """The failing statement and its callers: the nearest, the value's carriers, and each package's last."""
     *callers, last = crash.stack()
     frames = [*(frame for frame in callers if frame.function not in _INLINE), last]
+    # Pydantic's frames only hand the data to its compiled validator, so no change in them mends a refusal.
+    validator = "pydantic" if crash.exception.name == "ValidationError" else ""
     suspects: list[_Suspect] = []
     blame: Blame = "unknown"
     passes: tuple[str, int | None] | None = None
@@ -137,7 +145,7 @@ def _suspects(setting: Setting, crash: Crash) -> tuple[list[_Suspect], Blame]:
     for frame in reversed(frames):
         if frame.owner.origin == "user":
             return suspects, "user" if passes else blame
-        placed = setting.place_of(frame)
+        placed = None if frame.owner.package == validator else setting.place_of(frame)
         site = _site(placed, frame, crash, inner, passes) if placed else None
         is_first_of_package = all(each.placed is not placed for each in suspects)
         is_near = bool(passes) or is_first_of_package or len(suspects) < _NEAREST_SITES
