@@ -80,7 +80,8 @@ def test_a_refutation_goes_back_to_the_agent_which_never_learns_where_the_projec
     assert str(project) not in first + second
 
 
-def test_the_patch_holds_the_fix_and_a_test_that_fails_without_it(mended, project, tmp_path):
+def test_the_patch_holds_the_fix_and_a_test_that_fails_without_it(mended, project, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     copy = shutil.copytree(project, tmp_path / "copy")
 
     def passes_with(*options):
@@ -139,6 +140,7 @@ def test_one_draft_pull_request_is_opened_with_recorded_text_only_if_asked(mende
     files = git.files(pull["head"])
     assert (pull["draft"], pull["base"], b"nobody" in files["tickets.py"]) == (True, "main", True)
     assert "tickets.py:2" in pull["body"]
+    assert asked or str(mended[0].plan.project) not in pull["body"]
     assert ("caterer" in f"{pull} {files}", len(files)) == (asked, 5 if asked else 3)
     for exchange in github.exchanges:
         validate(exchange, reply=not exchange.path.endswith("/pulls"))

@@ -1,5 +1,6 @@
 """The title and text of the pull request for a verified fix."""
 
+import re
 from collections.abc import Iterator
 
 from crashlab.model import Diagnosis, cleaned
@@ -12,6 +13,7 @@ _OUTCOMES = {
     "passes": "ends without the error",
     "past-crash": "gets past the crash, and then needs a reply that was never recorded: the rest is untested",
 }
+_FOLDERS = re.compile(r"^(\w:)?/.*/")
 _LONGEST_TITLE = 120
 _LONGEST_REPORT = 50_000
 
@@ -50,6 +52,7 @@ def _evidence(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"The bad value was born in {phrases.BORN_IN[origin.kind]}, and passed:"
         yield markdown_block("\n".join(f"{step.place}  {step.code}" for step in phrases.way(origin)))
     yield from (markdown_text(phrases.boundary(boundary)) for boundary in diagnosis.boundaries)
-    steps = (f"{step.place} {step.function}" for step in phrases.chain(diagnosis))
+    # A full path would show how the user's own machine is laid out.
+    steps = (f"{_FOLDERS.sub('', step.place)} {step.function}" for step in phrases.chain(diagnosis))
     yield "### Error chain"
     yield markdown_block("\n".join([*steps, diagnosis.crash.exception.name]))
