@@ -4,13 +4,24 @@ import asyncio
 import gzip
 import importlib.util
 import socket
+import sys
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TEXT = b"data: one\n\ndata: two\n\n"
 PATHS = ("plain", "gzip", "chunks", "gzip-chunks", "empty", "moved", "cut", "stalls", "silent", "refused")
-PATIENCE = 0.4
+COMPRESSORS = {"gzip": gzip.compress}
+with suppress(ImportError):
+    import brotli
+
+    zstd = importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    # A server that streams may end a frame after each event.
+    COMPRESSORS.update(
+        br=brotli.compress, zstd=lambda text: zstd.compress(text[:11]) + zstd.compress(text[11:])
+    )
+    PATHS += ("br", "br-chunks", "zstd", "zstd-chunks")
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -22,13 +33,14 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = True
         if path == "silent":
             return time.sleep(3)
-        body = {"empty": b"", "moved": b""}.get(path, gzip.compress(TEXT) if "gzip" in path else TEXT)
+        coding = path.removesuffix("-chunks")
+        body = b"" if path in ("empty", "moved") else COMPRESSORS.get(coding, bytes)(TEXT)
         self.send_response({"empty": 204, "moved": 307}.get(path, 200))
         self.send_header("Location", "/plain")
         self.send_header("Connection", "close")
-        if "gzip" in path:
-            self.send_header("Content-Encoding", "gzip")
-        if path in ("plain", "gzip", "empty", "moved"):
+        if coding in COMPRESSORS:
+            self.send_header("Content-Encoding", coding)
+        if path in ("plain", "empty", "moved", *COMPRESSORS):
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             return self.wfile.write(body)
@@ -57,15 +69,19 @@ def _port(server, path):
     return server.deaf.getsockname()[1] if path == "refused" else server.server_port
 
 
+def patience(url):
+    return 0.4 if url.endswith(("silent", "stalls")) else 30
+
+
 def by_httpx(url, seen, name="httpx"):
-    options = {"content": b"hi", "timeout": PATIENCE, "follow_redirects": True, "verify": False}
+    options = {"content": b"hi", "timeout": patience(url), "follow_redirects": True, "verify": False}
     with __import__(name).stream("POST", url, **options) as response:
         seen.extend(response.iter_bytes())
         return response.status_code
 
 
 async def by_async_httpx(url, seen, name="httpx"):
-    client = __import__(name).AsyncClient(timeout=PATIENCE, follow_redirects=True, verify=False)
+    client = __import__(name).AsyncClient(timeout=patience(url), follow_redirects=True, verify=False)
     async with client, client.stream("POST", url, content=b"hi") as response:
         async for piece in response.aiter_bytes():
             seen.append(piece)
@@ -75,7 +91,7 @@ async def by_async_httpx(url, seen, name="httpx"):
 def by_requests(url, seen):
     import requests
 
-    with requests.post(url, data=b"hi", timeout=PATIENCE, stream=True) as response:
+    with requests.post(url, data=b"hi", timeout=patience(url), stream=True) as response:
         seen.extend(response.iter_content(100))
         return response.status_code
 
@@ -84,7 +100,7 @@ def by_urllib3(url, seen):
     import urllib3
 
     retries = urllib3.Retry(connect=False, read=False, redirect=1)
-    response = urllib3.PoolManager().request("POST", url, body=b"hi", timeout=PATIENCE, retries=retries)
+    response = urllib3.PoolManager().request("POST", url, body=b"hi", timeout=patience(url), retries=retries)
     seen.append(response.data)
     return response.status
 
@@ -92,7 +108,7 @@ def by_urllib3(url, seen):
 async def by_aiohttp(url, seen):
     import aiohttp
 
-    session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_read=PATIENCE))
+    session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_read=patience(url)))
     async with session, session.post(url, data=b"hi") as response:
         async for piece in response.content.iter_any():
             seen.append(piece)

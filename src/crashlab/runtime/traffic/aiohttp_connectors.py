@@ -26,6 +26,8 @@ _finishing: set[asyncio.Task[None]] = set()
 def hook(module: ModuleType) -> None:
     connector, response = part(module, "BaseConnector"), part(module, "ClientResponse")
     reader = part(sys.modules["aiohttp.streams"], "StreamReader")
+    protocol = part(sys.modules["aiohttp.client_proto"], "ResponseHandler")
+    original_prepare = expect(protocol, "set_response_params", "self")
     original_connect = expect(connector, "connect", "self", "req")
     original_start = expect(response, "start", "self", "connection")
     original_fail = expect(reader, "set_exception", "self", "exc")
@@ -45,6 +47,12 @@ def hook(module: ModuleType) -> None:
         # The same task goes on to start(). A proxy's reply to CONNECT has been through there already.
         _sending.set((exchange, answer))
         return connection
+
+    def set_response_params(self: Any, **options: Any) -> Any:
+        exchange, _ = _sending.get((None, None))
+        if exchange:
+            exchange.decompressed = options.get("auto_decompress", True)
+        return original_prepare(self, **options)
 
     async def start(self: Any, connection: Any) -> Any:
         exchange, answer = _sending.get((None, None))
@@ -75,6 +83,7 @@ def hook(module: ModuleType) -> None:
         return original_close(self)
 
     replace(connector, "connect", connect)
+    replace(protocol, "set_response_params", set_response_params)
     replace(response, "start", start)
     replace(response, "_notify_content", _notify_content)
     replace(reader, "set_exception", set_exception)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 _MOST_BYTES = 64 * 2**20
 
@@ -48,7 +49,23 @@ def _decompressor(coding: str, start: bytes) -> Callable[[bytes], bytes]:
     if coding == "br" and (brotli := loaded("brotli") or loaded("brotlicffi")):
         return brotli.Decompressor().process  # type: ignore[no-any-return]
     if coding == "zstd" and (zstd := loaded("compression.zstd") or loaded("backports.zstd")):
-        return zstd.ZstdDecompressor().decompress  # type: ignore[no-any-return]
+        return _frame_by_frame(zstd.ZstdDecompressor)
     if coding == "zstd" and (zstandard := loaded("zstandard")):
-        return zstandard.ZstdDecompressor().decompressobj().decompress  # type: ignore[no-any-return]
+        return _frame_by_frame(zstandard.ZstdDecompressor().decompressobj)
     raise LookupError(coding)
+
+
+def _frame_by_frame(new: Callable[[], Any]) -> Callable[[bytes], bytes]:
+    """A zstd body may have many frames, and a decompressor reads only one."""
+    frame = new()
+
+    def decompress(piece: bytes) -> bytes:
+        nonlocal frame
+        parts = []
+        while piece:
+            frame = new() if frame.eof else frame
+            parts.append(frame.decompress(piece))
+            piece = frame.unused_data
+        return b"".join(parts)
+
+    return decompress

@@ -28,6 +28,8 @@ class Exchange:
     """The body was longer than any listener would keep."""
     chunked = False
     """The kept bytes still have the framing of `Transfer-Encoding: chunked`."""
+    decompressed = False
+    """The client undid `Content-Encoding` before the bytes were kept."""
 
     def __init__(self, client: str, method: str, url: str, headers: Headers, body: object) -> None:
         self.client = client
@@ -61,11 +63,10 @@ class Exchange:
         pieces = unframed(b"".join(self._pieces)) if self.chunked else list(self._pieces)
         outdated = {"content-length", "transfer-encoding", "content-encoding"}
         try:
-            pieces = decoded(pieces, self.header("content-encoding"))
+            pieces = pieces if self.decompressed else decoded(pieces, self.header("content-encoding"))
         except ValueError:
-            # aiohttp has already decompressed it. Any other client fails on it, and should again.
-            if self.client != "aiohttp":
-                outdated.remove("content-encoding")
+            # The client fails on it too, and should again.
+            outdated.remove("content-encoding")
         return [(name, value) for name, value in self.headers if name.lower() not in outdated], pieces
 
     def body(self) -> bytes:
