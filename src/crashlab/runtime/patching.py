@@ -48,6 +48,10 @@ def replace(owner: Any, name: str, hook: Function) -> None:
 def when_imported(name: str, hook: Callable[[ModuleType], None]) -> None:
     """Call `hook` with a module once it is loaded, which may be now."""
     if (module := sys.modules.get(name)) is not None:
+        # Another thread, such as the sender, may be halfway through it. An import waits for that thread.
+        if getattr(getattr(module, "__spec__", None), "_initializing", False):
+            with Shield(f"waiting for {name}"):
+                __import__(name)
         _apply(hook, module)
         return
     _waiting.setdefault(name, []).append(hook)
