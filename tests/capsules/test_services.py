@@ -55,6 +55,15 @@ def test_one_graph_run_of_a_worker_is_captured(project, model, tmp_path):
     assert replayed.same_crash, replayed.stderr
 
 
+def test_a_graph_run_is_replayed_without_its_postgresql(project, model, postgres_url, tmp_path):
+    variables = {**model.variables, "CRASHLAB_DATA": tmp_path, "DATABASE": postgres_url}
+    subprocess.run([PYTHON, "remembering.py"], cwd=project, env=variables, check=True)
+    capsule, _ = only_capsule(tmp_path)
+    replayed = replay(capsule, project, PYTHON)
+    assert (replayed.status, replayed.same_crash, replayed.stopped) == (1, True, ()), replayed.stderr
+    assert "('from ann / noted / boom', {'text': 'from ann'}, 'AIMessage')" in replayed.stderr
+
+
 def test_a_flask_request_is_captured_with_what_its_threads_asked(project, model, tmp_path):
     variables = {**model.variables, "CRASHLAB_DATA": tmp_path}
     subprocess.run([PYTHON, "web.py"], cwd=project, env=variables, check=True)

@@ -13,6 +13,7 @@ from typing import Any
 from ..log import Shield
 from ..patching import Function, replace, when_imported
 from .frozen import Freezer, thaw
+from .postgres import Ready, connect_late, do_nothing
 from .tapes import ENTRY_BYTES, Document, note, running
 
 _SAVER_READS = ("get_tuple", "get_delta_channel_history")
@@ -100,6 +101,7 @@ def _own_part(read: str, found: Any) -> Any:
 
 def replay(memories: list[Document]) -> None:
     recorded = {memory["key"]: memory["value"] for memory in memories}
+    connect_late()
     _for_each_class(
         partial(_stand_in, recorded, "langgraph.checkpoint.memory.MemorySaver", _SAVER_READS, _SAVER_OTHERS),
         partial(_stand_in, recorded, "langgraph.store.memory.InMemoryStore", _STORE_READS, _STORE_OTHERS),
@@ -136,7 +138,7 @@ def _stand_in(
         for name in {action, f"a{action}"} & vars(kind).keys():
             replace(kind, name, hook(name, action))
     if "setup" in vars(kind):
-        kind.setup = _ready if iscoroutinefunction(kind.setup) else lambda self: None
+        kind.setup = do_nothing
     if "from_conn_string" in vars(kind):
         kind.from_conn_string = classmethod(
             lambda cls, *args, **kwargs: _Opened(type(_in_memory(memory_class)))
@@ -166,22 +168,11 @@ async def _ready(value: Any) -> Any:
     return value
 
 
-class _Opened:
-    """What `from_conn_string` gives in a replay, for `with` and `async with` alike."""
+class _Opened(Ready):
+    """What `from_conn_string` gives in a replay."""
 
     def __init__(self, kind: type) -> None:
-        self._memory = kind()
+        self._memory = type(kind.__name__, (kind,), {"setup": do_nothing})()
 
     def __enter__(self) -> Any:
-        self._memory.setup = lambda: None
         return self._memory
-
-    async def __aenter__(self) -> Any:
-        self._memory.setup = partial(_ready, None)
-        return self._memory
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
-    async def __aexit__(self, *_: object) -> None:
-        pass

@@ -13,6 +13,7 @@ from .frozen import thaw
 from .playback import Playback
 from .replies import pieces_of
 from .tapes import Document
+from .units import MAIN_ALIAS
 
 _SERVER_ERROR = 500
 
@@ -67,7 +68,7 @@ def _main(arguments: list[str]) -> Any:
         spec: Any = util.spec_from_file_location("crashlab_main", arguments[0])
         module = sys.modules[spec.name] = util.module_from_spec(spec)
         spec.loader.exec_module(module)
-    sys.modules["__main__"] = module
+    sys.modules["__main__"] = sys.modules[MAIN_ALIAS] = module
     return module
 
 

@@ -19,6 +19,8 @@ from .tapes import Document, Unit, new_unit, open_unit, unit
 
 FAILED_UNIT = "_crashlab_unit"
 """Set on the error that ends a graph run, which may be reported much further out."""
+MAIN_ALIAS = "__mp_main__"
+"""What multiprocessing also calls `__main__`."""
 
 _OF_A_REQUEST = ("method", "scheme", "path", "root_path")
 _OF_A_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags", "metadata", "run_name")
@@ -148,9 +150,10 @@ def _hook_graphs(module: ModuleType) -> None:
     def stream(self: Any, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
         steps = original(self, input, config, **options)
         mine = _graph_unit(self, input, config, options, is_async=False)
+        current = _Current(mine)
         try:
             while True:
-                with _Current(mine):
+                with current:
                     step = next(steps, steps)
                 if step is steps:
                     return
@@ -163,9 +166,10 @@ def _hook_graphs(module: ModuleType) -> None:
     async def astream(self: Any, input: Any, config: Any = None, **options: Any) -> AsyncIterator[Any]:
         steps = original_async(self, input, config, **options)
         mine = _graph_unit(self, input, config, options, is_async=True)
+        current = _Current(mine)
         try:
             while True:
-                with _Current(mine):
+                with current:
                     step = await anext(steps, steps)
                 if step is steps:
                     return
@@ -189,8 +193,10 @@ class _Current:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._mine:
-            with suppress(ValueError):
+            try:  # noqa: SIM105  # This runs at every step.
                 unit.reset(self._token)
+            except ValueError:
+                pass
             if isinstance(error, Exception):
                 vars(error)[FAILED_UNIT] = _Unpicklable([self._mine])
 
@@ -255,7 +261,8 @@ def _hook_maker(owner: Any, name: str) -> None:
                 function = frame.f_globals.get(frame.f_code.co_name)
                 is_global = getattr(function, "__code__", None) is frame.f_code
                 if is_global and frame.f_code.co_argcount == len(function.__defaults__ or ()):  # type: ignore[union-attr]
-                    way = {"module": module_of(frame), "path": [frame.f_code.co_name], "call": True}
+                    module = module_of(frame).replace(MAIN_ALIAS, "__main__")
+                    way = {"module": module, "path": [frame.f_code.co_name], "call": True}
                     _makers[self if made is None else made] = way
         return made
 
@@ -266,6 +273,7 @@ def users_modules() -> dict[str, ModuleType]:
     files = {
         name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()
     }
+    files.pop(MAIN_ALIAS, None)
     return {
         name: sys.modules[name] for name, file in files.items() if isinstance(file, str) and is_users(file)
     }
