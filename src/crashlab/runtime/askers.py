@@ -12,6 +12,9 @@ Asker = tuple[CodeType, int, int]
 """A function of the app's, its running line, and the id of its frame."""
 
 _MOST = 4
+_HANDOFFS = f"{__package__}.handoffs"
+# The walk is made for each task and request, and nearly all frames are in these files.
+_libraries: set[str] = set()
 
 
 def askers(frame: FrameType | None) -> tuple[Asker, ...]:
@@ -21,13 +24,20 @@ def askers(frame: FrameType | None) -> tuple[Asker, ...]:
     task: Any = asyncio.current_task(loop) if asyncio and loop else None
     top = task and getattr(task.get_coro(), "cr_frame", None)
     found: list[Asker] = []
-    inherited = getattr(task, "_crashlab_askers", ())
-    while frame is not None and len(found) < _MOST:
-        code = frame.f_code
-        if is_users(code.co_filename):
-            found.append((code, frame.f_lineno, id(frame)))
-        elif code.co_name == "_run_job" and frame.f_globals.get("__package__") == __package__:
-            inherited = frame.f_locals["handoff"].askers
+    inherited: tuple[Asker, ...] = getattr(task, "_crashlab_askers", ())
+    while frame is not None:
+        if frame.f_code.co_filename not in _libraries:
+            code = frame.f_code
+            if is_users(code.co_filename):
+                found.append((code, frame.f_lineno, id(frame)))
+                if len(found) == _MOST:
+                    break
+            elif frame.f_globals.get("__name__") != _HANDOFFS:
+                _libraries.add(code.co_filename)
+            elif code.co_name == "_run_job":
+                inherited = frame.f_locals["handoff"].askers
+                break
+        if frame is top:
             break
-        frame = None if frame is top else frame.f_back
-    return (*found, *inherited)[:_MOST]
+        frame = frame.f_back
+    return (*found, *inherited)[:_MOST] if found else inherited

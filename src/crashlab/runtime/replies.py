@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import deque
+from operator import attrgetter
 from typing import ClassVar
 
 from . import traffic
@@ -37,7 +38,7 @@ class Kept:
         if len(sent) > 2 * _REQUEST_END:
             slim.request_body = sent[:_REQUEST_END] + sent[-_REQUEST_END:]
         self.exchange, self.size = slim, exchange.kept_bytes
-        excess = sum([each.size for each in Log.recent.copy()]) - _MOST_BYTES
+        excess = sum(map(attrgetter("size"), Log.recent.copy())) - _MOST_BYTES
         while excess > 0 and Log.recent:
             excess -= Log.recent.popleft().size
 

@@ -52,9 +52,13 @@ class _Redirect:
         setattr(module, name, self)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        caller = sys._getframe().f_back
+        # Event loops and HTTP clients come here dozens of times a step, and `f_back` would build two frames.
+        try:
+            caller = sys._getframe(1)
+        except ValueError:
+            caller = None
         if caller is None or not is_users(caller.f_code.co_filename):
-            return self._real(*args, **kwargs)
+            return self._real(*args, **kwargs) if args or kwargs else self._real()
         return self._for_the_app(_site(caller), *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:

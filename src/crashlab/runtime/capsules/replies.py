@@ -19,29 +19,47 @@ _TELEMETRY_MODULES = (
 )
 _TELEMETRY_PATHS = ("/runs/multipart", "/runs/batch")
 _ERROR_HOMES = ("builtins", "socket", "ssl", "http", "asyncio", "httpcore", "httpcore2", "urllib3", "aiohttp")
+_other_libraries: set[str] = set()
 
 
 def is_telemetry(exchange: Exchange) -> bool:
+    return _asking_frames(exchange) is None
+
+
+def _asking_frames(exchange: Exchange) -> list[FrameType] | None:
+    """The app's own frames, or None for telemetry. In one walk, since it is made for every request."""
     if exchange.url.endswith(_TELEMETRY_PATHS):
-        return True
-    return any(module_of(frame).startswith(_TELEMETRY_MODULES) for frame in callers(sys._getframe(1)))
+        return None
+    found = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if (file := frame.f_code.co_filename) not in _other_libraries:
+            if module_of(frame).startswith(_TELEMETRY_MODULES):
+                return None
+            if is_users(file):
+                found.append(frame)
+            else:
+                _other_libraries.add(file)
+        frame = frame.f_back
+    return found
 
 
 def users_frames() -> list[FrameType]:
     return [frame for frame in callers(sys._getframe(1)) if is_users(frame.f_code.co_filename)]
 
 
-def users_places() -> list[Place]:
+def users_places(frames: list[FrameType] | None = None) -> list[Place]:
     """The app's own lines that are running here, outermost first."""
-    return [place_of(frame) for frame in reversed(users_frames()[:_MOST_PLACES])]
+    frames = users_frames() if frames is None else frames
+    return [place_of(frame) for frame in reversed(frames[:_MOST_PLACES])]
 
 
 def record(exchange: Exchange, tapes: list[Tape] | None = None) -> None:
     tapes = running() if tapes is None else tapes
-    if not tapes or is_telemetry(exchange):
+    if not tapes or (frames := _asking_frames(exchange)) is None:
         return
-    places = users_places()
-    entry = Entry("replies", lambda: describe(exchange, places), of_import=_is_importing())
+    places = users_places(frames)
+    entry = Entry("replies", lambda: describe(exchange, places), of_import=_is_importing(frames))
     exchange.keep(max(tape.room for tape in tapes))
     for tape in tapes:
         tape.begin(entry, len(exchange.request_body or b""))
@@ -53,8 +71,7 @@ def record(exchange: Exchange, tapes: list[Tape] | None = None) -> None:
     exchange.on_end(finish)
 
 
-def _is_importing() -> bool:
-    frames = users_frames()
+def _is_importing(frames: list[FrameType]) -> bool:
     top_level = [frame for frame in frames if frame.f_code.co_name == "<module>"]
     return any(module_of(frame) != "__main__" or frame is frames[0] for frame in top_level)
 

@@ -49,12 +49,12 @@ def _reply(generation: Any) -> Reply:
     fields = vars(getattr(generation, "message", generation))
     content, extras = fields.get("content", fields.get("text")), fields.get("additional_kwargs") or {}
     about = {**(generation.generation_info or {}), **(fields.get("response_metadata") or {})}
-    reasons = [about.get(name) for name in _STOP_REASONS]
-    reasons.append((about.get("incomplete_details") or {}).get("reason"))
-    reason = next(filter(None, reasons), None)
+    reason = next(filter(None, map(about.get, _STOP_REASONS)), None)
+    reason = reason or (about.get("incomplete_details") or {}).get("reason") or None
     usage = fields.get("usage_metadata") or {}
-    blocks = content if isinstance(content, list) else ()
-    refuses = any(isinstance(block, dict) and block.get("type") == "refusal" for block in blocks)
+    refuses = isinstance(content, list) and any(
+        isinstance(block, dict) and block.get("type") == "refusal" for block in content
+    )
     text = text_of(content)
     # A call whose arguments are not JSON is not an empty reply, but one that was cut off in them is cut.
     if fields.get("invalid_tool_calls") or extras.get("audio") or extras.get("parsed"):

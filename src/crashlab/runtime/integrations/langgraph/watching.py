@@ -51,11 +51,14 @@ class _Graph:
         self.run.ledger.turn += 1
         if self._nodes:
             self._compare_state(loop)
-        tasks = list(loop.tasks.values())
-        self.run.ledger.is_parallel = len(tasks) > 1
-        self._tasks = [id(task) for task in tasks]
-        _owners.update(dict.fromkeys(self._tasks, self))
-        self._nodes = tuple({task.name: None for task in tasks})
+        self.run.ledger.is_parallel = len(loop.tasks) > 1
+        self._tasks = []
+        nodes: dict[str, None] = {}
+        for task in loop.tasks.values():
+            self._tasks.append(id(task))
+            _owners[id(task)] = self
+            nodes[task.name] = None
+        self._nodes = tuple(nodes)
 
     def forget_tasks(self) -> None:
         for task in self._tasks:
@@ -69,7 +72,7 @@ class _Graph:
         laps = self._laps[self._nodes] = self._laps.get(self._nodes, 0) + 1
         digest = _digest(loop) if laps > 1 else None
         if digest is not None:
-            digest = hash((self._nodes, digest, *(task.name for task in loop.tasks.values())))
+            digest = hash((self._nodes, digest, *[task.name for task in loop.tasks.values()]))
         ledger.steps.add(self.subject(self._nodes[0]), digest, ledger.turn, time.monotonic())
         # Without a model in it, a graph that goes round and round may be waiting for the world to change.
         if (found := ledger.steps.loop(ended=False)) and found.details["replies"]:
