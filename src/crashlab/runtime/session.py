@@ -49,17 +49,19 @@ def start(dsn: str | None, *, values: bool, heartbeat: float | None, capture: bo
         _Session.values = values or (_Session.values and _Session.launcher is not None)
         dsn = (dsn or os.environ.get("CRASHLAB_DSN") or "").strip() or None
         first = not _destinations()
+        # Before the sender's thread starts, since that imports modules which are to be hooked.
+        with Shield("starting"):
+            if first:
+                _watch()
+            if capture:
+                from .capsules.capture import start as start_capture
+
+                start_capture()
         # A library that calls init() after the app did must not cut the app off from its server.
         if first or dsn not in (None, _Session.dsn):
             previous, _Session.chosen, _Session.dsn = _Session.chosen, _destination(dsn, heartbeat), dsn
             if previous is not None:
                 previous.close()
-        if first:
-            _watch()
-        if capture:
-            from .capsules.capture import start as start_capture
-
-            start_capture()
 
 
 def stay_local() -> None:
