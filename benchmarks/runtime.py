@@ -126,7 +126,8 @@ def live_long(runs, steps, key):
         "count", lambda state: {"seen": [state["seen"][0] + 1], key: random.random()}
     )
     builder.add_edge(START, "count")
-    builder.add_conditional_edges("count", lambda state: END if state["seen"][0] == steps else "count")
+    if steps > 1:
+        builder.add_conditional_edges("count", lambda state: END if state["seen"][0] == steps else "count")
     saver = InMemorySaver()
     saving, plain = builder.compile(checkpointer=saver), builder.compile()
     for run in range(1, runs + 1):

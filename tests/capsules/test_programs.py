@@ -66,6 +66,12 @@ def test_a_capsule_is_private_and_holds_no_credentials(steered, model):
     assert open_capsule(file).variables["FROM_FILE"] == "file"
 
 
+def test_a_missing_reply_that_is_taken_for_a_result_is_no_crash(short, project):
+    gathering = "try:\n    ask('more')\nexcept BaseException as result:\n    result.generations"
+    replayed = replay_edited(short, project, "print(int(answer))", gathering)
+    assert (replayed.status, replayed.crashes, replayed.outran_the_capsule) == (3, (), True), replayed.stderr
+
+
 def test_a_run_that_passes_leaves_no_capsule(project, model):
     file, ran = capture(project, model, "passes", "asking.py")
     assert (ran.returncode, file.exists()) == (0, False)

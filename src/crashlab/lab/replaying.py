@@ -151,10 +151,11 @@ class Replaying:
             raise InputError(json.loads(line)["reason"], "`crashlab diagnose` reads the capsule as it is.")
         missed = tuple(msgspec.convert(json.loads(line), Missed) for line in told("missed"))
         events = shown(self.events.read_text(encoding="utf-8", errors="replace"))
+        crashes = read_program(io.BytesIO(events.encode())).crashes
         return Replayed(
             self._capsule,
             NO_REPLY_STATUS if missed else status,
-            read_program(io.BytesIO(events.encode())).crashes,
+            tuple(crash for crash in crashes if not (missed and _is_of_a_miss(crash))),
             frozenset(map(int, claimed("reply"))),
             missed,
             frozenset(claimed("variable")),
@@ -214,3 +215,11 @@ def download_caches() -> dict[str, str]:
     }
     folders = {name: os.environ.get(name) or str(folder) for name, folder in usual.items()}
     return {name: folder for name, folder in folders.items() if os.access(folder, os.R_OK)}
+
+
+def _is_of_a_miss(crash: Crash) -> bool:
+    """Code that gathers errors, as LangChain's async models do, takes the signal of a miss for the reply.
+
+    What then fails is the replay's doing, and no crash of the program's.
+    """
+    return any("'NoReply' object" in raised.message for raised in crash.exceptions)
