@@ -18,7 +18,7 @@ def batches(monkeypatch):
 
     def write(_, shipments):
         sizes.append(len(shipments))
-        return [Receipt(0, ())] * len(shipments)
+        return [Receipt(0, 0, ())] * len(shipments)
 
     monkeypatch.setattr(Writer, "_write", write)
     return sizes

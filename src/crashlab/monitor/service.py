@@ -30,6 +30,7 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
     """Take events, show the dashboard and run jobs, until a signal ends it."""
     import uvicorn
 
+    from .ingest import SWEEP_SECONDS, Writer
     from .watching import Watching
     from .web import create_app
 
@@ -42,12 +43,14 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
         jobs = Jobs(database, destinations)
         runner = Runner(jobs, "server")
         signed = [watching.attach(jobs, runner, settings.watch_interval)] if watching else []
-        app = create_app(jobs, runner.catalog, settings, configured, signed)
+        writer = Writer(jobs, settings)
+        app = create_app(jobs, writer, runner.catalog, settings, configured, signed)
         with database.write() as connection:
             share(connection, "address", address)
             share(connection, "retention-days", settings.retention_days)
             share(connection, "releases", settings.releases)
         with runner.running(lambda: rules.keep_in_force(jobs, runner)):
+            runner.repeat_here(SWEEP_SECONDS, writer.sweep)
             config = uvicorn.Config(
                 app,
                 log_config=None,

@@ -34,7 +34,7 @@ _RELEASE = re.compile(r"\d+\.\d+(?:\.\d+)?")
 # No fingerprint depends on these, and every LangGraph traceback has one in its note on the task.
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _HEX_IDS = {"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"}
-_TRACE_ID_BYTES = 16
+TRACE_ID_BYTES = 16
 _TAGS = {
     "service.name": "service",
     "service.version": "release",
@@ -203,7 +203,7 @@ def _exception(
             raised_at = ""
     elif not kind:
         kind = re.split(r"[:\s]", error, maxsplit=1)[0]
-    if len(trace) == _TRACE_ID_BYTES and any(trace):
+    if len(trace) == TRACE_ID_BYTES and any(trace):
         # Each span that an exception unwinds through records it again, and a log line often follows.
         # Receipts of this digest are stored, so its parts keep their form from release to release.
         printed_kind, _, printed_message = error.partition(": ")

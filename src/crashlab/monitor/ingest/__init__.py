@@ -2,6 +2,6 @@
 
 from .intake import Intake
 from .limits import read_body
-from .writer import Writer
+from .writer import SWEEP_SECONDS, Writer
 
-__all__ = ["Intake", "Writer", "read_body"]
+__all__ = ["SWEEP_SECONDS", "Intake", "Writer", "read_body"]

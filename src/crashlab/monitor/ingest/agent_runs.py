@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -11,7 +11,7 @@ from crashlab.frameworks.recordings import read_recording
 from crashlab.readers.spans import Verdict
 from crashlab.runtime import EVENT_VERSION
 
-from .events import Event, Occurrence, RunCount, evidence_rank
+from .events import Event, Occurrence, RunCount, evidence_rank, our_time
 
 _Count = Annotated[int, Meta(ge=0, le=10**8)]
 
@@ -29,8 +29,7 @@ def from_counts(runs: CountedRuns | None, at: float, environment: str) -> list[E
     return [RunCount(f"{runs.id}/{at_row}", at, environment, *row) for at_row, row in enumerate(runs.agents)]
 
 
-def from_verdicts(verdicts: Sequence[Verdict], when: Callable[[float], float]) -> Iterator[Event]:
-    """`when` turns the app's time into ours."""
+def from_verdicts(verdicts: Sequence[Verdict]) -> Iterator[Event]:
     by_agent: dict[tuple[str, str], list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         by_agent[verdict.tags.get("environment", ""), verdict.agent].append(verdict)
@@ -38,15 +37,15 @@ def from_verdicts(verdicts: Sequence[Verdict], when: Callable[[float], float]) -
             crash = read_recording({"version": EVENT_VERSION, **failure.fields()})
             yield Occurrence(
                 id=f"{verdict.id}/{crash.fingerprint}",
-                at=when(verdict.at),
+                at=our_time(verdict.at),
                 route="otlp",
                 fingerprint=crash.fingerprint,
                 rank=evidence_rank(python=False, packages=False),
                 tags=verdict.tags,
                 crash=lambda crash=crash: crash,  # type: ignore[misc]
             )
-    # One row, and one receipt, for all of a request's runs: an exporter resends a request whole.
+    # One row, and one receipt, for all of a request's runs.
     for (environment, agent), runs in by_agent.items():
         identity = hashlib.sha256("".join(run.id for run in runs).encode()).hexdigest()
         failed = sum(run.failed for run in runs)
-        yield RunCount(identity, when(runs[-1].at), environment, agent, len(runs) - failed, failed)
+        yield RunCount(identity, our_time(runs[-1].at), environment, agent, len(runs) - failed, failed)

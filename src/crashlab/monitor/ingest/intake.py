@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import re
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -18,13 +17,12 @@ from starlette.routing import Route
 
 from crashlab.model import InputError, cleaned
 from crashlab.readers.otlp import Signal
-from crashlab.readers.spans import Traces
 
 from ..store import access
 from ..store.access import Grant
 from ..store.database import OUTAGES, Database
 from . import otlp_replies, protocols
-from .events import Event, Receipt, Shipment
+from .events import Event, Receipt, Shipment, TracePart
 from .limits import BODY_BYTES, OTLP_BODY_BYTES, RateLimit, decompress, read_body
 from .writer import Writer
 
@@ -36,6 +34,9 @@ _UNWANTED = {
 }
 # Parsing holds the GIL, so more threads add no speed. A second one lets small events pass a big one.
 _PARSERS = 2
+_Contents = tuple[list[Event], dict[bytes, TracePart]]
+_Reader = Callable[[bytes, int], _Contents]
+"""Takes a body, and the id of its project."""
 
 
 class Intake:
@@ -50,8 +51,6 @@ class Intake:
         self._parsers = ThreadPoolExecutor(_PARSERS, "crashlab-parser")
         # Safe to keep: the writer checks each key again, in the transaction that stores its events.
         self._keys: dict[str, Grant] = {}
-        # By key, which is known to be valid by the time that a body is read.
-        self._traces: defaultdict[str, Traces] = defaultdict(Traces)
         self._events = Counter("crashlab_events", "Events taken in.", ["route", "outcome"], registry=metrics)
         self._refusals = Counter(
             "crashlab_refused_requests", "Ingest requests refused.", ["route", "status"], registry=metrics
@@ -73,13 +72,13 @@ class Intake:
         return [Route(path, endpoint, methods=["POST"]) for path, endpoint in endpoints.items()]
 
     async def _envelope(self, request: Request) -> Response:
-        return _sentry_reply((await self._take(request, "sentry", protocols.from_envelope))[0])
+        return _sentry_reply((await self._take(request, "sentry", _plain(protocols.from_envelope)))[0])
 
     async def _store(self, request: Request) -> Response:
-        return _sentry_reply((await self._take(request, "sentry", protocols.from_sentry_event))[0])
+        return _sentry_reply((await self._take(request, "sentry", _plain(protocols.from_sentry_event)))[0])
 
     async def _runtime(self, request: Request) -> Response:
-        _, receipt = await self._take(request, "crashlab", protocols.from_runtime)
+        _, receipt = await self._take(request, "crashlab", _plain(protocols.from_runtime))
         return JSONResponse({"guards": receipt.guards})
 
     async def _otlp(self, signal: Signal | None, request: Request) -> Response:
@@ -87,16 +86,15 @@ class Intake:
         as_json = media_type == "application/json"
         surplus = 0
 
-        def read(body: bytes) -> list[Event]:
+        def read(body: bytes, project_id: int) -> _Contents:
             nonlocal surplus
             if not as_json and media_type not in (otlp_replies.PROTOBUF, "application/protobuf"):
                 raise HTTPException(415, f"Content-Type must be {otlp_replies.PROTOBUF} or application/json.")
             if signal is None:
-                return []
-            events, surplus = protocols.from_otlp(
-                body, signal, as_json, self._traces[_presented_key(request)]
-            )
-            return events
+                return [], {}
+            awaits_roots = project_id in self._writer.tracing
+            events, traces, surplus = protocols.from_otlp(body, signal, as_json, awaits_roots)
+            return events, traces
 
         try:
             await self._take(request, "otlp", read, OTLP_BODY_BYTES)
@@ -105,7 +103,7 @@ class Intake:
         return otlp_replies.success(signal, surplus, as_json)
 
     async def _take(
-        self, request: Request, route: str, read: Callable[[bytes], list[Event]], limit: int = BODY_BYTES
+        self, request: Request, route: str, read: _Reader, limit: int = BODY_BYTES
     ) -> tuple[list[Event], Receipt]:
         try:
             with self._seconds.labels(route).time():
@@ -114,12 +112,10 @@ class Intake:
             self._refusals.labels(route, refusal.status_code).inc()
             raise
         self._events.labels(route, "counted").inc(receipt.fresh)
-        self._events.labels(route, "resent").inc(len(events) - receipt.fresh)
+        self._events.labels(route, "resent").inc(receipt.total - receipt.fresh)
         return events, receipt
 
-    async def _commit(
-        self, request: Request, read: Callable[[bytes], list[Event]], limit: int
-    ) -> tuple[list[Event], Receipt]:
+    async def _commit(self, request: Request, read: _Reader, limit: int) -> tuple[list[Event], Receipt]:
         try:
             secret = _presented_key(request)
             key = self._keys.get(secret) or await run_in_threadpool(self._look_up, secret)
@@ -129,14 +125,14 @@ class Intake:
             self._rate.admit(project_id)
             body, encoding = await read_body(request, limit), request.headers.get("content-encoding", "")
             with self._writer.expecting():
-                events = await asyncio.get_running_loop().run_in_executor(
-                    self._parsers, lambda: read(decompress(body, encoding, limit))
+                events, traces = await asyncio.get_running_loop().run_in_executor(
+                    self._parsers, lambda: read(decompress(body, encoding, limit), project_id)
                 )
             # A request with no event is free, or a healthy app's spans would use up the room for its crashes.
             self._rate.charge(project_id, len(events) - 1)
-            if not events:
-                return [], Receipt(0, ())
-            receipt = await self._writer.commit(Shipment(key, project_id, events))
+            if not events and not traces:
+                return [], Receipt(0, 0, ())
+            receipt = await self._writer.commit(Shipment(key, project_id, events, traces))
         except InputError as error:
             raise HTTPException(400, cleaned(str(error))) from error
         except OUTAGES as error:
@@ -144,6 +140,8 @@ class Intake:
         if receipt is None:
             self._keys.pop(secret, None)
             raise _unknown_key()
+        if receipt.total > len(events):
+            self._rate.charge(project_id, receipt.total - len(events))
         return events, receipt
 
     def _look_up(self, secret: str) -> Grant:
@@ -153,6 +151,10 @@ class Intake:
             raise _unknown_key()
         self._keys[secret] = key
         return key
+
+
+def _plain(read: Callable[[bytes], list[Event]]) -> _Reader:
+    return lambda body, _: (read(body), {})
 
 
 def _presented_key(request: Request) -> str:

@@ -2,12 +2,13 @@
 
 import time
 import uuid
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from crashlab.frameworks.recordings import read_recording
 from crashlab.model import InputError, cleaned
@@ -15,11 +16,10 @@ from crashlab.readers import otlp, sentry
 from crashlab.readers.fingerprint import is_runaway
 from crashlab.readers.recording.event import environment_of, parse, variant_of
 from crashlab.readers.recording.shapes import with_shapes
-from crashlab.readers.spans import Traces
+from crashlab.readers.spans import Piece, take_pieces, tells_of_agents
 
-from ..store.schema import DAY
-from .agent_runs import CountedRuns, from_counts, from_verdicts
-from .events import Event, GuardAction, Heartbeat, Occurrence, evidence_rank
+from .agent_runs import CountedRuns, from_counts
+from .events import Event, GuardAction, Heartbeat, Held, Occurrence, TracePart, evidence_rank, our_time
 from .limits import EVENTS_IN_REQUEST, check_count, check_nesting
 
 _RUNTIME_VERSION = 1
@@ -66,22 +66,50 @@ def from_sentry_event(payload: bytes, header: sentry.EnvelopeHeader | None = Non
         return []
     return [
         _occurrence(
-            event, event.likeness, "sentry", _when(event.at, event.sent_at), packages=event.has_packages
+            event, event.likeness, "sentry", our_time(event.at, event.sent_at), packages=event.has_packages
         )
     ]
 
 
-def from_otlp(body: bytes, signal: otlp.Signal, as_json: bool, traces: Traces) -> tuple[list[Event], int]:
-    """The events, and how many more there were than a request may hold."""
+def from_otlp(
+    body: bytes, signal: otlp.Signal, as_json: bool, awaits_roots: bool
+) -> tuple[list[Event], dict[bytes, TracePart], int]:
+    """The crashes, the parts of traces, and how many more exceptions there were than a request may hold.
+
+    `awaits_roots` says that spans which are no agent's may end a trace of an earlier request.
+    """
     if as_json:
         check_nesting(body)
     data = otlp.parse_export(body, signal, as_json=as_json)
-    verdicts = traces.take(data, body)
+    has_runs = awaits_roots or tells_of_agents(body)
+    pieces = take_pieces(data) if has_runs and isinstance(data, TracesData) else []
     found = otlp.exceptions_in(data)
     events: list[Event] = []
     for one in found[:EVENTS_IN_REQUEST]:
-        events.append(_occurrence(one, one.likeness, "otlp", _when(one.at), packages=False))
-    return [*events, *from_verdicts(verdicts, _when)], len(found) - len(events)
+        events.append(_occurrence(one, one.likeness, "otlp", our_time(one.at), packages=False))
+    room, surplus = EVENTS_IN_REQUEST - len(events), len(found) - len(events)
+    for piece in pieces:
+        for undecided in piece.undecided.values():
+            surplus += len(undecided[room:])
+            del undecided[room:]
+            room -= len(undecided)
+    return events, {piece.trace_id: _part(piece) for piece in pieces}, surplus
+
+
+def _part(piece: Piece) -> TracePart:
+    held = {span_id: list(map(_held, found)) for span_id, found in piece.undecided.items()}
+    return TracePart(piece.steps, held, _without_secrets(tuple(piece.tags.items())))
+
+
+def _held(found: otlp.OtlpException) -> Held:
+    rank = evidence_rank(python=bool(found.python), packages=False)
+    tags = _without_secrets(tuple(found.tags.items()))
+    return Held(found.id, our_time(found.at), rank, tags, found.crash(), found.variant)
+
+
+@lru_cache(maxsize=64)
+def _without_secrets(tags: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    return {name: cleaned(value)[:200] for name, value in tags}
 
 
 def from_runtime(body: bytes) -> list[Event]:
@@ -130,15 +158,6 @@ def from_runtime(body: bytes) -> list[Event]:
             variant=variant_of(parse(document)) if is_runaway(crash.exception.type) else "",
         )
     ]
-
-
-def _when(at: float, sent_at: float = 0) -> float:
-    """The time of a crash by our clock, from its times by the app's."""
-    now = time.time()
-    if at and sent_at:
-        return now - max(sent_at - at, 0)
-    # A collector's queue can hold a crash until after its fix. Far beyond that, the app's clock is wrong.
-    return at if now - DAY < at < now else now
 
 
 def _occurrence(

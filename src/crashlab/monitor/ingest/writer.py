@@ -8,30 +8,40 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import accumulate
+from typing import Any
 
 import sqlalchemy as sa
 from starlette.exceptions import HTTPException
 
-from ..jobs import Jobs
+from crashlab.runtime.silent.ledger import ToolHistory
+
+from ..jobs import Jobs, Transaction
 from ..settings import Settings
 from ..store import access, projects, runs, schema
 from ..store.database import OUTAGES, upsert
 from .deployments import Noted, note_deployments
 from .events import Event, GuardAction, Heartbeat, Occurrence, Receipt, RunCount, Shipment
+from .open_traces import OpenTraces, overdue, projects_with_traces
 from .tally import Tally
 
+SWEEP_SECONDS = 10
 _BATCH_EVENTS = 500
 _WAITING = 2000
 _REMEMBERED = 10_000
 _PATIENCE_SECONDS = 15
 _GATHER_SECONDS = 0.01
 _Pending = tuple[Shipment, "asyncio.Future[Receipt | None]"]
+_Lot = tuple[int, list[Event]]
+"""The id of a project, and events of it."""
 
 
 class Writer:
     """The one task of a server that writes events."""
 
     def __init__(self, jobs: Jobs, settings: Settings) -> None:
+        self.tracing: set[int] = set()
+        """The projects that have had open traces. Of those that another server opened, a sweep tells."""
+        self._histories: defaultdict[int, ToolHistory] = defaultdict(ToolHistory)
         self._jobs = jobs
         self._settings = settings
         self._pending: list[_Pending] = []
@@ -68,12 +78,32 @@ class Writer:
                 pass
         raise HTTPException(503, "The database is not keeping up.", {"Retry-After": "5"})
 
+    def sweep(self) -> None:
+        """Judge and forget the traces whose time is up. To be called every SWEEP_SECONDS, in a thread."""
+        with self._jobs.database.read() as connection:
+            project_ids = projects_with_traces(connection)
+        self.tracing |= project_ids
+        for project_id in project_ids:
+            while self._has_overdue(project_id):
+                with self._jobs.transaction() as transaction:
+                    now = time.time()
+                    locked = projects.lock(transaction.connection, [project_id])
+                    events = self._traces(transaction, project_id, now).close_overdue()
+                    self._store(transaction, locked, [(project_id, events)], now)
+
+    def _has_overdue(self, project_id: int) -> bool:
+        with self._jobs.database.read() as connection:
+            return bool(overdue(connection, project_id, time.time()))
+
+    def _traces(self, transaction: Transaction, project_id: int, now: float) -> OpenTraces:
+        return OpenTraces(transaction.connection, project_id, self._histories[project_id], now)
+
     async def _drain(self) -> None:
         while self._pending:
             if self._expected:
                 with suppress(asyncio.TimeoutError):
                     await asyncio.wait_for(self._gathered.wait(), _GATHER_SECONDS)
-            sizes = accumulate(len(shipment.events) for shipment, _ in self._pending)
+            sizes = accumulate(len(shipment.events) + len(shipment.traces) for shipment, _ in self._pending)
             cut = max(sum(size <= _BATCH_EVENTS for size in sizes), 1)
             batch, self._pending = self._pending[:cut], self._pending[cut:]
             await self._settle([entry for entry in batch if not entry[1].done()])
@@ -99,47 +129,63 @@ class Writer:
         with self._jobs.transaction() as transaction:
             connection, now = transaction.connection, time.time()
             valid = access.still_valid(connection, {shipment.key.token_id for shipment in shipments})
-            taken = [shipment if shipment.key.token_id in valid else None for shipment in shipments]
-            locked = projects.lock(connection, {shipment.project_id for shipment in taken if shipment})
-            fresh = _unseen(connection, taken, now)
-            crashes: dict[int, list[Occurrence]] = defaultdict(list)
-            noted: set[Noted] = set()
-            for shipment, events in zip(shipments, fresh, strict=True):
-                noted |= note_deployments(connection, shipment.project_id, events, self._deployments, now)
-                for event in events:
-                    if isinstance(event, Occurrence):
-                        crashes[shipment.project_id].append(event)
-                    elif isinstance(event, Heartbeat):
-                        _note_heartbeat(connection, shipment.project_id, event, now)
-                    elif isinstance(event, RunCount):
-                        _note_runs(connection, shipment.project_id, event)
-                    else:
-                        _note_guard(connection, shipment.project_id, event)
+            taken = {at: each for at, each in enumerate(shipments) if each.key.token_id in valid}
+            locked = projects.lock(connection, {shipment.project_id for shipment in taken.values()})
+            lots: list[_Lot] = []
+            for shipment in taken.values():
+                events = shipment.events
+                if shipment.traces:
+                    self.tracing.add(shipment.project_id)
+                    events = events + self._traces(transaction, shipment.project_id, now).add(shipment.traces)
+                lots.append((shipment.project_id, events))
+            fresh, noted = self._store(transaction, locked, lots, now)
             for project in locked:
-                Tally(transaction, project.id, self._settings, now).add(crashes[project.id])
                 projects.heard_from(connection, project, now)
         # Only now that they are committed.
         if len(self._deployments) > _REMEMBERED:
             self._deployments.clear()
         self._deployments |= noted
         guards = {project.id: tuple(project.guards.split()) for project in locked}
-        return [
-            Receipt(len(events), guards[shipment.project_id]) if shipment else None
-            for shipment, events in zip(taken, fresh, strict=True)
-        ]
+        receipts: list[Receipt | None] = [None] * len(shipments)
+        for at, (project_id, events), unseen in zip(taken, lots, fresh, strict=True):
+            receipts[at] = Receipt(len(events), len(unseen), guards[project_id])
+        return receipts
+
+    def _store(
+        self, transaction: Transaction, locked: Sequence[Any], lots: list[_Lot], now: float
+    ) -> tuple[list[list[Event]], set[Noted]]:
+        """The events of each lot that were new, and the deployments that were."""
+        connection = transaction.connection
+        fresh = _unseen(connection, lots, now)
+        crashes: dict[int, list[Occurrence]] = defaultdict(list)
+        noted: set[Noted] = set()
+        for (project_id, _), events in zip(lots, fresh, strict=True):
+            noted |= note_deployments(connection, project_id, events, self._deployments, now)
+            for event in events:
+                if isinstance(event, Occurrence):
+                    crashes[project_id].append(event)
+                elif isinstance(event, Heartbeat):
+                    _note_heartbeat(connection, project_id, event, now)
+                elif isinstance(event, RunCount):
+                    _note_runs(connection, project_id, event)
+                else:
+                    _note_guard(connection, project_id, event)
+        for project in locked:
+            Tally(transaction, project.id, self._settings, now).add(crashes[project.id])
+        return fresh, noted
 
 
-def _unseen(connection: sa.Connection, shipments: Sequence[Shipment | None], now: float) -> list[list[Event]]:
-    """Of each shipment, the events that were not sent before."""
+def _unseen(connection: sa.Connection, lots: list[_Lot], now: float) -> list[list[Event]]:
+    """Of each lot, the events that were not sent before."""
     first: dict[bytes, tuple[int, Event]] = {}
-    fresh: list[list[Event]] = [[] for _ in shipments]
-    for index, shipment in enumerate(shipments):
-        for event in shipment.events if shipment else ():
+    fresh: list[list[Event]] = [[] for _ in lots]
+    for index, (project_id, events) in enumerate(lots):
+        for event in events:
             if isinstance(event, Heartbeat):
                 # A repeated heartbeat is known by its time, so they leave no receipts to keep.
                 fresh[index].append(event)
-            elif shipment:
-                name = f"{shipment.project_id}/{event.id}".encode(errors="replace")
+            else:
+                name = f"{project_id}/{event.id}".encode(errors="replace")
                 first.setdefault(hashlib.blake2b(name, digest_size=16).digest(), (index, event))
     if first:
         rows = [{"digest": digest, "hour": schema.hour_of(now)} for digest in first]

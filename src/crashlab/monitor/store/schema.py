@@ -180,6 +180,19 @@ run_counts = sa.Table(
     sqlite_with_rowid=False,
 )
 
+# One row for each request that held spans of an agent's trace, until the trace has gone quiet.
+trace_parts = sa.Table(
+    "trace_parts",
+    metadata,
+    _key(),
+    _owner("project_id", "projects", nullable=False),
+    sa.Column("trace", sa.LargeBinary, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("spans", sa.Integer, nullable=False),
+    sa.Column("document", sa.Text, nullable=False),
+    sa.Index("trace_parts_trace", "project_id", "trace", "at", "spans"),
+)
+
 # One row for each release in each environment. Either name may be empty.
 releases = sa.Table(
     "releases",

@@ -46,7 +46,12 @@ _HEADERS = [
 
 
 def create_app(
-    jobs: Jobs, catalog: SharedCatalog, settings: Settings, address: str | None, signed: Sequence[Route] = ()
+    jobs: Jobs,
+    writer: Writer,
+    catalog: SharedCatalog,
+    settings: Settings,
+    address: str | None,
+    signed: Sequence[Route] = (),
 ) -> ASGIApp:
     """`address` is the public one, if it was configured. `signed` are routes that check their own callers."""
     context = Context(jobs, catalog, address)
@@ -54,7 +59,7 @@ def create_app(
     ProcessCollector(registry=counters)
     guard = partial(protected, context)
     routes = [
-        *Intake(jobs.database, Writer(jobs, settings), settings.rate_limit, counters).routes(),
+        *Intake(jobs.database, writer, settings.rate_limit, counters).routes(),
         *signed,
         Route("/healthz", partial(_health, context)),
         Route("/login", partial(sign_in, context), methods=["GET", "POST"]),

@@ -1,6 +1,7 @@
 """Agents' runs in OpenTelemetry spans, by the GenAI and the OpenInference conventions."""
 
-from .traces import Traces
-from .verdicts import Verdict
+from .conventions import Step
+from .traces import Piece, take_pieces, tells_of_agents
+from .verdicts import Trace, Verdict
 
-__all__ = ["Traces", "Verdict"]
+__all__ = ["Piece", "Step", "Trace", "Verdict", "take_pieces", "tells_of_agents"]

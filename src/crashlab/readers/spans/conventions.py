@@ -3,12 +3,16 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
+from crashlab.model import cleaned
+from crashlab.runtime.silent.ledger import EMPTY_RESULTS
 from crashlab.runtime.silent.replies import Reply
 
 from ..control_flow import names_control_flow
@@ -30,12 +34,14 @@ _HIDDEN = "__REDACTED__"
 _OUTPUT = "llm.output_messages."
 _NODE = re.compile(r'"langgraph_node": ?"([^"\\]{1,100})"')
 _LIMIT = re.compile(r'"max_(?:completion_|output_)?tokens": ?(\d{1,9})\b')
+_LIMIT_REACHED = re.compile(r"(?i)max(imum)?[ _](turns|steps|iterations)|recursion limit|limit ?exceeded")
 _LONGEST_NAME = 200
 _TEXT_KEPT = 200
+_cleaned: Callable[[str], str] = lru_cache(maxsize=4096)(cleaned)
 
 
-class Step(Struct, kw_only=True):
-    """One span. `role` is empty for one that is not an agent's."""
+class Step(Struct, kw_only=True, omit_defaults=True):
+    """One span, as it is stored. `role` is empty for one that is not an agent's."""
 
     parent: bytes
     role: Role = ""
@@ -46,8 +52,8 @@ class Step(Struct, kw_only=True):
     ended: float = 0
     error: str | None = None
     """Its type, which is empty if the span does not say."""
-    problem: str = ""
-    """The start of the message of its status."""
+    at_limit: bool = False
+    """Whether the message of its status tells of a limit on turns."""
     has_exception: bool = False
     paused: bool = False
     reply: Reply | None = None
@@ -71,19 +77,17 @@ def step_of(span: Span, flawed_text: str | None) -> Step:
     step = Step(
         parent=span.parent_span_id,
         role=role,
-        name=(_text(values, "gen_ai.tool.name", "tool.name", "gen_ai.workflow.name") or span.name)[
-            :_LONGEST_NAME
-        ],
-        agent=(_text(values, "gen_ai.agent.name", "agent.name") or "")[:_LONGEST_NAME],
-        node=node[1] if node else "",
+        name=_name(_text(values, "gen_ai.tool.name", "tool.name", "gen_ai.workflow.name") or span.name),
+        agent=_name(_text(values, "gen_ai.agent.name", "agent.name") or ""),
+        node=_name(node[1]) if node else "",
         began=span.start_time_unix_nano / 1e9,
         ended=span.end_time_unix_nano / 1e9,
-        problem=span.status.message[:_LONGEST_NAME],
+        at_limit=bool(_LIMIT_REACHED.search(span.status.message[:_LONGEST_NAME])),
         has_exception=bool(raised),
         paused=any(map(names_control_flow, raised)),
     )
     if span.status.code == Status.STATUS_CODE_ERROR and not step.paused:
-        step.error = (raised[-1] if raised else _text(values, "error.type") or "")[:_LONGEST_NAME]
+        step.error = _name(raised[-1] if raised else _text(values, "error.type") or "")
     if role == "tool":
         _read_call(step, values)
     elif role == "model" and step.error is None:
@@ -93,6 +97,11 @@ def step_of(span: Span, flawed_text: str | None) -> Step:
         forms = (start, json.dumps(start)[1:-1], json.dumps(start, ensure_ascii=False)[1:-1])
         step.holds_reply = any(form in output for form in forms)
     return step
+
+
+def _name(text: str) -> str:
+    # Cut only after cleaning, which would not know a part of a secret.
+    return _cleaned(text[: 5 * _LONGEST_NAME])[:_LONGEST_NAME]
 
 
 def _read_call(step: Step, values: dict[str, AnyValue]) -> None:
@@ -114,7 +123,7 @@ def _digest(text: str | None) -> str | None:
     if text is None or (text.startswith(("{", "[")) and not text.rstrip().endswith(("}", "]"))):
         return None
     # The ledger knows an empty result by its text.
-    return text if len(text) < 5 else hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+    return text if text in EMPTY_RESULTS else hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
 
 def _reply(values: dict[str, AnyValue], seconds: float, *, is_whole: bool) -> Reply:
@@ -128,11 +137,9 @@ def _reply(values: dict[str, AnyValue], seconds: float, *, is_whole: bool) -> Re
     return Reply(
         text[:_TEXT_KEPT] if text is not None and is_whole else None,
         calls_tools or reason in _ASKS_FOR_TOOLS,
-        reason and reason[:_LONGEST_NAME],
+        reason and _name(reason),
         False,
-        (_text(values, "gen_ai.response.model", "llm.model_name", "gen_ai.request.model") or "")[
-            :_LONGEST_NAME
-        ],
+        _name(_text(values, "gen_ai.response.model", "llm.model_name", "gen_ai.request.model") or ""),
         _count(values, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
         _count(
             values,

@@ -1,8 +1,7 @@
 """From the spans of a trace to its runs, and to how each went."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import pairwise
 
 from msgspec import Struct
@@ -13,7 +12,6 @@ from crashlab.runtime.silent.ledger import Ledger, ToolHistory, is_limit
 from .conventions import Step
 
 _DEEPEST = 100
-_LIMIT_REACHED = re.compile(r"(?i)max(imum)?[ _](turns|steps|iterations)|recursion limit|limit ?exceeded")
 
 
 class Verdict(Struct, frozen=True):
@@ -64,7 +62,7 @@ class Run:
         turns = sorted(self.turns, key=lambda turn: turn[0].began)
         ledger = _ledger(turns)
         if error is not None:
-            at_limit = is_limit(error.error or "") or _LIMIT_REACHED.search(error.problem)
+            at_limit = is_limit(error.error or "") or error.at_limit
             return list(ledger.failures(ended=True)) if at_limit else []
         if not turns or (last := turns[-1][0]).reply is None or last.reply.calls_tools:
             return list(ledger.failures(ended=False))
@@ -76,7 +74,45 @@ class Run:
         return list({failure.identity: failure for failure in found}.values())
 
 
-def runs_in(steps: Mapping[bytes, Step], *, is_whole: bool) -> dict[bytes, Run]:
+class Trace:
+    """What has ended of a trace: the spans under a root that has come, or all, once it is given up.
+
+    A service that a tool calls has a root of its own in the trace, which ends only its own part.
+    """
+
+    def __init__(self, steps: Mapping[bytes, Step], *, is_over: bool) -> None:
+        rooted = {at: step for at, step in steps.items() if _has_root(at, steps)}
+        self._orphans = {at: step for at, step in steps.items() if is_over and at not in rooted}
+        self.ended = rooted | self._orphans
+        self._runs = _runs_in(rooted, is_whole=True) | _runs_in(self._orphans, is_whole=False)
+        self._owners = {span_id: run for run in self._runs.values() for span_id in run.members}
+        self._last_asked = max(
+            (step.began for at, step in self._orphans.items() if step.reply and at not in self._owners),
+            default=-1.0,
+        )
+
+    def crashed_in(self, span_id: bytes) -> bool:
+        """Whether the exception of an inner span is now known to be a crash."""
+        if span_id in self._owners:
+            return not self._owners[span_id].survived(self.ended[span_id])
+        # Its run's end never came. Only a later reply can show that the run went on.
+        if span_id in self._orphans:
+            return self._last_asked < self._orphans[span_id].ended
+        return span_id in self.ended
+
+    def verdicts(
+        self, trace_id: bytes, tags: dict[str, str], history: ToolHistory, judged: Container[str]
+    ) -> Iterator[Verdict]:
+        """On each run that is not yet `judged`."""
+        for span_id, run in self._runs.items():
+            run_id = (trace_id + span_id).hex()
+            if not run.is_paused and run_id not in judged:
+                failures = tuple(run.failures(history))
+                failed = bool(failures) or run.error is not None
+                yield Verdict(run_id, run.name, run.top.ended, failed, failures, tags)
+
+
+def _runs_in(steps: Mapping[bytes, Step], *, is_whole: bool) -> dict[bytes, Run]:
     """By the id of the span. In a trace that lacks its root, an outermost chain may be a mere step."""
     runs: dict[bytes, Run] = {}
     roles: dict[bytes, set[str]] = defaultdict(set)
@@ -102,10 +138,10 @@ def runs_in(steps: Mapping[bytes, Step], *, is_whole: bool) -> dict[bytes, Run]:
     return {span_id: run for span_id, run in runs.items() if roles[span_id] & signs}
 
 
-def root_of(span_id: bytes, steps: Mapping[bytes, Step]) -> bytes | None:
-    """None until the root, and every span on the way up to it, has come."""
+def _has_root(span_id: bytes, steps: Mapping[bytes, Step]) -> bool:
+    """Not until the root, and every span on the way up to it, has come."""
     *_, top = span_id, *_ancestors(steps[span_id], steps)
-    return None if steps[top].parent else top
+    return not steps[top].parent
 
 
 def _ancestors(step: Step, steps: Mapping[bytes, Step]) -> Iterator[bytes]:

@@ -19,7 +19,7 @@ _PACE_SECONDS = 1.0
 _MOST_REMEMBERED = 256
 _MOST_TOOLS = 1000
 _LIMITS = ("GraphRecursionError", "MaxTurnsExceeded", "UnexpectedModelBehavior", "ToolRetriesExceeded")
-_EMPTY_RESULTS = ("", "[]", "{}", "null", "None")
+EMPTY_RESULTS = ("", "[]", "{}", "null", "None")
 
 
 def is_limit(error_type: str) -> bool:
@@ -157,7 +157,7 @@ class Ledger:
         if len(self.worked) < _MOST_TOOLS:
             self.worked[tool.name] = self.turn
         digest = None if arguments is None or result is None else hash((tool.name, arguments, result))
-        self.calls.add(tool, digest, self.turn, now, result in _EMPTY_RESULTS)
+        self.calls.add(tool, digest, self.turn, now, result in EMPTY_RESULTS)
 
     def failed(self, tool: Subject, error: Event, now: float) -> None:
         self._called(now)

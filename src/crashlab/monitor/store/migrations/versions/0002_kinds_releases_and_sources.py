@@ -62,6 +62,16 @@ def _create_tables() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "trace_parts",
+        sa.Column("id", _ID, primary_key=True),
+        _owner("project_id", "projects", nullable=False),
+        sa.Column("trace", sa.LargeBinary(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("spans", sa.Integer(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+    )
+    op.create_index("trace_parts_trace", "trace_parts", ["project_id", "trace", "at", "spans"])
+    op.create_table(
         "releases",
         _owner("project_id", "projects", primary_key=True),
         sa.Column("environment", sa.Text(), primary_key=True),

@@ -1,0 +1,121 @@
+"""Traces that wait in the database for their end, so that any server can judge them, also after a restart."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from crashlab.readers.spans import Step, Trace, Verdict
+from crashlab.runtime.silent.ledger import ToolHistory
+
+from ..store.documents import pack, unpack
+from ..store.schema import trace_parts as parts
+from .agent_runs import from_verdicts
+from .events import Event, TracePart
+
+PATIENCE_SECONDS = 600
+_MOST_SPANS = 5000
+_AT_ONCE = 200
+
+_OF_TRACES = (parts.c.project_id == sa.bindparam("project")) & parts.c.trace.in_(sa.bindparam("traces"))
+_KNOWN = sa.select(parts.c.trace).where(_OF_TRACES).distinct()
+_STORED = sa.select(parts.c.trace, parts.c.document).where(_OF_TRACES).order_by(parts.c.id)
+_FORGET = parts.delete().where(_OF_TRACES)
+_OVERDUE = (
+    sa.select(parts.c.trace)
+    .where(parts.c.project_id == sa.bindparam("project"))
+    .group_by(parts.c.trace)
+    .having((sa.func.max(parts.c.at) < sa.bindparam("cutoff")) | (sa.func.sum(parts.c.spans) > _MOST_SPANS))
+    .limit(_AT_ONCE)
+)
+
+
+class _Stored(Struct):
+    part: TracePart
+    judged: list[str]
+    """The runs that were counted when it came."""
+
+
+def projects_with_traces(connection: sa.Connection) -> set[int]:
+    return set(connection.scalars(sa.select(parts.c.project_id).distinct()))
+
+
+def overdue(connection: sa.Connection, project_id: int, now: float) -> Sequence[bytes]:
+    """Some of the traces that have gone quiet, or grown too long."""
+    return connection.scalars(_OVERDUE, {"project": project_id, "cutoff": now - PATIENCE_SECONDS}).all()
+
+
+class OpenTraces:
+    """Those of one project, whose lock the caller holds.
+
+    A trace stays after its root has come, since an exporter may send a part of it late, or again.
+    """
+
+    def __init__(self, connection: sa.Connection, project_id: int, history: ToolHistory, now: float) -> None:
+        self._connection = connection
+        self._project_id = project_id
+        self._history = history
+        self._now = now
+        self._crashes: list[Event] = []
+        self._verdicts: list[Verdict] = []
+
+    def add(self, arrived: dict[bytes, TracePart]) -> list[Event]:
+        """The events of the runs that have now ended."""
+        # Whatever ends before a trace's first agent span is above none of them.
+        plain = {at for at, part in arrived.items() if not any(step.role for step in part.steps.values())}
+        plain -= {row.trace for row in self._rows(_KNOWN, list(plain))}
+        arrived = {at: part for at, part in arrived.items() if at not in plain}
+        rooted = {at for at, part in arrived.items() if not all(step.parent for step in part.steps.values())}
+        earlier = self._load(list(rooted))
+        rows = []
+        for trace_id, part in arrived.items():
+            stored = _Stored(part, [])
+            if trace_id in rooted:
+                stored.judged = self._judge(trace_id, [*earlier[trace_id], stored], is_over=False)
+            rows.append({"trace": trace_id, "spans": len(part.steps), "document": pack(stored)})
+        if rows:
+            self._connection.execute(parts.insert().values(project_id=self._project_id, at=self._now), rows)
+        return self._events()
+
+    def close_overdue(self) -> list[Event]:
+        """The events of what was still undecided in them."""
+        traces = overdue(self._connection, self._project_id, self._now)
+        for trace_id, stored in self._load(traces).items():
+            self._judge(trace_id, stored, is_over=True)
+        self._connection.execute(_FORGET, {"project": self._project_id, "traces": traces})
+        return self._events()
+
+    def _judge(self, trace_id: bytes, stored: list[_Stored], *, is_over: bool) -> list[str]:
+        steps: dict[bytes, Step] = {}
+        for each in stored:
+            steps |= each.part.steps
+        trace = Trace(steps, is_over=is_over)
+        for each in stored:
+            for span_id, held in each.part.held.items():
+                # One that was counted before is known by its receipt.
+                if trace.crashed_in(span_id):
+                    self._crashes += [one.occurrence() for one in held]
+        judged = {run_id for each in stored for run_id in each.judged}
+        verdicts = list(trace.verdicts(trace_id, stored[-1].part.tags, self._history, judged))
+        self._verdicts += verdicts
+        return [verdict.id for verdict in verdicts]
+
+    def _events(self) -> list[Event]:
+        return [*self._crashes, *from_verdicts(self._verdicts)]
+
+    def _load(self, traces: Sequence[bytes]) -> dict[bytes, list[_Stored]]:
+        found: dict[bytes, list[_Stored]] = defaultdict(list)
+        for trace_id, document in self._rows(_STORED, traces):
+            found[trace_id].append(unpack(document, _Stored))
+        return found
+
+    def _rows(self, query: sa.Executable, traces: Sequence[bytes]) -> list[Any]:
+        # A statement takes only so many parameters.
+        batches = (traces[start : start + 1000] for start in range(0, len(traces), 1000))
+        return [
+            row
+            for batch in batches
+            for row in self._connection.execute(query, {"project": self._project_id, "traces": batch})
+        ]
