@@ -162,9 +162,8 @@ def _ledger(turns: list[tuple[Step, str]]) -> Ledger:
         tool = Subject(agent, "tool", step.name)
         if step.reply is not None:
             # Some providers give the stop reason of an answer for a tool call too.
-            ledger.replied(
-                step.reply._replace(calls_tools=step.reply.calls_tools or following.role == "tool")
-            )
+            calls_tools = step.reply.calls_tools or following.role == "tool"
+            ledger.replied(calls_tools, step.reply.tokens, step.reply.seconds)
         elif step.role == "tool" and step.error is not None:
             ledger.failed(tool, {"type": step.error.rpartition(".")[2]}, step.ended)
         elif step.role == "tool":

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 from ..events import Event
 from .failures import SilentFailure, Subject
-from .replies import Reply
 
 # A run that is still going may yet get out, so it takes far more to call it stuck than one that has ended.
 REPEATS_AT_END, REPEATS_MIDWAY = 5, 30
@@ -20,6 +21,12 @@ _MOST_REMEMBERED = 256
 _MOST_TOOLS = 1000
 _LIMITS = ("GraphRecursionError", "MaxTurnsExceeded", "UnexpectedModelBehavior", "ToolRetriesExceeded")
 EMPTY_RESULTS = ("", "[]", "{}", "null", "None")
+# Inside a JSON string these quotes would be escaped, so no prompt can match.
+_FORCED = re.compile(rb'"tool_choice": ?(?:"required"|\{(?! ?"type": ?"(?:auto|none|allowed_tools)"))')
+
+Moment = tuple[float, int, int, float]
+"""A time, and the replies, tokens and seconds of its models that a run had used by then."""
+_START: Moment = (0.0, 0, 0, 0.0)
 
 
 def is_limit(error_type: str) -> bool:
@@ -48,34 +55,21 @@ def _fields_of(value: Any) -> Any:
 class Rut:
     """The calls since the last one that brought anything new."""
 
-    def __init__(self) -> None:
+    def __init__(self, requests: deque[bytes | None]) -> None:
+        self._requests = requests
+        self.forget(_START)
+
+    def clear(self, now: Moment) -> None:
+        self._repeats: dict[int, tuple[Subject, int, bool]] = {}
+        self._began = self._latest = now
+        self._most = 0
+
+    def forget(self, now: Moment) -> None:
         self._turns: dict[int, int] = {}
         """For each call with its result, the turn in which it was last seen."""
-        self._repeats: dict[int, tuple[Subject, int, bool]] = {}
-        self.clear(0.0)
-
-    def clear(self, now: float) -> None:
-        self._repeats = {}
-        self._began = self._latest = now
-        self._requests: tuple[tuple[int | None, bool], ...] = ()
-        """Of the last three: its digest, and whether it forced a tool call."""
-        self._most = 0
-        self._count = self._tokens = 0
-        self._model_seconds = 0.0
-        self._spent = 0, 0, 0.0
-        """Those three, as they were at the last repeat."""
-
-    def forget(self, now: float) -> None:
-        self._turns = {}
         self.clear(now)
 
-    def replied(self, reply: Reply) -> None:
-        self._count += 1
-        self._tokens += reply.tokens
-        self._model_seconds += reply.seconds
-        self._requests = (*self._requests[-2:], (reply.request, reply.forced))
-
-    def add(self, subject: Subject, digest: int | None, turn: int, now: float, empty: bool = False) -> None:
+    def add(self, subject: Subject, digest: int | None, turn: int, now: Moment, empty: bool = False) -> None:
         if digest is None:
             self.clear(now)
             return
@@ -89,11 +83,9 @@ class Rut:
             times = self._repeats.get(digest, (subject, 1))[1]
             self._repeats[digest], self._latest = (subject, times + 1, empty), now
             self._most = max(self._most, times + 1)
-            self._spent = self._count, self._tokens, self._model_seconds
         self._turns[digest] = turn
 
     def loop(self, *, ended: bool) -> SilentFailure | None:
-        # Asked at every step.
         if self._most < (REPEATS_AT_END if ended else REPEATS_MIDWAY):
             return None
         repeats = list(self._repeats.values())
@@ -102,23 +94,24 @@ class Rut:
         # A run may end anywhere in its cycle, and must get the same group each time.
         most = max(times for _, times, _ in repeats)
         subject, times, empty = min((each for each in repeats if each[1] >= most - 1), key=_by_name)
-        replies, tokens, model_seconds = self._spent
+        spent = (late - early for early, late in zip(self._began, self._latest, strict=True))
+        seconds, replies, tokens, model_seconds = spent
         # Whoever waits between two looks is polling, and expects the same answer for a while.
-        if (self._latest - self._began - model_seconds) / (most - 1) >= _PACE_SECONDS:
+        if (seconds - model_seconds) / (most - 1) >= _PACE_SECONDS:
             enough = PACED_REPEATS_AT_END if ended else PACED_REPEATS_MIDWAY
         else:
             enough = REPEATS_AT_END if ended else REPEATS_MIDWAY
         if most < enough:
             return None
-        requests = {digest for digest, _ in self._requests}
+        requests = list(self._requests) if replies else []
         details = {
             "times": times,
             "cycle": sorted({each.name for each, _, _ in repeats}),
             "replies": replies,
             "tokens": tokens,
             "empty_result": empty,
-            "forced": bool(requests) and all(forced for _, forced in self._requests),
-            "same_request": len(self._requests) > 1 and len(requests) == 1 and None not in requests,
+            "forced": bool(requests) and all(body and _FORCED.search(body) for body in requests),
+            "same_request": len(requests) > 1 and all(requests) and len(set(requests)) == 1,
         }
         return SilentFailure("loop", subject, details)
 
@@ -128,30 +121,42 @@ def _by_name(repeat: tuple[Subject, int, bool]) -> str:
 
 
 class Ledger:
-    """Told of one run's replies and tool calls, in order. Keeps digests, never arguments or results."""
+    """Told of one run's replies and tool calls, in order. Of arguments and results it keeps digests."""
 
     def __init__(self) -> None:
         self.turn = 0
         self.is_parallel = False
         """Whether several nodes work at once, so that one's reply is no answer to another's call."""
         self.asked_for_tools = False
-        self.calls = Rut()
-        self.steps = Rut()
+        self._replies = self._tokens = 0
+        self._model_seconds = 0.0
+        self._requests: deque[bytes | None] = deque(maxlen=3)
+        """The last ones, of those whose replies called tools. They are read only once there is a loop."""
+        self.calls = Rut(self._requests)
+        self.steps = Rut(self._requests)
         """Of a graph that goes round without calling a tool."""
+        self.steps_since_call = 0
         self.failing: dict[str, tuple[Subject, Event, int, int]] = {}
         """By tool: its last error, in how many turns it has failed since it last worked, and the last one."""
         self.worked: dict[str, int] = {}
         self._answered = False
 
-    def replied(self, reply: Reply) -> None:
+    def at(self, time: float) -> Moment:
+        return time, self._replies, self._tokens, self._model_seconds
+
+    def replied(self, calls_tools: bool, tokens: int, seconds: float, request: bytes | None = None) -> None:
         if not self.is_parallel:
             self.turn += 1
-        self.asked_for_tools = reply.calls_tools
-        self._answered |= not reply.calls_tools
-        self.calls.replied(reply)
-        self.steps.replied(reply)
+        self.asked_for_tools = calls_tools
+        if not calls_tools:
+            self._answered, request = True, None
+        self._replies += 1
+        self._tokens += tokens
+        self._model_seconds += seconds
+        self._requests.append(request)
 
-    def returned(self, tool: Subject, arguments: str | None, result: str | None, now: float) -> None:
+    def returned(self, tool: Subject, arguments: str | None, result: str | None, time: float) -> None:
+        now = self.at(time)
         self._called(now)
         self.failing.pop(tool.name, None)
         if len(self.worked) < _MOST_TOOLS:
@@ -159,7 +164,8 @@ class Ledger:
         digest = None if arguments is None or result is None else hash((tool.name, arguments, result))
         self.calls.add(tool, digest, self.turn, now, result in EMPTY_RESULTS)
 
-    def failed(self, tool: Subject, error: Event, now: float) -> None:
+    def failed(self, tool: Subject, error: Event, time: float) -> None:
+        now = self.at(time)
         self._called(now)
         self.calls.clear(now)
         # Beside a call that worked, the fault lies with the other's arguments.
@@ -174,7 +180,8 @@ class Ledger:
             if times >= (FAILURES_AT_END if ended else FAILURES_MIDWAY):
                 yield _tool_errors(tool, error, times=times)
 
-    def _called(self, now: float) -> None:
+    def _called(self, now: Moment) -> None:
+        self.steps_since_call = 0
         self.steps.forget(now)
         # The model has finished one job since, and may well need the same call for the next.
         if self._answered:

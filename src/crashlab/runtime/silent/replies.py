@@ -30,10 +30,6 @@ class Reply(NamedTuple):
     output_tokens: int | None = None
     seconds: float = 0.0
     max_tokens: int | None = None
-    forced: bool = False
-    """The request left the model no choice but to call a tool."""
-    request: int | None = None
-    """A digest of the request."""
 
     @property
     def tokens(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
 from types import FrameType
 from typing import TYPE_CHECKING, Any
@@ -90,53 +91,53 @@ class Work:
         asyncio = sys.modules.get("asyncio")
         task = asyncio.current_task() if asyncio and asyncio._get_running_loop() else None
         self.task = task and ref(task)
-        run.top.works[self] = None
-        run.top.moved = True
+        top = run.top
+        top.works[self] = None
+        top.moved = True
 
     def enter(self) -> Work:
         self.outer = current.get()
         current.set(self)
         return self
 
-    def leave(self) -> None:
+    def close(self) -> None:
         # Not reset(): a coroutine that is collected unfinished ends in another context.
         if current.get() is self:
             current.set(self.outer)
-        self.outer = None
-
-    def close(self) -> None:
-        self.leave()
-        self.run.top.works.pop(self, None)
-        self.run.top.moved = True
-        self.parent = None
-        self.account_for_exchange()
+        top = self.run.top
+        top.works.pop(self, None)
+        top.moved = True
+        self.outer = self.parent = None
+        if self.exchange is not None:
+            self.account_for_exchange()
 
     def account_for_exchange(self) -> None:
         """A reply that no framework told of was asked for with a provider's own SDK."""
-        exchange, self.exchange = self.exchange, None
-        if exchange is not None and (reply := wire.reply_in(exchange)) is not None:
-            self._note(wire.completed(reply, exchange))
+        if self.exchange is not None and (reply := wire.reply_in(self.exchange)) is not None:
+            self.replied(reply)
+        self.exchange = None
 
     def replied(self, reply: Reply) -> None:
-        exchange, self.exchange = self.exchange, None
-        self._note(reply if exchange is None else wire.completed(reply, exchange))
+        self.heard(reply.calls_tools, reply.tokens, lambda: reply)
 
-    def _note(self, reply: Reply) -> None:
-        run, top = self.run, self.run.top
+    def heard(self, calls_tools: bool, tokens: int, read: Callable[[], Reply]) -> None:
+        """Of a reply that is only read if it is still the last when the run gives its answer."""
+        run = self.run
+        top = run.top
         top.moved = True
+        seconds, request = 0.0, None
+        if (exchange := self.exchange) is not None:
+            self.exchange = None
+            seconds, request = (exchange.ended or exchange.began) - exchange.began, exchange.request_body
         # What a tool asks of a model is no turn of the agent's.
         if self.subject.role == "tool":
             return
-        run.ledger.replied(reply)
+        run.ledger.replied(calls_tools, tokens, seconds, request)
         # Any later reply may be a second try or a continuation, unless the run has no way to turn back.
-        if top.flaws:
-            top.flaws = {
-                subject: flaw
-                for subject, flaw in top.flaws.copy().items()
-                if top.is_straight and subject != self.subject
-            }
-        if len(top.flaws) < _MOST_FAILURES and (failure := reply.flaw(self.subject)):
-            top.flaws[self.subject] = failure, reply.text or "", run
+        if top.is_straight:
+            top.last_replies[self.subject] = read, request, run
+        else:
+            top.last_replies = {self.subject: (read, request, run)}
 
 
 class ToolWork:
@@ -218,7 +219,8 @@ class Run:
         """What its event loop was asked to set, the task that has run there since, and from when."""
         self.is_straight = False
         """Whether it is a graph whose every step follows whatever the one before it gave."""
-        self.flaws: dict[Subject, tuple[SilentFailure, str, Run]] = {}
+        self.last_replies: dict[Subject, tuple[Callable[[], Reply], bytes | None, Run]] = {}
+        """Each with its request, and the run that made that."""
         self._pending: dict[tuple[str, ...], SilentFailure] = {}
         self._reported: set[tuple[str, ...]] = set()
 
@@ -244,9 +246,9 @@ class Run:
         """The run is over, and gave its answer. `result_of(subject)` is what came of a node's or its work."""
         self.root.account_for_exchange()
         top = self.top
-        for subject, (_, text, run) in top.flaws.copy().items():
-            if run is self and not is_used(text, result_of(subject)):
-                top.flaws.pop(subject, None)
+        flaws: list[SilentFailure] = []
+        with shield:
+            flaws = self._used_flaws(result_of)
         # A part that is run again, and goes well, was retried.
         for identity, failure in top._pending.copy().items():
             if failure.subject.agent == self.agent and failure.kind != "wrong-state" and self is not top:
@@ -254,9 +256,22 @@ class Run:
         for failure in (*_history.failures(self.agent, self.ledger), *self.ledger.failures(ended=True)):
             self.suspect(failure)
         if self is top:
-            for failure, _, _ in self.flaws.values():
+            for failure in flaws:
                 self.suspect(failure)
         self._end("answered")
+
+    def _used_flaws(self, result_of: Any) -> list[SilentFailure]:
+        """A part strikes out the replies that it did not use, and leaves the rest to its top."""
+        flaws = []
+        for subject, (read, request, run) in self.top.last_replies.copy().items():
+            if self not in (run, self.top) or not (reply := read()).flaw(subject):
+                continue
+            flaw = reply._replace(max_tokens=wire.max_tokens(request)).flaw(subject)
+            if flaw and (run is not self or is_used(reply.text or "", result_of(subject))):
+                flaws.append(flaw)
+            else:
+                self.top.last_replies.pop(subject, None)
+        return flaws
 
     def stopped(self) -> None:
         """It was paused for a human, or cancelled, so nothing can be said of how it would have ended."""
@@ -286,7 +301,7 @@ class Run:
         failed = bool(news or self._reported) or how == "raised"
         if failed or how == "answered":
             outbox.count(self.agent, failed=failed)
-        self.flaws, self.exchanges, self.works = {}, {}, {}
+        self.last_replies, self.exchanges, self.works = {}, {}, {}
         if how != "raised":
             for failure in news:
                 outbox.send(failure)

@@ -8,8 +8,6 @@ from ..model_replies import documents_in, is_model_endpoint, model_reply
 from ..traffic import Exchange
 from .replies import Reply
 
-# Inside a JSON string these quotes would be escaped, so no prompt can match.
-_FORCED = re.compile(rb'"tool_choice": ?(?:"required"|\{(?! ?"type": ?"(?:auto|none|allowed_tools)"))')
 _MAX_TOKENS = re.compile(rb'"max_(?:completion_|output_)?tokens": ?(\d{1,9})\b')
 
 
@@ -37,11 +35,6 @@ def reply_in(exchange: Exchange) -> Reply | None:
     )
 
 
-def completed(reply: Reply, exchange: Exchange) -> Reply:
-    """The reply, with what only its request shows."""
-    body = exchange.request_body or b""
-    seconds = (exchange.ended or exchange.began) - exchange.began
-    if reply.calls_tools:
-        return reply._replace(seconds=seconds, forced=bool(_FORCED.search(body)), request=hash(body) or None)
-    limit = _MAX_TOKENS.search(body)
-    return reply._replace(seconds=seconds, max_tokens=int(limit[1]) if limit else None)
+def max_tokens(request: bytes | None) -> int | None:
+    limit = _MAX_TOKENS.search(request or b"")
+    return int(limit[1]) if limit else None

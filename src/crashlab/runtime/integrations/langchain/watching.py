@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -28,7 +29,12 @@ def _noting_reply(original: Function) -> Function:
     def on_llm_end(self: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             if (work := at_work()) is not None and response.generations and response.generations[0]:
-                work.replied(_reply(response.generations[0][0]))
+                generation = response.generations[0][0]
+                # A copy, since the app may put words of its own into the message.
+                fields = vars(getattr(generation, "message", generation)).copy()
+                usage = fields.get("usage_metadata")
+                tokens = (usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0) if usage else 0
+                work.heard(_calls_tools(fields), tokens, partial(_reply, fields, generation.generation_info))
         except Exception as error:
             shield.absorb(error)
         return original(self, response, *args, **kwargs)
@@ -45,10 +51,13 @@ def _noting_progress(original: Function) -> Function:
     return on_piece
 
 
-def _reply(generation: Any) -> Reply:
-    fields = vars(getattr(generation, "message", generation))
+def _calls_tools(fields: dict[str, Any]) -> bool:
+    return bool(fields.get("tool_calls") or (fields.get("additional_kwargs") or {}).get("function_call"))
+
+
+def _reply(fields: dict[str, Any], info: dict[str, Any] | None) -> Reply:
     content, extras = fields.get("content", fields.get("text")), fields.get("additional_kwargs") or {}
-    about = {**(generation.generation_info or {}), **(fields.get("response_metadata") or {})}
+    about = {**(info or {}), **(fields.get("response_metadata") or {})}
     reason = next(filter(None, map(about.get, _STOP_REASONS)), None)
     reason = reason or (about.get("incomplete_details") or {}).get("reason") or None
     usage = fields.get("usage_metadata") or {}
@@ -61,7 +70,7 @@ def _reply(generation: Any) -> Reply:
         text = text or None
     return Reply(
         text,
-        bool(fields.get("tool_calls") or extras.get("function_call")),
+        _calls_tools(fields),
         None if reason is None else str(getattr(reason, "name", reason)),
         refuses or bool(extras.get("refusal")),
         str(about.get("model_name") or about.get("model") or ""),

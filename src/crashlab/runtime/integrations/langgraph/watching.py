@@ -5,23 +5,27 @@ from __future__ import annotations
 import sys
 import time
 from functools import partial
+from operator import attrgetter
 from types import FrameType, ModuleType
 from typing import Any
 
 from crashlab.runtime.patching import expect, part, replace
 from crashlab.runtime.silent import runs, watchdog
 from crashlab.runtime.silent.failures import SilentFailure, Subject
+from crashlab.runtime.silent.ledger import REPEATS_MIDWAY, Moment
 from crashlab.runtime.silent.runs import Work, place_of_function, shield
 
 from .graph_shape import function_in
-from .runs import peek_notes
-from .samples import sample_state, value_in
+from .runs import STEPS_KEPT, Notes, peek_notes
+from .samples import Sample, sample_state, value_in
 
 _UNNAMED = "LangGraph"
 _LIBRARIES = ("langgraph.", "langchain.", "langchain_core.")
 # LangGraph works these out for each step, and a node may pass them on with the rest of its state.
 _MANAGED = ("is_last_step", "remaining_steps")
 _MOST_KEYS = 20
+_name_of = attrgetter("name")
+_Nodes = tuple[str, ...]
 
 _owners: dict[int, _Graph] = {}
 """By the id of each task of a step that is under way."""
@@ -35,9 +39,10 @@ class _Graph:
         self._builder = getattr(graph, "builder", None)
         self._specs: dict[str, Any] = getattr(self._builder, "nodes", {})
         self._subjects: dict[str, Subject] = {}
-        self._tasks: list[int] = []
-        self._nodes: tuple[str, ...] = ()
-        self._laps: dict[tuple[str, ...], int] = {}
+        self._tasks: list[Any] = []
+        """Those of the step that is under way."""
+        self._trail: list[tuple[_Nodes, _Nodes, dict[str, Sample] | None, int, Moment]] = []
+        """Steps not yet compared: their nodes, the next ones, the state between them, the turn and when."""
 
     def subject(self, node: str) -> Subject:
         if node not in self._subjects:
@@ -46,44 +51,51 @@ class _Graph:
         return self._subjects[node]
 
     def next_step(self, loop: Any) -> None:
-        self.forget_tasks()
-        self.run.top.moved = True
-        self.run.ledger.turn += 1
-        if self._nodes:
-            self._compare_state(loop)
-        self.run.ledger.is_parallel = len(loop.tasks) > 1
-        self._tasks = []
-        nodes: dict[str, None] = {}
-        for task in loop.tasks.values():
-            self._tasks.append(id(task))
+        done = self._tasks
+        for task in done:
+            _owners.pop(id(task), None)
+        tasks = self._tasks = list(loop.tasks.values())
+        for task in tasks:
             _owners[id(task)] = self
-            nodes[task.name] = None
-        self._nodes = tuple(nodes)
+        self.run.top.moved = True
+        ledger = self.run.ledger
+        ledger.turn += 1
+        ledger.is_parallel = len(tasks) > 1
+        steps = ledger.steps_since_call = ledger.steps_since_call + 1
+        # Before that, a loop could only be reported at the limit.
+        if done and (steps > REPEATS_MIDWAY or loop.stop - loop.step < STEPS_KEPT):
+            self._note_step(loop, done, steps)
 
-    def forget_tasks(self) -> None:
-        for task in self._tasks:
-            _owners.pop(task, None)
+    def _note_step(self, loop: Any, done: list[Any], steps: int) -> None:
+        ledger = self.run.ledger
+        if steps == 1:
+            self._trail.clear()
+        # Near the recursion limit, the recorder has just taken this sample.
+        recorded = getattr(getattr(loop, "_crashlab_run", None), "steps", None)
+        state = (recorded and recorded[-1].state) or sample_state(loop)
+        nodes, following = tuple(map(_name_of, done)), tuple(map(_name_of, self._tasks))
+        self._trail.append((nodes, following, state, ledger.turn, ledger.at(time.monotonic())))
+        if steps > REPEATS_MIDWAY:
+            self._compare_steps()
+            # Without a model in it, a graph that goes round and round may be waiting for the world to change.
+            if (found := ledger.steps.loop(ended=False)) and found.details["replies"]:
+                self.run.report(found)
 
-    def _compare_state(self, loop: Any) -> None:
+    def _compare_steps(self) -> None:
         """A graph loops if the same nodes leave the same state behind, and lead to the same nodes."""
         ledger = self.run.ledger
-        if len(self._laps) > 100:
-            self._laps.clear()
-        laps = self._laps[self._nodes] = self._laps.get(self._nodes, 0) + 1
-        digest = _digest(loop) if laps > 1 else None
-        if digest is not None:
-            digest = hash((self._nodes, digest, *[task.name for task in loop.tasks.values()]))
-        ledger.steps.add(self.subject(self._nodes[0]), digest, ledger.turn, time.monotonic())
-        # Without a model in it, a graph that goes round and round may be waiting for the world to change.
-        if (found := ledger.steps.loop(ended=False)) and found.details["replies"]:
-            self.run.report(found)
+        trail, self._trail = self._trail, []
+        for nodes, following, state, turn, moment in trail if ledger.steps_since_call else ():
+            digest = _digest(state or {})
+            if digest is not None:
+                digest = hash((nodes, following, digest))
+            ledger.steps.add(self.subject(nodes[0]), digest, turn, moment)
 
-    def end_task(self, task: Any) -> None:
-        if (notes := peek_notes(task.id)) is not None:
-            if notes.gotos:
-                self.run.top.is_straight = False
-            if notes.dropped:
-                self._note_dropped(task, notes.dropped)
+    def take_notes(self, task: Any, notes: Notes) -> None:
+        if notes.gotos:
+            self.run.top.is_straight = False
+        if notes.dropped:
+            self._note_dropped(task, notes.dropped)
 
     def _note_dropped(self, task: Any, dropped: list[str]) -> None:
         # The input has no function, and nor has a subgraph.
@@ -100,7 +112,10 @@ class _Graph:
             self.run.suspect(SilentFailure("wrong-state", self.subject(task.name), {"keys": keys}, "dropped"))
 
     def end(self, loop: Any, error: BaseException | None) -> None:
-        self.forget_tasks()
+        for task in self._tasks:
+            _owners.pop(id(task), None)
+        if error is not None or loop.status == "out_of_steps":
+            self._compare_steps()
         if (recorded := getattr(loop, "_crashlab_run", None)) is not None:
             self._note_wrong_state(recorded)
         if error is not None:
@@ -137,13 +152,9 @@ class _Graph:
         return function_in(self._specs[node].runnable) if node in self._specs else None
 
 
-def _digest(loop: Any) -> int | None:
+def _digest(state: dict[str, Sample]) -> int | None:
     """Of the state, in which a conversation counts by its last message. None if it cannot be compared."""
-    # Near the recursion limit, the recorder has just taken this sample.
-    steps = getattr(getattr(loop, "_crashlab_run", None), "steps", None)
-    parts: list[Any] = []
-    for sample in ((steps and steps[-1].state) or sample_state(loop) or {}).values():
-        parts.append(sample.digest if sample.last_message is None else sample.last_message)
+    parts = [each.digest if each.last_message is None else each.last_message for each in state.values()]
     return hash(tuple(parts)) if parts and None not in parts else None
 
 
@@ -267,7 +278,7 @@ def _close(task: Any, work: Work | None) -> None:
     try:
         if work is not None:
             work.close()
-            if (graph := _owners.get(id(task))) is not None:
-                graph.end_task(task)
+            if (notes := peek_notes(task.id)) is not None and (graph := _owners.get(id(task))) is not None:
+                graph.take_notes(task, notes)
     except Exception as error:
         shield.absorb(error)
