@@ -128,14 +128,14 @@ class Project:
     def groups(self, **parameters):
         return self.get("/api/v1/groups", **parameters).json()["groups"]
 
-    def diagnosed(self, count=1):
+    def diagnosed(self, count=1, seconds=90):
         """The groups, once there are this many and all have findings."""
 
         def all_diagnosed():
             groups = self.groups(limit=500)
             return len(groups) >= count and all(group["findings"] for group in groups) and groups
 
-        return until(all_diagnosed)
+        return until(all_diagnosed, seconds)
 
     def detail(self, group):
         return self.get(f"/api/v1/groups/{group['id']}").json()

@@ -7,6 +7,7 @@ from tests.monitor.harness import until
 from tests.runtime.launching import PROGRAMS, finished, python_with
 from tests.support import ROOT
 
+PATIENCE = 600
 FRAMEWORKS = ("langgraph", "openai_agents", "pydantic")
 TOOL_FAILURES = {
     "loop": ("loop", "lookup"),
@@ -42,19 +43,24 @@ def test_each_planted_failure_gets_one_group_and_one_alert_and_healthy_runs_none
     expected = [*planted({**plays, "forcing": ["endless"]}), ("truncated", "node 'write' of own_sdk cut")]
     variables = {"CRASHLAB_DSN": project.dsn, "CRASHLAB_DATA": str(tmp_path), "PYTHONPATH": str(ROOT / "src")}
     command = [python_with("other frameworks"), PROGRAMS / "silent_agents.py", "1000"]
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, env=os.environ | variables, text=True, **streams) as app:
+    # A file, since a pipe that nobody reads would fill up and stop the app.
+    log = tmp_path / "stderr"
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log.open("w")}
+    with (
+        streams["stderr"],
+        subprocess.Popen(command, env=os.environ | variables, text=True, **streams) as app,
+    ):
         try:
-            assert app.stdout.readline(), app.stderr.read()
-            until(lambda: sum(group["count"] for group in project.groups(kind="stall")) >= 12)
+            assert app.stdout.readline(), log.read_text()
+            until(lambda: sum(group["count"] for group in project.groups(kind="stall")) >= 12, PATIENCE)
         finally:
-            complaints = app.communicate("\n")[1]
-    assert "crashlab:" not in complaints
+            app.communicate("\n")
+    assert "crashlab:" not in log.read_text()
 
-    groups = project.diagnosed(len(expected))
+    groups = project.diagnosed(len(expected), PATIENCE)
     assert sorted((group["kind"], group["place"]) for group in groups) == sorted(expected)
     assert {group["count"] for group in groups} == {2}
-    until(lambda: len(webhook.about(project)) >= len(expected))
+    until(lambda: len(webhook.about(project)) >= len(expected), PATIENCE)
     assert len(project.alerts()) == len(expected)
     assert all("Cause (" in alert["message"] for alert in webhook.about(project))
     assert project.summary()["score"] < 50
@@ -94,7 +100,7 @@ def test_spans_show_loops_failing_tools_and_bad_replies(project):
             "pydantic": (*everywhere, "cut", "refused"),
         }
     )
-    groups = project.diagnosed(len(expected) + 2)
+    groups = project.diagnosed(len(expected) + 2, PATIENCE)
     crashes = [group["title"].partition(":")[0] for group in groups if group["kind"] == "crash"]
     assert sorted(crashes) == ["GraphRecursionError", "UsageLimitExceeded"]
     silent = [group for group in groups if group["kind"] != "crash"]

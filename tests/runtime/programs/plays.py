@@ -25,7 +25,8 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 CANARY = "zq" + "canary"
 ANSWER = {"content": f"It is {CANARY}, as you thought"}
-LONG_WAIT = 5
+STALL_AFTER = 6
+LONG_WAIT = 2.2 * STALL_AFTER
 
 
 def calls(*tools):
@@ -44,8 +45,8 @@ HEALTHY = {
     "needs-approval": [calls("refund"), ANSWER],
 }
 SLOW = {
-    "thinks": [{**ANSWER, "delay": 2.3}],
-    "trickles": [{**ANSWER, "trickle": 0.5}],
+    "thinks": [{**ANSWER, "delay": 1.1 * STALL_AFTER}],
+    "trickles": [{**ANSWER, "trickle": LONG_WAIT / 10}],
     "is-read-slowly": [ANSWER],
     "waits-for-a-person": [calls("ask_user"), ANSWER],
 }
@@ -58,7 +59,7 @@ PLANTED = {
     "refused": [{**ANSWER, "finish_reason": "content_filter"}],
     "empty": [calls("lookup"), {"content": ""}],
 }
-STALLS = {"stall": [calls("hang"), ANSWER], "mute-model": [{**ANSWER, "delay": 600}]}
+STALLS = {"stall": [calls("hang"), ANSWER], "mute-model": [{**ANSWER, "delay": 3600}]}
 PLAYS = HEALTHY | SLOW | PLANTED | STALLS
 
 _ids = itertools.count()

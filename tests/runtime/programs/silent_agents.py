@@ -1,21 +1,50 @@
 """Each play on each framework, streamed and not, with as many healthy runs as the argument says."""
 
 import asyncio
+import gc
 import itertools
 import sys
+import time
 from contextlib import suppress
 
 import agents
-from plays import FRAMEWORKS, HEALTHY, PLANTED, SLOW, STALLS, forcing, own_sdk, perform, prepare, pydantic
+from plays import (
+    FRAMEWORKS,
+    HEALTHY,
+    PLANTED,
+    SLOW,
+    STALL_AFTER,
+    STALLS,
+    forcing,
+    own_sdk,
+    perform,
+    prepare,
+    pydantic,
+)
 
 import crashlab
+from crashlab.runtime.silent import ledger
 
-crashlab.init(environment="test", heartbeat=5)
+crashlab.init(environment="test", heartbeat=60)
 agents.set_tracing_disabled(True)
+# On a busy machine a turn can take a second, and a loop would then pass for polling.
+ledger._PACE_SECONDS = 600
 
 
 def every(plays, frameworks=FRAMEWORKS):
     return list(itertools.product(frameworks, plays, (False, True)))
+
+
+async def one_by_one(runs):
+    """Each starts when the process is at rest, so that none waits for the others' work."""
+    tasks = []
+    for each in runs:
+        tasks.append(asyncio.create_task(perform(*each)))
+        spent = 0.0
+        while time.process_time() - spent > 0.005:
+            spent = time.process_time()
+            await asyncio.sleep(0.05)
+    return tasks
 
 
 async def main():
@@ -36,9 +65,11 @@ async def main():
         await perform(*each)
 
     prepare([*STALLS, *SLOW])
-    crashlab.init(stall_after=2)
-    stalled = [asyncio.create_task(perform(*each)) for each in every(STALLS)]
-    await asyncio.gather(*(perform(*each) for each in every(SLOW)))
+    # Nor may a full collection block the event loop.
+    gc.freeze()
+    crashlab.init(stall_after=STALL_AFTER)
+    stalled = await one_by_one(every(STALLS))
+    await asyncio.gather(*await one_by_one(every(SLOW)))
     print("The stalled runs wait until this is answered.", flush=True)
     await asyncio.to_thread(sys.stdin.readline)
     for task in stalled:

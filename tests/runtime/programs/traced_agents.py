@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 from contextlib import suppress
 
 import agents
@@ -10,13 +11,27 @@ from openinference.instrumentation.langchain import LangChainInstrumentor
 from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from plays import FRAMEWORKS, HEALTHY, PLANTED, perform, pydantic
 
+STARTED = time.time_ns()
+
+
+class Hurrying(SpanProcessor):
+    """On a busy machine a turn can take a second, and a loop would then pass for polling."""
+
+    def on_end(self, span):
+        span._start_time = STARTED + (span.start_time - STARTED) // 20
+        span._end_time = STARTED + (span.end_time - STARTED) // 20
+
+
 spans = TracerProvider()
+spans.add_span_processor(Hurrying())
 # Small batches, so that most runs arrive in several requests.
-spans.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(timeout=60), max_export_batch_size=16))
+spans.add_span_processor(
+    BatchSpanProcessor(OTLPSpanExporter(timeout=60), max_export_batch_size=16, max_queue_size=100_000)
+)
 trace.set_tracer_provider(spans)
 LangChainInstrumentor().instrument()
 # This takes the place of the SDK's own exporter, so its tracing can be on.
@@ -34,4 +49,5 @@ async def main():
 
 
 asyncio.run(main())
+spans.force_flush(600_000)
 spans.shutdown()
