@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import crashlab
 from tests.frameworks.projects import crash_of, verdict
 
 PROGRAM = (Path(__file__).parent / "programs" / "doubled_list.py").read_text()
@@ -18,4 +19,6 @@ def test_the_fault_is_offered_as_possible(tmp_path):
 
 def test_a_fault_in_another_key_is_not(tmp_path):
     source = PROGRAM.replace('[price] = result["prices"]', '[first, second] = result["names"]')
-    assert verdict_on(source, tmp_path) == [(None, "possible")]
+    (tmp_path / "main.py").write_text(source)
+    [finding] = crashlab.diagnose(crash_of(tmp_path), project=tmp_path).findings
+    assert (finding.rule, finding.origin.path[0].code) == (None, 'return {"names": ["tea"]}')
