@@ -71,9 +71,10 @@ def test_the_spool(app, data):  # noqa: F811
 
     with serving(Away) as url:
         crash(app, "crashlab", url.replace("//", "//key@") + "/1", **VARIABLES)
-    [event] = contents(data / "spool")
-    assert_clean(event)
-    assert json.loads(event)["run"]["values"]["access_token"] == "[redacted]"
+    spooled = list(contents(data / "spool"))
+    assert_clean(*spooled)
+    [event] = (each for each in map(json.loads, spooled) if each["kind"] == "crash")
+    assert event["run"]["values"]["access_token"] == "[redacted]"
 
 
 def test_a_kept_recording_and_the_diagnosis_under_the_traceback(app, data):  # noqa: F811
