@@ -9,7 +9,7 @@ from crashlab.frameworks.tracebacks import crash_values, stack_facts
 from crashlab.model import Condition, Crash, Environment, Fact, Hypothesis, Rule, Stack, Standing
 from crashlab.packages.skew import skew_facts, skew_values
 
-from .conditions import Answer, Knowledge, every, shows, some
+from .conditions import Answer, Knowledge, every, shows, some, worth_asking
 from .rule_text import environment_values, hypothesis_of
 
 
@@ -26,7 +26,8 @@ def causes(crash: Crash, facts: Sequence[Fact], rules: Sequence[Rule]) -> list[H
             hypothesis, refines=frozenset(_generalisations(rule, rules)), holds_in=holds_in
         )
 
-    return [related(rule, hypothesis) for rule in rules if (hypothesis := _consider(rule, views))]
+    asked = worth_asking(rules, crash)
+    return [related(rule, hypothesis) for rule in asked if (hypothesis := _consider(rule, views))]
 
 
 def _generalisations(rule: Rule, rules: Iterable[Rule]) -> set[str]:

@@ -21,6 +21,7 @@ from crashlab.model import (
     Need,
     NeedKind,
     Raised,
+    Rule,
     Symptom,
     Version,
     canonical_name,
@@ -94,6 +95,22 @@ def _is_type(pattern: str, name: str) -> bool:
 @lru_cache(maxsize=64)
 def _quoted_types(message: str) -> frozenset[str]:
     return frozenset(_QUOTED_TYPE.findall(message[:_LONGEST_MESSAGE]))
+
+
+@lru_cache(maxsize=1024)
+def _fitting(patterns: frozenset[str], name: str) -> frozenset[str]:
+    return frozenset(pattern for pattern in patterns if _is_type(pattern, name))
+
+
+def worth_asking(rules: Sequence[Rule], crash: Crash) -> Sequence[Rule]:
+    """The rules whose symptoms are not all for other types of exception. Most are."""
+    if not all(raised.type for raised in crash.exceptions):
+        return rules
+    patterns = frozenset(symptom.type for rule in rules for symptom in rule.symptom if symptom.type)
+    names = {name for raised in crash.exceptions for name in (raised.name, *_quoted_types(raised.message))}
+    fitting = {pattern for name in names for pattern in _fitting(patterns, name)}
+    slugs = {rule.slug for rule in rules for each in rule.symptom if not each.type or each.type in fitting}
+    return [rule for rule in rules if rule.slug in slugs]
 
 
 def shows(symptom: Symptom, raised: Raised) -> Answer:
