@@ -141,3 +141,14 @@ def test_the_brief_is_copied_from_a_page_with_or_without_scripts(browser, tmp_pa
     page.press("textarea", "ControlOrMeta+V")
     assert page.input_value("textarea").strip() == render([found], "prompt").strip()
     page.close()
+
+
+def test_an_agent_is_told_not_to_invent_a_variable_that_is_missing():
+    unset = """Traceback (most recent call last):
+  File "/srv/app/main.py", line 2, in <module>
+    channel = os.environ["ALERT_CHANNEL"]
+  File "<frozen os>", line 714, in __getitem__
+KeyError: 'ALERT_CHANNEL'
+"""
+    assert "invent no value" in crashlab.diagnose(unset).render("prompt")
+    assert "invent no value" not in crashlab.diagnose("KeyError: 'title'").render("prompt")

@@ -54,7 +54,7 @@ class Replay:
         replies = counted(len(self.capsule.replies), "recorded reply", "recorded replies")
         lines = [f"replaying {what}, in a copy of {self.project}, on {replies}."]
         if self.layout.changed:
-            lines.append(f"changed since the capture: {listed(self.layout.changed)}.")
+            lines.append(f"Python files changed since the capture: {listed(self.layout.changed)}.")
         if self.capsule.full:
             lines.append("the run got more than a capsule holds, so its end is missing.")
         return lines

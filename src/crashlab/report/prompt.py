@@ -20,6 +20,10 @@ _GROUND_RULES = (
     "Mend the cause, with the smallest change that does so. Catching the error and carrying on, removing the "
     "call that fails, and editing a capsule or the tests are not fixes."
 )
+_UNSET = (
+    "If a variable is missing where the program runs, say what must be set, and invent no value for it. "
+    "A replay keeps the recorded variables, so it fails until the run is captured again."
+)
 _CERTAINTY = {
     "proven": "A recording, an experiment or the stored bytes showed this.",
     "likely": "All of its conditions were seen, and its look-alikes are ruled out.",
@@ -40,6 +44,8 @@ def render_prompt(diagnoses: Sequence[Diagnosis], *, with_commands: bool = True)
         parts += _diagnosis(diagnosis)
         if with_commands and diagnosis.findings:
             parts += ["## Verify the fix", _verification(diagnosis.crash)]
+            if diagnosis.findings[0].story in ("origin.config", "message.variable"):
+                parts.append(_UNSET)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -160,6 +160,8 @@ def _fault(account: Account) -> tuple[str, str]:
     schema = "ask for structured output with a schema, " if reply.kind == "model" else ""
     is_field = len(reads) > 1 and reads[-1] != "()" and not (schema and reads[0] == "body")
     fault = _misfit(account, names[-1] if names and is_field else "")
+    if reply.kind == "service" and is_field and complaint.found == "NoneType":
+        return fault, "give that field a default if the service may leave it empty, or else check for it"
     return fault, f"{schema}validate the reply, and if it does not fit, {_ASK_AGAIN}"
 
 
@@ -204,6 +206,10 @@ def _use(account: Account) -> str:
         return f"parsed {'the part' if account.reply.cut else 'it'} as {complaint.expected}"
     if complaint.fault == "key":
         return f"read '{complaint.name}' from it"
+    if complaint.fault == "type" and complaint.operation == "attribute":
+        return f"used .{complaint.name} on it"
+    if complaint.fault == "short" and account.tie and account.tie.how == "part":
+        return "took a part that it does not have"
     return f"expected {complaint.expected}"
 
 
