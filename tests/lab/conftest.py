@@ -70,6 +70,7 @@ def pythons(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(folder))
     for name in (
         "PYENV_ROOT",
+        "VIRTUAL_ENV",
         "CONDA_PREFIX",
         "CONDA_EXE",
         "MAMBA_ROOT_PREFIX",
