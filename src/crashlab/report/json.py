@@ -13,7 +13,7 @@ _SCHEMA = 1
 
 def to_document(diagnoses: Sequence[Diagnosis]) -> dict[str, Any]:
     """The report as plain dicts and lists."""
-    document = {"schema": _SCHEMA, "diagnoses": [_diagnosis(cleaned(diagnosis)) for diagnosis in diagnoses]}
+    document = {"schema": _SCHEMA, "diagnoses": [_diagnosis(each) for each in cleaned(list(diagnoses))]}
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(document))
     return plain
 
