@@ -10,7 +10,8 @@ import sys
 import pytest
 
 from crashlab.model import InputError
-from crashlab.readers import limits, read_stream, read_text, reading
+from crashlab.readers import limits, read_stream, read_text, repeats
+from crashlab.readers.scanning import parting, passages
 from tests.readers.forms import NOISE, only, traceback_of
 from tests.support import ROOT, crashlab
 
@@ -53,24 +54,41 @@ def test_an_unusual_file_reads_as_a_clean_one(data):
     assert read(data) == read_text(TRACE)
 
 
-def test_the_command_shares_a_log_with_a_second_process_and_loses_nothing(tmp_path):
-    other = traceback_of("KeyError: 'id'", ("/srv/app/db.py", 9, "load"))
-    text = (NOISE * 200 + TRACE + NOISE * 200 + other + NOISE * 200 + TRACE) * 30
-    log = tmp_path / "app.log"
-    log.write_bytes(gzip.compress(text.replace("\n", "\r\n").encode("utf-16")))
-    report = json.loads(crashlab("diagnose", log, "--format=json").stdout)
-    found = [(each["crash"]["fingerprint"], each["crash"]["count"]) for each in report["diagnoses"]]
-    assert found == [(crash.fingerprint, crash.count) for crash in read_text(text)]
-    assert [count for _, count in found] == [60, 30]
+def test_the_command_shares_a_log_among_the_cores_and_loses_nothing(tmp_path):
+    others = [traceback_of(f"KeyError: 'id{at}'", ("/srv/app/db.py", 9, "load")) for at in range(100)]
+    quiet = NOISE * (11_000 // len(NOISE))
+    text = "".join(quiet + TRACE + quiet + other for other in others * 2) + "langgraph==0.2.61\n"
+    expected = [(crash.fingerprint, crash.count, {"langgraph": "0.2.61"}) for crash in read_text(text)]
+    assert [count for _, count, _ in expected] == [200] + [2] * 100
 
-    log.write_text(CAUSE.join([TRACE] * 201) + text * 2, "utf-8")
+    log = tmp_path / "app.log"
+    # Only the first can be read from its middle.
+    for data in (text.encode(), text.replace("\n", "\r\n").encode("utf-16")):
+        log.write_bytes(data)
+        report = json.loads(crashlab("diagnose", log, "--format=json").stdout)
+        found = [each["crash"] for each in report["diagnoses"]]
+        assert [(each["fingerprint"], each["count"], each["packages"]) for each in found] == expected
+
+    log.write_text(text + CAUSE.join([TRACE] * 201), "utf-8")
     refused = crashlab("diagnose", log)
     assert refused.returncode == 2
     assert "200 levels" in refused.stderr
 
 
+def test_a_log_is_parted_only_between_its_passages():
+    pastes = [path.read_bytes() for path in sorted((ROOT / "tests" / "data" / "pastes").iterdir())]
+    quiet = NOISE.encode() * (9000 // len(NOISE))
+    log = quiet.join(paste for paste in pastes if paste.endswith(b"\n"))
+    whole = list(passages([log]))
+    cuts = {start + (parting(log[start : start + 40_000]) or -start) for start in range(0, len(log), 2999)}
+    assert len(cuts) > 20
+    for cut in cuts:
+        assert [*passages([log[:cut]]), *passages([log[cut:]])] == whole
+
+
 def test_repeats_are_counted_past_the_passages_that_are_remembered(monkeypatch):
-    monkeypatch.setattr(reading, "_REMEMBERED_PASSAGES", 2)
+    monkeypatch.setattr(repeats, "_WAITING_PASSAGES", 1)
+    monkeypatch.setattr(repeats, "_REMEMBERED_PASSAGES", 1)
     lines = [f"{name}Error: no\n{NOISE * 1000}" for name in ("Key", "Key", "Value", "Type", "Key", "Type")]
     counts = {crash.exception.name: crash.count for crash in read_text("".join(lines) * 2)}
     assert counts == {"KeyError": 6, "TypeError": 4, "ValueError": 2}

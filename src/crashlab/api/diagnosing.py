@@ -76,16 +76,22 @@ def diagnose_crashes(
     study: "Results | None" = None,
     monitored_as: str | None = None,
     releases: ReleaseAccess | None = None,
+    may_fork: bool = False,
 ) -> list[Diagnosis]:
-    """One diagnosis for each crash, in the same order. `study` holds experiments on the crash."""
+    """One diagnosis for each crash, in the same order. `study` holds experiments on the crash.
+
+    With `may_fork`, which only a command may ask for, many crashes are shared among the cores.
+    """
     catalog = active_catalog() if catalog is None else catalog
     means = Means(catalog.rules, study=study, releases=releases)
     if project is None:
-        cases = (
+        cases = [
             Case(crash=crash, environment=crash.environment, facts=crash.facts, monitored_as=monitored_as)
             for crash in crashes
-        )
-        return [_diagnosis(case, means, catalog.skipped) for case in cases]
+        ]
+        # What is read of releases serves many crashes, and counts against one budget.
+        cores = readers.usable_cores() if may_fork and releases is None else 1
+        return readers.shared_out(lambda case: _diagnosis(case, means, catalog.skipped), cases, cores)
 
     from crashlab.frameworks.source import read_source
     from crashlab.packages.environment import read_environment

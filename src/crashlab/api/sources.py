@@ -65,7 +65,8 @@ def _read_file(file: "io.BufferedReader", progress: Progress | None) -> list[Cra
             return [replace(read_recording(event), capsule=place)] if event else []
         if recording.is_recording(head):
             return read_recordings(cast(BinaryIO, file))
-    return readers.read_stream(cast(BinaryIO, file), progress, may_fork=True) or known_message(decode(head))
+    crashes = readers.read_stream(cast(BinaryIO, file), progress, cores=readers.usable_cores())
+    return crashes or known_message(decode(head))
 
 
 def _unreadable(name: str, error: OSError) -> InputError:

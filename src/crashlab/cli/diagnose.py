@@ -47,7 +47,9 @@ def command(
         with progress_bar("Reading releases") as advance:
             access = ReleaseAccess(progress=advance) if releases else None
             catalog = active_catalog(*rules)
-            diagnoses = diagnose_crashes(crashes, project=project, catalog=catalog, releases=access)
+            diagnoses = diagnose_crashes(
+                crashes, project=project, catalog=catalog, releases=access, may_fork=True
+            )
     finally:
         gc.freeze()
         gc.enable()

@@ -17,6 +17,7 @@ from crashlab.report import FORMATS, render
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html", ".sarif": "sarif"}
 _QUIET_SECONDS = 0.5
+_REFRESH_SECONDS = 0.25
 
 
 def report_options(*extra_formats: str) -> Callable[[_Command], _Command]:
@@ -99,7 +100,7 @@ def write(text: str, output: Path | None) -> None:
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]]:
     """Yield `advance(done, total)`. The bar appears on standard error once the work proves to be slow."""
-    started = time.monotonic()
+    due = time.monotonic() + _QUIET_SECONDS
     update: Callable[[int, int | None], None] | None = None
     with ExitStack() as stack:
 
@@ -108,15 +109,16 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]
             from rich.markup import escape
             from rich.progress import Progress
 
-            bar = stack.enter_context(Progress(console=Console(stderr=True), refresh_per_second=4))
+            # Left to refresh itself it starts a thread, and a process with threads cannot fork.
+            bar = stack.enter_context(Progress(console=Console(stderr=True), auto_refresh=False))
             task = bar.add_task(escape(description), total=None)
-            return lambda done, total: bar.update(task, completed=done, total=total)
+            return lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
 
         def advance(done: int, total: int | None) -> None:
-            nonlocal update
-            if update is None and time.monotonic() - started > _QUIET_SECONDS:
-                update = start()
-            if update is not None:
+            nonlocal update, due
+            if time.monotonic() > due or (update and done == total):
+                update = update or start()
                 update(done, total)
+                due = time.monotonic() + _REFRESH_SECONDS
 
         yield advance

@@ -2,6 +2,7 @@
 
 from .assembly import assemble
 from .fingerprint import fingerprint, normalise_message
+from .forking import shared_out, usable_cores
 from .grouping import rank
 from .live_exception import read_exception
 from .reading import read_stream, read_text, read_versions
@@ -17,4 +18,6 @@ __all__ = [
     "read_stream",
     "read_text",
     "read_versions",
+    "shared_out",
+    "usable_cores",
 ]

@@ -1,21 +1,16 @@
 """From a file in any usual encoding or compression to blocks of 8-bit text."""
 
 import codecs
-import os
-import stat
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
-from typing import BinaryIO
 
 from crashlab.model import InputError
 from crashlab.storage.text import decode, encoding_of, is_wide
 
-Progress = Callable[[int, int | None], None]
-
 # Small enough to stay in the processor's cache while each cue is searched for.
-BLOCK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 19
 _SAMPLE_BYTES = 8192
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
@@ -37,19 +32,28 @@ _GIVE_TEXT = "Give a log, a traceback or the text of an issue."
 _decode_line = lru_cache(maxsize=1024)(decode)
 
 
-def text_blocks(file: BinaryIO, progress: Progress | None) -> Iterator[bytes]:
-    sample, blocks = _sampled(_read(file, progress))
+def text_blocks(raw_blocks: Iterator[bytes]) -> Iterator[bytes]:
+    sample, blocks = _sampled(raw_blocks)
     if sample.startswith(_GZIP):
         sample, blocks = _sampled(_inflated(blocks))
     for signature, (kind, next_step) in _OTHER_FORMATS.items():
         if sample.startswith(signature):
             raise InputError(f"The input is {kind}, not text.", next_step)
-    # The end of a sample, or of a file that was cut short, may hold part of a character.
-    encoding = encoding_of(sample[: len(sample) // 4 * 4])
-    if is_wide(encoding):
+    if encoding := _wide_encoding(sample):
         sample, blocks = _sampled(text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
     _refuse_unless_text(sample)
     return blocks
+
+
+def is_plain(start: bytes) -> bool:
+    """Whether the blocks of a file that starts so are its bytes as they stand."""
+    return not start.startswith(_GZIP) and not _wide_encoding(start[:_SAMPLE_BYTES])
+
+
+def _wide_encoding(sample: bytes) -> str | None:
+    # The end of a sample, or of a file that was cut short, may hold part of a character.
+    encoding = encoding_of(sample[: len(sample) // 4 * 4])
+    return encoding if is_wide(encoding) else None
 
 
 def decode_lines(data: bytes) -> str:
@@ -57,24 +61,6 @@ def decode_lines(data: bytes) -> str:
     if data.isascii():
         return data.decode()
     return "\n".join(line.decode() if line.isascii() else _decode_line(line) for line in data.split(b"\n"))
-
-
-def _read(file: BinaryIO, progress: Progress | None) -> Iterator[bytes]:
-    total = _size(file) if progress else None
-    done = 0
-    while block := file.read(BLOCK_BYTES):
-        done += len(block)
-        if progress:
-            progress(done, total and max(total, done))
-        yield block
-
-
-def _size(file: BinaryIO) -> int | None:
-    try:
-        status = os.fstat(file.fileno())
-    except (OSError, AttributeError):
-        return None
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
 def _sampled(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -53,9 +53,7 @@ class Groups:
     def __bool__(self) -> bool:
         return bool(self._traced or self._mentioned)
 
-    def add_all(self, sightings: list[Sighting]) -> Callable[[int], None]:
-        """Returns a call that counts so many more of each, with no more work."""
-        counted = []
+    def add_all(self, sightings: list[Sighting]) -> None:
         for sighting in sightings:
             if sighting.setting == "doubtful" and self._kind != "line":
                 continue
@@ -64,30 +62,33 @@ class Groups:
                 continue
             if self._kind == "log" and sighting.setting == "title":
                 sighting = sighting._replace(setting="alone")
-            group = self._add(sighting)
+            crash = Crash(ordered_exceptions(sighting.tree))
+            # Redaction is slow, and only the first of a group is kept. Its message alone goes into the key.
+            raised = replace(crash.exception, message=cleaned(crash.exception.message))
+            key = fingerprint(Crash((raised, *crash.exceptions[1:])))
             # Quoting an error is not another occurrence of it.
-            if sighting.setting != "quoted":
-                counted.append(group)
+            count = 0 if sighting.setting == "quoted" else 1
+            self._add(key, _Group(crash, sighting.setting, count, dict.fromkeys(sighting.warnings)))
 
-        def count(times: int) -> None:
-            for group in counted:
-                group.count += times
+    def absorb(self, later: "Groups") -> Callable[[int], None]:
+        """Returns a call that counts them so many more times, with no more work."""
+        theirs = [*later._traced.items(), *later._mentioned.items()]
+        counted = [(self._add(key, group), group.count) for key, group in theirs]
 
-        count(1)
-        return count
+        def repeat(times: int) -> None:
+            for group, count in counted:
+                group.count += count * times
 
-    def _add(self, sighting: Sighting) -> _Group:
-        crash = Crash(ordered_exceptions(sighting.tree))
-        # Redaction is slow, and only the first of a group is kept. Its message alone goes into the key.
-        raised = replace(crash.exception, message=cleaned(crash.exception.message))
-        key = fingerprint(Crash((raised, *crash.exceptions[1:])))
-        groups = self._traced if sighting.setting == "traceback" else self._mentioned
-        new = _Group(crash, sighting.setting)
-        group = groups.setdefault(key, new)
+        return repeat
+
+    def _add(self, key: str, new: _Group) -> _Group:
+        groups = self._traced if new.setting == "traceback" else self._mentioned
+        group = groups.setdefault(key, _Group(new.crash, new.setting))
+        group.count += new.count
         if new.completeness > group.completeness:
-            group.crash, group.setting = crash, sighting.setting
+            group.crash, group.setting = new.crash, new.setting
         if len(group.warnings) < limits.WARNINGS:
-            group.warnings |= dict.fromkeys(sighting.warnings)
+            group.warnings |= new.warnings
         if len(groups) > limits.GROUPS:
             raise InputError(
                 f"The input holds more than {limits.GROUPS:,} different crashes.",

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from crashlab.model import InputError
@@ -18,10 +19,13 @@ _TRACEBACK_CUES = (
     rb"\(most recent call ",
     rb"\xe2\x94\x82[^\n]*(?:\n\xe2\x94\x82[^\n]*)*",
     rb"\\u2502[^\n]*",
-    rb"E   +(?:assert |[\w.]+(?:: |\r?\n))",
 )
 _IPYTHON_ARROW_TIP = rb"> +\d+(?: [^\n]*[(=]|\x1b)"
-_ERROR_CUES = (rb"E(?:rror|xception|xceeded|xtraData)[^\n]*", rb"xceptions\.[A-Z]")
+_AFTER_PYTESTS_E = rb"   +(?:assert |[\w.]+(?:: |\r?\n))"
+_PYTEST_CUE = re.compile(b"E" + _AFTER_PYTESTS_E)
+# A capital E is not so rare, so the two kinds of cue that start with it share a pass.
+_ERROR_OR_PYTEST_CUE = rb"E(?:(?:rror|xception|xceeded|xtraData)[^\n]*|" + _AFTER_PYTESTS_E + b")"
+_ERRORS_MODULE = rb"xceptions\.[A-Z]"
 _FRAME_BY_HAND = re.compile(rb"\.py:\d+(?::? in |`? ?(?:->|=>|\xe2\x86\x92))")
 _LEVEL = re.compile(rb"(INFO|WARN|DEBUG|\"(?:info|warn|debug))|ERROR|CRITICAL|FATAL|\"(?:error|critical)")
 _RECORD = re.compile(
@@ -48,12 +52,22 @@ class WholeLines:
     """Blocks that end where a line does, with over-long lines cut to the limit."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks = blocks
+        self._start = b""
+        self._rest = self._whole(blocks)
         self.cut_a_line = False
 
     def __iter__(self) -> Iterator[bytes]:
+        return chain([self._start], self._rest)
+
+    def peek(self, size: int) -> bytes:
+        """At least so much of the start, if there is that much."""
+        while len(self._start) < size and (block := next(self._rest, None)):
+            self._start += block
+        return self._start
+
+    def _whole(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         rest = b""
-        for block in self._blocks:
+        for block in blocks:
             if b"\n" not in block:
                 block = block.replace(b"\r", b"\n")
             first = block.find(b"\n")
@@ -72,6 +86,9 @@ class WholeLines:
 
 def passages(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """The tracebacks with the lines around them, and the error lines that stand alone."""
+    # Until glibc has freed one large allocation, it gives the memory of each block back to the kernel and
+    # faults it in again, which adds a third to the time.
+    bytes(8 << 20)
     held = b""
     for block in blocks:
         data = held + block
@@ -82,10 +99,24 @@ def passages(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield from _passages(held, settled=len(held))[0]
 
 
+def parting(window: bytes) -> int | None:
+    """Where in a stretch from the middle of a log it can be cut in two, and each part be scanned alone."""
+    data = window[: window.rfind(b"\n") + 1]
+    _, done = _passages(data, settled=_line_start(data, max(len(data) - 2 * _REACH, 0)))
+    # Any nearer to its start, a passage may have begun above the window.
+    return done if done > 2 * _REACH else None
+
+
 def _passages(data: bytes, settled: int) -> tuple[list[bytes], int]:
     """The passages that end before `settled`, and how far the data is dealt with."""
-    errors = sorted(at for at, _ in _matches(data, *_ERROR_CUES) if not _is_only_warned_of(data, at))
     cues = _matches(data, *_TRACEBACK_CUES)
+    errors = []
+    for at, end in _matches(data, _ERROR_OR_PYTEST_CUE, _ERRORS_MODULE):
+        if _PYTEST_CUE.search(data, at, end):
+            cues.append((at, end))
+        elif not _is_only_warned_of(data, at):
+            errors.append(at)
+    errors.sort()
     cues += [cue for cue in _matches(data, _IPYTHON_ARROW_TIP) if data.endswith(b"--", 0, cue[0])]
     cues += [(at, at + 1) for at in errors if _frames_by_hand_near(data, at)]
     found: list[bytes] = []
