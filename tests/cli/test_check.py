@@ -168,6 +168,11 @@ def test_an_async_pause_is_a_fault_only_where_python_310_may_run_it(tmp_path, fi
             "from langgraph.checkpoint.postgres import PostgresSaver",
         ),
         (
+            "aiosqlite==0.22.1\nlanggraph-checkpoint-sqlite==2.0.11",
+            "SqliteSaver(connection)  # not AsyncSqliteSaver",
+            "AsyncSqliteSaver(connection)",
+        ),
+        (
             "openai-agents==0.0.7",
             "from agents import Agent, Runner\nRunner.run_sync(Agent('a'), 'Hi')",
             "from agents import Agent, Runner\nRunner.run_streamed(Agent('a'), 'Hi')",
@@ -187,6 +192,27 @@ def test_a_bad_release_is_reported_only_where_its_faulty_part_is_used(tmp_path, 
         assert [finding.location.file for finding in crashlab.check(tmp_path).findings] == files
 
 
+TOOL_WITH_LOOP = "import agents, asyncio\n@agents.function_tool\ndef look(): asyncio.run(work())"
+BARE_SAVER = """from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import StateGraph
+StateGraph(dict).compile(SqliteSaver.from_conn_string("db"))"""
+
+
+@pytest.mark.parametrize(
+    ("source", "requirement", "count"),
+    [
+        (TOOL_WITH_LOOP, "openai-agents==0.7.0", 1),
+        (TOOL_WITH_LOOP, "openai-agents==0.8.0", 0),
+        (BARE_SAVER, "langgraph~=0.0.55", 0),
+        (BARE_SAVER, "", 1),
+    ],
+)
+def test_code_is_no_fault_on_a_release_that_takes_it(tmp_path, source, requirement, count):
+    (tmp_path / "requirements.txt").write_text(requirement)
+    (tmp_path / "app.py").write_text(source)
+    assert len(rules(tmp_path)) == count
+
+
 def test_locked_releases_are_matched_against_the_rules_and_the_requirements(tmp_path):
     locked = {"openai": "1.40.0", "httpx": "0.28.1", "langgraph-checkpoint": "2.1.2"}
     (tmp_path / "uv.lock").write_text(
@@ -195,7 +221,7 @@ def test_locked_releases_are_matched_against_the_rules_and_the_requirements(tmp_
     (tmp_path / "pyproject.toml").write_text(
         '[project]\ndependencies = [\n"httpx",\n"openai>=2",\n"unlocked"]'
     )
-    (tmp_path / "app.py").write_text("from langgraph.checkpoint.sqlite import SqliteSaver")
+    (tmp_path / "app.py").write_text("from langgraph.checkpoint.sqlite import SqliteSaver\nopenai.OpenAI()")
     found = {finding.rule: finding for finding in crashlab.check(tmp_path).findings}
     expected = {
         "httpx-028-removed-proxies-argument",
@@ -203,6 +229,7 @@ def test_locked_releases_are_matched_against_the_rules_and_the_requirements(tmp_
         "requirement-unmet",
     }
     assert found.keys() == expected
+    assert found["requirement-unmet"].severity == "medium"
     assert (found["requirement-unmet"].location.file, found["requirement-unmet"].location.line) == (
         "pyproject.toml",
         4,

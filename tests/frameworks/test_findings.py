@@ -28,3 +28,9 @@ def test_no_single_caller_of_a_shared_dispatcher_is_blamed():
 def test_a_reducer_in_quotes_is_pointed_out():
     [finding] = findings("messages-key-lacks-reducer")
     assert '"add_messages" is a string' in finding.evidence[0].text
+
+
+def test_a_fault_whose_harm_was_not_seen_is_less_severe_and_says_why():
+    finding = findings("undeclared-state-key-dropped")[0]
+    assert finding.severity == "medium"
+    assert finding.evidence[-1].text.startswith("It does harm only if something needs the value")

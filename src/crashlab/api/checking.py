@@ -26,6 +26,7 @@ from crashlab.model import (
     Fact,
     Hypothesis,
     InputError,
+    Need,
     Version,
     cleaned,
     counted,
@@ -33,6 +34,7 @@ from crashlab.model import (
 from crashlab.packages.declaring_lines import declaring_line
 from crashlab.packages.deployment import deployed_python
 from crashlab.packages.environment import read_environment
+from crashlab.packages.lock_files import LOCK_FILES
 from crashlab.packages.project_settings import Settings, find_settings_folder, read_settings
 from crashlab.packages.unmet_requirements import unmet_requirements
 
@@ -100,7 +102,8 @@ def check_project(
     if releases:
         releases = dataclasses.replace(releases, settings_from=home if path.is_dir() else path)
     examination = examine(case, Means(catalog.rules, source, releases=releases))
-    located = [_located(fault, environment, (home, root), folder) for fault in examination.hypotheses]
+    judged = [_unless_pinned_apart(fault, home, folder) for fault in examination.hypotheses]
+    located = [_located(fault, environment, (home, root), folder) for fault in judged]
     faults = [fault for fault in located if not _is_ignored(fault, settings, source, folder, root)]
     # A fault that hangs on an unknown version is no finding: most projects would get one for each rule.
     undecided = [fault for fault in faults if not _is_decided(fault)]
@@ -122,7 +125,7 @@ def check_project(
         for slug in sorted(named)
         if not catalog.get(slug) and slug != "releases"
     ]
-    if hidden := sum(map(_is_decided, examination.hypotheses)) - len(kept):
+    if hidden := sum(map(_is_decided, judged)) - len(kept):
         notes.append(f"{counted(hidden, 'finding')} ignored by comments or settings.")
     counts = {"file": len(source.project.files)} | {noun: found.counts[noun] for noun in _ASSESSED}
     size = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
@@ -197,6 +200,16 @@ def _rebased(fact: Fact, home: Path, folder: Path) -> Fact:
         return fact
     file = Path(os.path.relpath(home / place.file, folder)).as_posix()
     return replace(fact, evidence=replace(fact.evidence, location=replace(place, file=file)))
+
+
+def _unless_pinned_apart(fault: Hypothesis, home: Path, folder: Path) -> Hypothesis:
+    """The releases of one project say nothing of the code in a folder that has requirements of its own."""
+    if fault.location is None or not any(each.kind == "version" for each in fault.evidence):
+        return fault
+    above = [folder / each for each in Path(fault.location.file).parents[:-1]]
+    others = [each for each in above if each != home and not home.is_relative_to(each)]
+    is_apart = any((each / name).is_file() for each in others for name in ("requirements.txt", *LOCK_FILES))
+    return replace(fault, standing="open", needs=(Need("versions"),)) if is_apart else fault
 
 
 def _located(fault: Hypothesis, environment: Environment, homes: Sequence[Path], folder: Path) -> Hypothesis:

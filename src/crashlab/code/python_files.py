@@ -12,7 +12,18 @@ from crashlab.storage.text import read_text
 SUFFIXES = (".py", ".ipynb")
 
 _FOREIGN = {"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"}
-_TOOL_FOLDERS = {".git", ".hg", ".svn", ".tox", ".nox", ".venv", ".eggs", ".ipynb_checkpoints", ".cache"}
+_TOOL_FOLDERS = {
+    ".git",
+    ".hg",
+    ".svn",
+    ".tox",
+    ".nox",
+    ".venv",
+    ".eggs",
+    ".ipynb_checkpoints",
+    ".cache",
+    ".history",
+}
 _TEST = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$)")
 
 _GROUP_NAME = re.compile(r"\(\?P<\w+>")

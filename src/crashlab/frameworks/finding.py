@@ -13,6 +13,8 @@ from crashlab.code.scene import Scene
 from crashlab.code.values import Value
 from crashlab.model import FactType, ValueOrigin
 
+from .reach import is_provided_for, may_be_for_another
+
 
 class Place(Protocol):
     @property
@@ -29,7 +31,7 @@ class At(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """One instance of a fact. The fields after `sure` tie it to crashes."""
+    """One instance of a fact. The fields from `owner` to `origin` tie it to crashes."""
 
     place: Place
     text: str
@@ -42,6 +44,8 @@ class Sighting:
     step: Step | None = None
     subjects: Collection[Value] = ()
     origin: ValueOrigin | None = None
+    mitigation: str = ""
+    """What more it takes to do harm, if that was not seen. `check` then says so, and lowers the severity."""
 
 
 Search: TypeAlias = Callable[[Program], Iterator[Sighting]]
@@ -59,6 +63,17 @@ class Finder:
     """Whether a crash with no sighting surely has none."""
     is_silent: bool
     """Whether the fault leaves a wrong value and raises nothing, so that any error can follow from it."""
+    raises: Collection[str] = ()
+    """The errors of the fault. Code that names one in an `except` around it has provided for it."""
+
+    def faults(self, program: Program) -> Iterator[Sighting]:
+        """The sightings that stand without a crash, the graver ones first."""
+        found = [each for each in self.find(program) if each.sure and not self._is_excused(each)]
+        return iter(sorted(found, key=lambda each: bool(each.mitigation)))
+
+    def _is_excused(self, sighting: Sighting) -> bool:
+        step = sighting.place
+        return isinstance(step, Step) and (may_be_for_another(step) or is_provided_for(step, self.raises))
 
 
 def never(scene: Scene) -> bool:
@@ -66,9 +81,14 @@ def never(scene: Scene) -> bool:
 
 
 def finder(
-    fact: FactType, bears: Bearing, settled: Callable[[Scene], bool] = never, *, is_silent: bool = False
+    fact: FactType,
+    bears: Bearing,
+    settled: Callable[[Scene], bool] = never,
+    *,
+    is_silent: bool = False,
+    raises: Collection[str] = (),
 ) -> Callable[[Search], Finder]:
-    return lambda find: Finder(fact, find, bears, settled, is_silent)
+    return lambda find: Finder(fact, find, bears, settled, is_silent, raises)
 
 
 def no_crash(sighting: Sighting, scene: Scene) -> bool:

@@ -72,8 +72,9 @@ class Source:
             if crash is not None:
                 return self._explain(crash)
             finders = [each for each in _FINDERS if named is None or each.fact.name in named]
-            found = ((finder.fact, each) for finder in finders for each in finder.find(self.program))
-            return _distinct((fact, each) for fact, each in found if each.sure)
+            return _distinct(
+                (finder.fact, each) for finder in finders for each in finder.faults(self.program)
+            )
 
     def suspects(self, crash: Crash) -> list[Fact]:
         """The faults that leave a wrong value in a key which the failing line of the user's code reads."""
@@ -209,7 +210,8 @@ def _distinct(sightings: Iterable[tuple[FactType, Sighting]]) -> list[Fact]:
         location = place.module.location(place.line) if place.module else None
         mark = (fact, location, *map(sighting.details.get, ("key", "channel", "variable")))
         if mark not in facts:
-            facts[mark] = replace(
-                fact.seen(sighting.text, location, **sighting.details), origin=sighting.origin
+            seen = fact.seen(
+                sighting.text, location, mitigation=sighting.mitigation or None, **sighting.details
             )
+            facts[mark] = replace(seen, origin=sighting.origin)
     return list(facts.values())

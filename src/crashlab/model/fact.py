@@ -13,6 +13,10 @@ Detail: TypeAlias = type[str] | type[int] | tuple[str, ...]
 """What a detail of a fact may be: any text, a whole number, or one of these choices."""
 
 
+MITIGATION = "mitigation"
+"""A detail that any fact may have: a sentence on what more it takes for the fault to do harm."""
+
+
 class Evidence(Struct, frozen=True):
     """One sentence on why we believe a finding."""
 
@@ -54,7 +58,7 @@ class FactType:
         """An instance of the fact. A detail of None is left out, and an undeclared one is a ValueError."""
         given = {detail: str(value) for detail, value in details.items() if value is not None}
         for detail, value in given.items():
-            if detail not in self.details or not self.allows(detail, value):
+            if detail != MITIGATION and (detail not in self.details or not self.allows(detail, value)):
                 raise ValueError(f"{self.name} does not declare {detail}={value!r}")
         return Fact(self.name, True, Evidence(self.kind, text, location), given)
 

@@ -21,6 +21,10 @@ from .script_header import read_header
 from .virtual_environment import find_virtual_environment, site_packages
 
 _REQUIRES = re.compile(r"^Requires-Dist:\s*(.+)$", re.MULTILINE)
+_ONLY_DECLARED = (
+    "No installation was seen. It does harm only where those releases are installed as they stand, "
+    "as by `uv sync --frozen`, and the code needs what they lack"
+)
 
 
 class _Need(NamedTuple):
@@ -47,8 +51,14 @@ def unmet_requirements(root: Path, environment: Environment, script: Path | None
             package = canonical_name(requirement.name)
             wanted = f"{package}{requirement.specifier}"
             text = f"{need.requirer} requires {wanted}, but {found}"
+            mitigation = None if environment.exhaustive or header is not None else _ONLY_DECLARED
             fact = REQUIREMENT_UNMET.seen(
-                text, need.location, requirer=need.requirer, requirement=wanted, package=package
+                text,
+                need.location,
+                requirer=need.requirer,
+                requirement=wanted,
+                package=package,
+                mitigation=mitigation,
             )
             facts.setdefault((need.requirer, wanted), fact)
     return list(facts.values())

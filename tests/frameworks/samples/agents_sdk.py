@@ -294,7 +294,7 @@ async def one_run_for_each_of_few(models=()):
     for model in models:
         many.append(Agent(name="a", model=model))
     await asyncio.gather(*[Runner.run(each, "Hi") for each in few])
-    await asyncio.gather(*[Runner.run(each, "Hi") for each in many])  # finds: unbounded-fan-out
+    await asyncio.gather(*[Runner.run(each, "Hi") for each in many])  # finds: unbounded-fan-out, mitigated
 
 
 Agent(name="loops", model_settings=ModelSettings(tool_choice="required"))  # finds: tool-choice-forced

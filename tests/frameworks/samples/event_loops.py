@@ -52,7 +52,7 @@ async def own_client():
 
 
 def ask_sync():
-    asyncio.run(ask())  # finds: client-shared-across-loops
+    asyncio.run(ask())  # finds: client-shared-across-loops, mitigated
 
 
 def main(flag):

@@ -87,7 +87,7 @@ def log_dropped():
 
     @server.tool()
     async def look(ctx: Context) -> str:
-        ctx.info("Looking")  # finds: coroutine-not-awaited
+        ctx.info("Looking")  # finds: coroutine-not-awaited, mitigated
         return "shipped"
 
     return server

@@ -10,7 +10,7 @@ class State(TypedDict):
 
 
 def classifies(state):
-    return {"next": END, "reason": "done"}  # finds: undeclared-key
+    return {"next": END}  # finds: undeclared-key
 
 
 def routes_only(state):
@@ -18,11 +18,11 @@ def routes_only(state):
 
 
 def routes_to_typed(state):
-    return {"next": END}  # finds: undeclared-key
+    return {"step": END}  # finds: undeclared-key
 
 
 def typed(state: State):
-    return state["next"]
+    return state["step"]
 
 
 def tidies(state):
@@ -102,7 +102,7 @@ essays.compile().invoke({})
 
 
 def refusal():
-    return {"excuse": "busy"}  # finds: undeclared-key
+    return {"excuse": "busy"}  # finds: undeclared-key, mitigated
 
 
 def refuses(state):

@@ -49,7 +49,7 @@ def serves_inside():
 
 def on_closed_connection():
     with psycopg.connect("url") as connection:  # finds: saver-escapes-with-block
-        saver = PostgresSaver(connection)  # finds: saver-never-set-up
+        saver = PostgresSaver(connection)  # finds: saver-never-set-up, mitigated
         graph = builder.compile(checkpointer=saver)
     graph.invoke({}, THREAD)
 
@@ -88,7 +88,7 @@ def start_and_resume():
     graph.invoke(Command(resume=True), THREAD)
 
 
-in_memory = builder.compile(checkpointer=InMemorySaver())  # finds: in-memory-saver-in-server
+in_memory = builder.compile(checkpointer=InMemorySaver())  # finds: in-memory-saver-in-server, mitigated
 router = APIRouter()
 
 
@@ -107,9 +107,14 @@ def evaluate():
     return graph.invoke({}, {"configurable": {"thread_id": str(uuid.uuid4())}})
 
 
+@router.post("/once")
+def once():
+    return builder.compile(checkpointer=InMemorySaver()).invoke({}, THREAD)
+
+
 @router.post("/continue")
 def carry_on(thread: str):
-    graph = builder.compile(checkpointer=InMemorySaver())  # finds: in-memory-saver-in-server
+    graph = builder.compile(checkpointer=InMemorySaver())  # finds: in-memory-saver-in-server, mitigated
     return graph.invoke({}, {"configurable": {"thread_id": thread or str(uuid.uuid4())}})
 
 

@@ -14,11 +14,11 @@ class State(TypedDict):
 
 
 def ask(state):
-    state["messages"].append(interrupt("Name?"))  # finds: state-mutated-in-place
-    state["messages"].append(interrupt("Age?"))  # finds: state-mutated-in-place
+    state["messages"].append(interrupt("Name?"))  # finds: state-mutated-in-place, mitigated
+    state["messages"].append(interrupt("Age?"))
     if state["messages"]:
-        return {"asked": 2}  # finds: undeclared-key
-    return {"asked": 0}  # finds: undeclared-key
+        return {"asked": 2}  # finds: undeclared-key, mitigated
+    return {"asked": 0}
 
 
 AGENTS = {"ask": StateGraph(State).add_node(ask).add_edge(START, "ask").compile()}

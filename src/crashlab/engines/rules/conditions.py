@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion
@@ -29,6 +30,9 @@ from crashlab.model import (
     fill,
 )
 from crashlab.model.stack import Stack, describe, label, last_user_frame
+
+if TYPE_CHECKING:
+    from crashlab.packages.ranges import Range
 
 LONGEST_MESSAGE = 20_000
 _TELLING_MESSAGE = 15
@@ -140,6 +144,10 @@ class Knowledge:
     facts: Sequence[Fact]
     crash: Crash | None = None
     stack: Stack | None = None
+    ranges: Mapping[str, "Range"] = field(default_factory=dict)
+    """What is allowed of the packages whose releases are not known."""
+    takes_newest: bool = False
+    """Whether to answer for a new installation, which gets the newest release of each range."""
 
     def in_turn(self, conditions: Iterable[Condition], values: Mapping[str, str]) -> list[Answer]:
         """Answer conditions up to the first no. Each can use the placeholders that those before it filled."""
@@ -192,7 +200,15 @@ class Knowledge:
         version = self.environment.packages.get(name)
         if version is None and self.environment.exhaustive:
             return NO
-        return _in_range(name, version, specifier)
+        if version is not None or (declared := self.ranges.get(name)) is None:
+            return _in_range(name, version, specifier)
+        holds = declared.lies_in(specifier)
+        text = f"{declared.source} requires {name}{declared.allowed}"
+        if holds is None and self.takes_newest and declared.ends_in(specifier):
+            holds, text = True, f"{text}, so a new installation gets {name}{specifier}"
+        if holds is None:
+            return unknown("versions", name)
+        return Answer(True, (Evidence("version", text),)) if holds else NO
 
 
 def reworded(answer: Answer, condition: Condition, values: Mapping[str, str]) -> Answer:

@@ -1,16 +1,31 @@
 """The rules that fit where no error points to them: in a project's code, or in a run that raised nothing."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from crashlab.model import Case, Condition, Environment, Evidence, Fact, Hypothesis, Need, Rule, Version
+from crashlab.model import (
+    Case,
+    Condition,
+    Environment,
+    Evidence,
+    Hypothesis,
+    Need,
+    Rule,
+    Severity,
+    Version,
+)
+from crashlab.model.fact import MITIGATION
 
 from .conditions import Answer, Knowledge, every, reworded
 from .rule_text import environment_values, flattened, hypothesis_of
 
 _WHICH_PYTHON = "Say which Python runs the app: in .python-version, or as `python` in [tool.crashlab]."
+_WHICH_RELEASE = "Pin or lock the release that the app runs on."
+_ON_OLDEST = "It does harm only on the oldest Python that the project admits"
+_WITHOUT_LOCK = "It does harm only where the project is installed without its lock, as by pip or uvx"
 _ANY_PYTHON = Version("3.10", "inferred", "an assumption")
 
 
@@ -22,24 +37,69 @@ def checked_facts(rules: Iterable[Rule]) -> set[str]:
 
 def project_faults(case: Case, project: Path, rules: Sequence[Rule]) -> list[Hypothesis]:
     """A fault that hangs on a version of which nothing is known has that as its need."""
-    found = _checked(rules, case.environment, case.facts)
-    if case.environment.python is not None:
-        return found
+    from crashlab.packages.ranges import declared_ranges
+
+    known = Knowledge(case.environment, case.facts, ranges=declared_ranges(project))
+    found = _checked(rules, known)
+    if known.environment.python is None:
+        found = _with_oldest_python(found, rules, known, project)
+    return _with_newest_releases(found, rules, known, project)
+
+
+def _with_oldest_python(
+    found: list[Hypothesis], rules: Sequence[Rule], known: Knowledge, project: Path
+) -> list[Hypothesis]:
+    """The project may run on the oldest Python that it admits, so what fails there is worth a look."""
     from crashlab.packages.deployment import oldest_python
 
-    met = [fault for fault in found if fault.standing == "met"]
-    known = {(fault.story, fault.location) for fault in met}
     oldest = oldest_python(project)
-    # The project may run on the oldest Python that it admits, so what fails there is worth a look.
     doubt = () if oldest else (Need("versions", packages=("Python",)),)
-    there = _checked(rules, replace(case.environment, python=oldest or _ANY_PYTHON), case.facts)
-    return met + [
-        replace(fault, standing="open", to_confirm=_WHICH_PYTHON, needs=doubt)
-        if fault.standing == "met"
-        else fault
-        for fault in there
-        if (fault.story, fault.location) not in known
+    environment = replace(known.environment, python=oldest or _ANY_PYTHON)
+    there = _checked(rules, dataclasses.replace(known, environment=environment))
+    possible = [
+        _mitigated(replace(fault, standing="open", to_confirm=_WHICH_PYTHON, needs=doubt), _ON_OLDEST)
+        for fault in _only_in(there, found)
     ]
+    return _replaced(found, possible)
+
+
+def _with_newest_releases(
+    found: list[Hypothesis], rules: Sequence[Rule], known: Knowledge, project: Path
+) -> list[Hypothesis]:
+    """Code that the newest allowed release refuses fails at the next installation."""
+    from crashlab.packages.lock_files import LOCK_FILES
+    from crashlab.packages.ranges import is_installed_as_command
+
+    environment = known.environment
+    is_locked = any(each.source in LOCK_FILES for each in environment.packages.values())
+    if is_locked and is_installed_as_command(project):
+        environment = Environment(environment.python)
+    # Which releases a resolver would put side by side is not known.
+    of_code = [rule for rule in rules if rule.check and rule.check[0].fact]
+    there = _checked(of_code, dataclasses.replace(known, environment=environment, takes_newest=True))
+    possible = [
+        replace(fault, standing="open", to_confirm=_WHICH_RELEASE) for fault in _only_in(there, found)
+    ]
+    return _replaced(
+        found, [_mitigated(fault, _WITHOUT_LOCK) for fault in possible] if is_locked else possible
+    )
+
+
+def _only_in(supposed: list[Hypothesis], found: list[Hypothesis]) -> list[Hypothesis]:
+    met = {(fault.story, fault.location) for fault in found if fault.standing == "met"}
+    return [each for each in supposed if each.standing == "met" and (each.story, each.location) not in met]
+
+
+def _replaced(found: list[Hypothesis], possible: list[Hypothesis]) -> list[Hypothesis]:
+    places = {(fault.story, fault.location) for fault in possible}
+    return [fault for fault in found if (fault.story, fault.location) not in places] + possible
+
+
+def _mitigated(fault: Hypothesis, reason: str | None) -> Hypothesis:
+    if not reason:
+        return fault
+    severity: Severity = "medium" if fault.severity in ("critical", "high") else "low"
+    return replace(fault, severity=severity, evidence=(*fault.evidence, Evidence("source", reason)))
 
 
 def suspected_faults(case: Case, rules: Sequence[Rule]) -> list[Hypothesis]:
@@ -59,7 +119,7 @@ def suspected_faults(case: Case, rules: Sequence[Rule]) -> list[Hypothesis]:
             to_confirm=None,
             needs=(trial,),
         )
-        for fault in _checked(rules, case.environment, case.suspects)
+        for fault in _checked(rules, Knowledge(case.environment, case.suspects))
         if fault.standing == "met" and fault.location in places
     ]
 
@@ -83,10 +143,9 @@ def recorded_faults(case: Case, rules: Sequence[Rule]) -> list[Hypothesis]:
     return found
 
 
-def _checked(rules: Iterable[Rule], environment: Environment, facts: Sequence[Fact]) -> list[Hypothesis]:
+def _checked(rules: Iterable[Rule], knowledge: Knowledge) -> list[Hypothesis]:
     """One hypothesis for each place where a rule's `check` holds."""
-    knowledge = Knowledge(environment, facts)
-    values = environment_values(environment)
+    values = environment_values(knowledge.environment)
     found: list[Hypothesis] = []
     for rule in rules:
         faults: dict[object, list[tuple[str, Hypothesis]]] = {}
@@ -98,6 +157,7 @@ def _checked(rules: Iterable[Rule], environment: Environment, facts: Sequence[Fa
                     hypothesis_of(rule, "met" if answer.holds else "open", answer),
                     refines=frozenset(rule.refines),
                 )
+                fault = _mitigated(fault, answer.values.get(MITIGATION))
                 faults.setdefault(_identity(fault, answer.values), []).append(
                     (answer.values.get("key", ""), fault)
                 )

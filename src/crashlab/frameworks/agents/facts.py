@@ -101,8 +101,8 @@ RUN_CONTEXT_LACKS_ATTRIBUTE = FactType(
 COROUTINE_NOT_AWAITED = FactType(
     "source.coroutine-not-awaited",
     "source",
-    "The coroutine of an agent's run or of an MCP call is dropped, or read like its result. `use` is "
-    "`server` if it would start a server.",
+    "The coroutine of an agent's run, an MCP call or the project's own function is dropped, or used like "
+    "its result. `use` is `server` if it would start a server.",
     call=str,
     use=("read", "dropped", "server"),
 )
@@ -115,14 +115,17 @@ BLOCKING_RUN_IN_EVENT_LOOP = FactType(
     "source.blocking-run-in-event-loop",
     "source",
     "`asyncio.run()`, `run_sync()` or an MCP server's `run()` is reached from a coroutine, a notebook's "
-    "cell or a plain tool of mcp 1, with no thread, no test for a loop and no nest_asyncio.",
+    "cell or a plain tool, with no thread, no test for a loop and no nest_asyncio. `package` is that of a "
+    "tool which only older releases call on the loop.",
     function=str,
+    at=str,
+    package=("any", "fastmcp", "openai-agents"),
 )
 BLOCKING_CALL_IN_TOOL = FactType(
     "source.blocking-call-in-tool",
     "source",
     "An async tool of an agent or MCP server, or a plain tool of an mcp 1 server on HTTP, reaches a call "
-    "that blocks. Or an async web handler reaches a crew's `kickoff()`.",
+    "that blocks, or itself uses a file. Or an async web handler reaches a crew's `kickoff()`.",
     call=str,
     node=str,
     role=("tool", "handler"),

@@ -513,3 +513,6 @@ RECORDED_NODE_NEVER_RAN = FactType(
     node=str,
     last_line=int,
 )
+STATE_MODIFIER_GIVEN = FactType(
+    "source.state-modifier-given", "source", "LangGraph's `create_react_agent()` is given `state_modifier`."
+)

@@ -101,6 +101,9 @@ MCP_TOOL_PRINTS_TO_STDOUT = FactType(
 MCP_SERVER_KEYWORD_UNKNOWN = FactType(
     "source.mcp-server-keyword-unknown",
     "source",
-    "The `FastMCP` of the mcp package is given `description` or `version`.",
+    "The `FastMCP` of the mcp package is given `description` or `version`, or that of fastmcp a setting "
+    "which 3.0 dropped.",
     name=str,
+    server=str,
+    package=("mcp", "fastmcp"),
 )

@@ -122,3 +122,17 @@ RECORDED_ERRNO = FactType(
     "The operating system said why no connection was made, though the client may have hidden it.",
     reason=("unreachable", "descriptors"),
 )
+FEATURE_USED = FactType(
+    "source.feature-used",
+    "source",
+    "The project's code names a part of a library that some releases break. Only in `check`.",
+    key=(
+        "sqlite-saver",
+        "async-sqlite-saver",
+        "postgres-saver",
+        "langgraph-prebuilt",
+        "openai-client",
+        "chat-completions",
+        "debug-logging",
+    ),
+)

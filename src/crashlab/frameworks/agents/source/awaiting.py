@@ -1,4 +1,4 @@
-"""Calls that are awaited and must not be, that are not and must be, or that hold up the event loop."""
+"""Calls that hold up the event loop, or that need its thread to themselves."""
 
 import ast
 import re
@@ -8,13 +8,15 @@ from itertools import product
 from crashlab.code.call_trace import Activation, Call, Route, Step, exclusive, routes_to
 from crashlab.code.concurrency import in_thread
 from crashlab.code.program import Program, asked_once
+from crashlab.code.values import Value
 from crashlab.frameworks.finding import Sighting, finder, involved, on_stack
 from crashlab.frameworks.langchain.source.chat_models import runs_chat_model
+from crashlab.frameworks.reach import routes_in_thread
 
 from .. import facts
-from .syntax import process_of, surroundings
-from .team import Style, Team, at_crash, teams_of
-from .tool import Tool
+from .syntax import process_of
+from .team import Style, Team, teams_of
+from .tool import Tool, is_from, last_name
 
 _BLOCKING = re.compile(
     r"time\.sleep|input|os\.system|urllib\.request\.urlopen|subprocess\.(?:run|call|check_call|check_output)"
@@ -25,9 +27,11 @@ _BLOCKING_NAMES = (
     *("sleep", "input", "system", "urlopen", "run", "call", "check_call", "check_output", "invoke"),
     *("get", "post", "put", "patch", "delete", "head", "request", "create", "parse", "batch"),
 )
+_FILE_READS = ("open", "read_text", "read_bytes", "write_text", "write_bytes")
+_IF_SLOW = "It does harm only with a large file or a slow disk"
 _MINDS_THE_LOOP = re.compile(r"get_running_loop|is_running\(|except \(?RuntimeError")
 # Chainlit applies nest_asyncio to the apps that it runs.
-_NESTS_LOOPS = re.compile(r"\bnest_asyncio|import chainlit")
+_NESTS_LOOPS = re.compile(r"\bnest_asyncio|\b(?:import|from) chainlit")
 
 
 def blocking_calls(program: Program) -> Iterator[tuple[Call, str]]:
@@ -49,7 +53,7 @@ def _styled(program: Program) -> list[tuple[Call, Style]]:
     ]
 
 
-def _calls(program: Program, *styles: Style) -> list[Call]:
+def styled_calls(program: Program, *styles: Style) -> list[Call]:
     """Those of these styles that are written as calls, and not handed to a thread."""
     return [call for call, style in _styled(program) if style in styles and not in_thread(call)]
 
@@ -65,50 +69,38 @@ def _tools_on_loop(program: Program) -> dict[Activation, tuple[Team, Tool]]:
     }
 
 
-def _routes_in_thread(call: Step) -> Iterator[Route]:
-    return (route for route in routes_to(call, in_thread) if not in_thread(route[0]))
+@asked_once
+def _tools_once_on_loop(program: Program) -> dict[Activation, str]:
+    """The plain tools that only later releases call in a thread, each with its package."""
+    return {
+        body: package
+        for team in teams_of(program)
+        for tool in team.tools
+        if tool.definition and not tool.definition.is_async and not tool.is_wrapped
+        if (package := team.late_to_threads(tool))
+        for body in team.bodies([tool])
+    }
 
 
-def _follows_await(call: Call) -> bool:
+def follows_await(call: Step) -> bool:
     """A look at the text, which spares most calls a walk over their function."""
     before = call.module.lines[call.node.lineno - 1].encode(errors="replace")[: call.node.col_offset]
     return before.rstrip().endswith(b"await")
 
 
-@finder(facts.COROUTINE_NOT_AWAITED, at_crash)
-def coroutine_not_awaited(program: Program) -> Iterator[Sighting]:
-    for call in (each for each in _calls(program, "coroutine") if not _follows_await(each)):
-        around = surroundings(program, call.activation.code)
-        parents = [around.parents.get(use) for use in around.uses(call.node) or ()]
-        reads = [each.attr for each in parents if isinstance(each, ast.Attribute)]
-        if any(name != "close" and not name.startswith(("_", "cr_")) for name in reads):
-            text = f"{call.name}() is not awaited, so `{reads[0]}` is read from a coroutine"
-            yield Sighting(call, text, {"call": call.name, "use": "read"}, step=call)
-        elif isinstance(around.parents.get(call.node), ast.Expr):
-            use = "server" if re.fullmatch(r"run_(?:\w+_)?async", call.name) else "dropped"
-            text = f"{call.name}() makes a coroutine here, and nothing awaits or runs it"
-            yield Sighting(call, text, {"call": call.name, "use": use}, step=call)
-
-
-@finder(facts.PLAIN_RESULT_AWAITED, on_stack)
-def plain_result_awaited(program: Program) -> Iterator[Sighting]:
-    for call in _calls(program, "blocking", "plain"):
-        around = surroundings(program, call.activation.code) if _follows_await(call) else None
-        if around and isinstance(around.parents.get(call.node), ast.Await):
-            yield Sighting(call, f"{call.name}() is not a coroutine function, and this awaits it", step=call)
-
-
 @finder(facts.BLOCKING_RUN_IN_EVENT_LOOP, on_stack)
 def blocking_run_in_event_loop(program: Program) -> Iterator[Sighting]:
     own_loops = [call for call in program.trace.calls("run") if call.path == "asyncio.run"]
-    for call in own_loops + _calls(program, "own-loop"):
-        for route in _routes_in_thread(call):
+    for call in own_loops + styled_calls(program, "own-loop"):
+        for route in routes_in_thread(call):
             where = _loop_above(program, route)
             loaded = process_of(program, route[0].module) if where else ()
             if where and not any(_NESTS_LOOPS.search(each.text) for each in loaded):
                 name = call.path if call in own_loops else call.name
                 text = f"{name}() at {call.place} needs the thread to itself, and is reached from {where}"
-                yield Sighting(route[0], text, {"function": call.activation.name}, step=route[0])
+                package = _tools_once_on_loop(program).get(route[0].activation, "any")
+                details = {"function": call.activation.name, "at": route[0].place, "package": package}
+                yield Sighting(route[0], text, details, step=route[0])
 
 
 def _loop_above(program: Program, route: Route) -> str | None:
@@ -119,7 +111,11 @@ def _loop_above(program: Program, route: Route) -> str | None:
         if definition and _MINDS_THE_LOOP.search(step.module.segment(definition.node)):
             return None
         # A decorator may move the function to a thread, and so may what consumes a generator.
-        is_plain = definition is not None and not definition.is_async and not definition.decorators
+        is_plain = (
+            definition is not None
+            and not definition.is_async
+            and all(map(_is_tool_mark, definition.decorators))
+        )
         if step is route[0]:
             continue
         if not is_plain or step.activation.yields:
@@ -130,9 +126,16 @@ def _loop_above(program: Program, route: Route) -> str | None:
         return f"the async {start.name}()"
     if start in _tools_on_loop(program):
         return f"the tool {start.name}(), which this release calls on the server's loop"
+    if start in _tools_once_on_loop(program):
+        return f"the tool {start.name}(), which this release calls on its event loop"
     if start.definition is None and start.module.name.endswith(".ipynb") and not route[0].blocks("try"):
         return "a notebook's cell, where Jupyter's loop is running"
     return None
+
+
+def _is_tool_mark(decorator: Value) -> bool:
+    """LangChain's `invoke()` calls a tool's function where it is."""
+    return last_name(decorator) == "tool" and is_from(decorator, "langchain", "langchain_core")
 
 
 def _fills_global_first(program: Program, step: Step, start: Step) -> bool:
@@ -160,20 +163,37 @@ def _comes_before(first: Step, second: Step) -> bool:
     )
 
 
+def _uses_file(call: Call) -> bool:
+    return not follows_await(call) and (call.path == "open" or call.is_from("pathlib"))
+
+
 @finder(facts.BLOCKING_CALL_IN_TOOL, involved)
 def blocking_call_in_tool(program: Program) -> Iterator[Sighting]:
     tools = _tools_on_loop(program)
-    crews = [(call, call.name) for call in _calls(program, "blocking")]
+    crews = [(call, call.name) for call in styled_calls(program, "blocking")]
     for call, _ in crews:
-        for body in (step.activation for step, *_ in _routes_in_thread(call)):
+        for body in (step.activation for step, *_ in routes_in_thread(call)):
             if body.is_async and body.definition in program.handlers:
                 text = f"{call.name}() holds the event loop for the whole run, in the async {body.name}()"
                 yield Sighting(call, text, {"call": f"{call.name}()", "node": body.name, "role": "handler"})
-    for call, what in [*blocking_calls(program), *crews] if tools else ():
-        for step, *_ in _routes_in_thread(call):
+    files = {call: call.name for call in program.trace.calls(*_FILE_READS) if _uses_file(call)}
+    with_files = set()
+    for call, what in [*blocking_calls(program), *crews, *files.items()] if tools else ():
+        for step, *_ in routes_in_thread(call):
             team, tool = tools.get(step.activation, (None, None))
             if team and tool and (step.activation.is_async or team.serves_many(tool)):
+                if call in files:
+                    # One for each tool, and only of its own lines: helpers mostly read small settings.
+                    if step is not call or tool in with_files:
+                        continue
+                    with_files.add(tool)
                 how = "async" if step.activation.is_async else "plain"
                 text = f"{what}() blocks the event loop, on which the {how} {step.activation.name}() runs"
                 details = {"call": f"{call.name}()", "node": step.activation.name, "role": "tool"}
-                yield Sighting(call, text, details, subjects=[tool.definition, tool.owner])
+                yield Sighting(
+                    call,
+                    text,
+                    details,
+                    subjects=[tool.definition, tool.owner],
+                    mitigation=_IF_SLOW if call in files else "",
+                )

@@ -104,6 +104,10 @@ class Team(Assembly):
         """Whether every release calls a tool in a worker thread, if that is a plain function."""
         return False
 
+    def late_to_threads(self, tool: Tool) -> str | None:
+        """The package of a tool, if its older releases call a plain function on the event loop."""
+        return None
+
     def serves_many(self, tool: Tool) -> bool:
         """Whether other clients are seen to wait while a tool runs."""
         return False

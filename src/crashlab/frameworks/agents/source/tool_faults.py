@@ -11,6 +11,7 @@ from crashlab.code.definitions import Class, Instance
 from crashlab.code.program import Program
 from crashlab.code.values import Part, Value, members
 from crashlab.frameworks.finding import Sighting, finder
+from crashlab.frameworks.reach import is_by_name
 
 from .. import facts
 from .syntax import surroundings
@@ -92,14 +93,12 @@ def tool_decorator_on_method(program: Program) -> Iterator[Sighting]:
             yield Sighting(tool.place, text, {"tool": tool.label}, subjects=[definition])
 
 
-@finder(facts.TOOL_OBJECT_CALLED, at_crash)
+@finder(facts.TOOL_OBJECT_CALLED, at_crash, raises={"TypeError"})
 def tool_object_called(program: Program) -> Iterator[Sighting]:
     for team in (each for each in teams_of(program) if each.replaces_functions):
         for tool in (each for each in team.tools if each.is_decorated and not each.is_wrapped):
             for call in (call for body in team.bodies([tool]) for call in body.callers):
-                callee = getattr(call.node, "func", None)
-                # Under another name it may be one of several things, behind a test of which it is.
-                if getattr(callee, "id", getattr(callee, "attr", None)) == call.callee.name:
+                if is_by_name(call):
                     text = f"@{tool.how} has made {call.callee.name} a tool object, and this calls it"
                     yield Sighting(call, text, {"tool": tool.label}, step=call)
 

@@ -26,7 +26,7 @@ from crashlab.frameworks.providers.source.clients import turns_parallel_calls_of
 from .. import facts
 
 _CALL_LISTS = ("tool_calls", "content", "output")
-_ANSWER_KEYS = ("tool_call_id", "tool_use_id", "call_id")
+ANSWER_KEYS = ("tool_call_id", "tool_use_id", "call_id")
 _TOOL_KEYWORDS = {"tools", "toolsets", "mcp_servers", "**"}
 _TEXT_STEPS = ("decode", "str", "dumps", "format", "join", "strip")
 
@@ -51,7 +51,7 @@ def _answers(program: Program) -> Iterator[tuple[Call, Value]]:
         parts = ingredients(Items([*call.args, call.argument(None, "messages", "input")]))
         for entries in [part.entries for part in (*given, *parts) if isinstance(part, Mapping)]:
             yield from (
-                (call, each) for key in _ANSWER_KEYS if key in entries for each in options(entries[key])
+                (call, each) for key in ANSWER_KEYS if key in entries for each in options(entries[key])
             )
 
 
@@ -75,7 +75,7 @@ def _is_frameworks_loop(scene: Scene) -> bool:
 
 @finder(facts.ONLY_ONE_TOOL_CALL_ANSWERED, _in_failing_loop, _is_frameworks_loop)
 def only_one_tool_call_answered(program: Program) -> Iterator[Sighting]:
-    if not any(key in module.text for module in program.modules for key in _ANSWER_KEYS):
+    if not any(key in module.text for module in program.modules for key in ANSWER_KEYS):
         return
     by_type = {
         call.args[1]: call
@@ -186,7 +186,7 @@ def text_before_tool_result(program: Program) -> Iterator[Sighting]:
 
 def _adds_result(call: Call) -> bool:
     parts = ingredients(call.argument(0))
-    return any(isinstance(part, Mapping) and part.entries.keys() & _ANSWER_KEYS for part in parts)
+    return any(isinstance(part, Mapping) and part.entries.keys() & ANSWER_KEYS for part in parts)
 
 
 def _outlives(history: Value, turn: Activation) -> bool:

@@ -8,12 +8,13 @@ from crashlab.code.call_trace import Activation, Call, ingredients, makers, rout
 from crashlab.code.definitions import Function
 from crashlab.code.program import Program
 from crashlab.code.scene import Scene
-from crashlab.code.values import EACH, Argument, Items, Mapping, Value, members, options, root_of
+from crashlab.code.values import EACH, Argument, Items, Mapping, Traced, Value, members, options, root_of
 from crashlab.frameworks.finding import Sighting, feeds_crash, finder, stack_resolved
 from crashlab.frameworks.langgraph.source.graphs.recovery import graphs_of
 from crashlab.frameworks.langgraph.source.graphs.running import graphs_resolved
 
 from .. import facts
+from .tool_results import ANSWER_KEYS
 
 _SENDS = (
     "invoke",
@@ -33,6 +34,7 @@ _MENDS = re.compile(
     r"""|(?:role|type)\W{0,3}\s*(?:[=!]=|(?:not )?in)\s*[(\[{]?["'](?:tool|user|human|function)"""
 )
 _USES_TOOLS = re.compile(r"ToolMessage\(|bind_tools\(|\.tool_calls")
+_WITH_RESULTS = ("ToolMessage", "all_messages", "new_messages", "to_input_list")
 _CUTS = ("__getslice__", "__delitem__", "trim_messages", "RemoveMessage", "deque", "pop", "popleft")
 
 
@@ -144,6 +146,28 @@ def _tools_in_play(program: Program, cut: Call, sender: Call) -> bool:
     return any(_USES_TOOLS.search(text) for text in texts)
 
 
+def _is_tool_result(value: Value) -> bool:
+    if isinstance(value, Mapping):
+        return value.entries.get("role") == "tool" or not value.entries.keys().isdisjoint(ANSWER_KEYS)
+    return isinstance(value, Call) and value.name in _WITH_RESULTS
+
+
+def _holds_tool_results(program: Program, cut: Call, sender: Call) -> bool:
+    """Many apps keep only the text of each turn, though their model calls tools within one."""
+    if sender.name not in _SENDS:
+        return True
+    history = cut.args[0] if cut.name == "trim_messages" else cut.receiver
+    parts = list(ingredients(history, lambda call: call.name == "list"))
+    if any(isinstance(part, Traced) or _is_tool_result(part) for part in parts):
+        return True
+    if any(isinstance(part, Call) and graphs_of(program).compiled(part.receiver) for part in parts):
+        return True
+    # A list of unknown origin is known only by what the same file adds to such lists.
+    adds = (call for call in program.trace.calls("append", "extend", "__iadd__") if call.module is cut.module)
+    unknown = (call for call in adds if not isinstance(call.receiver, Items))
+    return any(_is_tool_result(part) for call in unknown for part in ingredients(call.argument(0)))
+
+
 def _nothing_is_cut(scene: Scene) -> bool:
     cuts = scene.program.trace.calls(*_CUTS)
     return (
@@ -163,4 +187,5 @@ def history_cut_blindly(program: Program) -> Iterator[Sighting]:
                 f"the rest goes to {sender.name} at {sender.place}"
             )
             sure = _tools_in_play(program, cut, sender) and not _is_mended(sender.activation)
+            sure = sure and _holds_tool_results(program, cut, sender)
             yield Sighting(cut, text, sure=sure, step=sender, subjects=[sender])

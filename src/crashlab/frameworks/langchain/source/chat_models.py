@@ -18,7 +18,13 @@ from crashlab.frameworks.finding import (
 )
 from crashlab.frameworks.providers.facts import DICT_IN_STRICT_SCHEMA
 from crashlab.frameworks.providers.source.strict_schemas import dicts_sent_by
-from crashlab.frameworks.python.source.event_loops import across_loops, loop_runs, shares_a_loop
+from crashlab.frameworks.python.source.event_loops import (
+    ONLY_WITHOUT_RETRY,
+    across_loops,
+    loop_runs,
+    retry_gets_past,
+    shares_a_loop,
+)
 
 from .. import facts
 
@@ -71,7 +77,8 @@ def default_http_client_across_loops(program: Program) -> Iterator[Sighting]:
         return
     first_model: Call | None = None
     starts = []
-    for start, steps in loop_runs(program).items():
+    runs = loop_runs(program)
+    for start, steps in runs.items():
         models = [
             chat_model(call.receiver) for call in set(steps).intersection(awaited) if isinstance(call, Call)
         ]
@@ -86,7 +93,10 @@ def default_http_client_across_loops(program: Program) -> Iterator[Sighting]:
             f"Each {start.name}() here makes a new event loop, "
             f"and {model.name} at {model.place} has no http_async_client"
         )
-        yield Sighting(start, text, {"client": model.name}, step=start, subjects=[model])
+        mitigation = ONLY_WITHOUT_RETRY if retry_gets_past(model, runs[start]) else ""
+        yield Sighting(
+            start, text, {"client": model.name}, step=start, subjects=[model], mitigation=mitigation
+        )
 
 
 def _is_structured(runnable: Value) -> bool:

@@ -11,11 +11,15 @@ from crashlab.code.excepts import catches, handlers_of
 from crashlab.code.program import Program
 from crashlab.code.scene import Scene
 from crashlab.code.values import Items, Mapping, Value, members, options
+from crashlab.frameworks.agents.source.tool import is_from
 from crashlab.frameworks.finding import At, Sighting, finder, in_use, on_stack, stack_resolved
+from crashlab.frameworks.reach import is_conditional, is_one_of_several
 
 from .. import facts
 
 _MCP_PACKAGES = ("mcp", "fastmcp", "mcpadapt", "langchain_mcp_adapters")
+# Their clients connect as they are needed, and hold the connection in a way of their own.
+_OWN_TASK = ("fastmcp", "pydantic_ai")
 _USES = (
     "run",
     "run_sync",
@@ -48,7 +52,8 @@ def context_entered_in_child_task(program: Program) -> Iterator[Sighting]:
         held = enter.argument(0) if enter.name == "enter_async_context" else enter.receiver
         if not any(map(_holds_task_group, options(held))):
             continue
-        for start in (route[0] for route in routes_to(enter, starts_task) if starts_task(route[0])):
+        for route in (each for each in routes_to(enter, starts_task) if starts_task(each[0])):
+            start = route[0]
             inside = [step for step in steps_under([start]) if isinstance(step, Call)]
             closes = any(call.name in ("aclose", "__aexit__", "cleanup") for call in inside)
             owner = enter.receiver
@@ -58,7 +63,10 @@ def context_entered_in_child_task(program: Program) -> Iterator[Sighting]:
                     f"{start.runner.name}() runs {enter.name}() at {enter.place} "
                     "in a task that ends with it still open"
                 )
-                yield Sighting(start.runner, text, step=start, subjects=[owner])
+                # Behind a test, the connection is mostly made only if no other task has made it.
+                is_sure = not any(is_conditional(step) or is_one_of_several(step) for step in route[1:])
+                is_sure &= not any(is_from(each, *_OWN_TASK) for each in options(held))
+                yield Sighting(start.runner, text, sure=is_sure, step=start, subjects=[owner])
 
 
 def _class_names(value: Value) -> set[str]:
@@ -112,7 +120,9 @@ def _missed_handlers(group: Call) -> Iterator[Sighting]:
                     )
                     keys = {name, *(each for call in own for each in _class_names(call.args[0]))}
                     place = At(route[0].module, handler.lineno)
-                    yield Sighting(place, text, {"exception": name}, bool(own), keys=keys, step=route[0])
+                    # Other packages' clients need not pass an error through their task group.
+                    is_sure = bool(own) and group.is_from("mcp", "asyncio", "anyio")
+                    yield Sighting(place, text, {"exception": name}, is_sure, keys=keys, step=route[0])
 
 
 def _is_caught_inside(call: Call, outer: Value) -> bool:
@@ -150,6 +160,7 @@ def mcp_tools_escape_with_block(program: Program) -> Iterator[Sighting]:
                     )
                     # What a factory returns stands for all its results, and others may still be open.
                     is_sure = part.managed is not None and part.managed.node in ast.walk(part.activation.code)
+                    is_sure &= not part.is_from(*_OWN_TASK)
                     yield Sighting(part, text, sure=is_sure, step=use)
                     break
 

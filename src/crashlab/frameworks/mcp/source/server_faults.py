@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from crashlab.code.annotations import type_name, types_within
-from crashlab.code.call_trace import Call, Step, path_of, steps_under
+from crashlab.code.call_trace import Call, Step, ingredients, path_of, steps_under
 from crashlab.code.excepts import is_caught
 from crashlab.code.program import Program
 from crashlab.code.values import UNKNOWN, Part, Value
@@ -14,12 +14,23 @@ from crashlab.frameworks.agents.source.syntax import process_of
 from crashlab.frameworks.agents.source.team import Agent, at_crash, qualified
 from crashlab.frameworks.agents.source.tool import Tool
 from crashlab.frameworks.finding import Sighting, finder
+from crashlab.frameworks.reach import follows_error, is_conditional
 from crashlab.model import counted, quoted
 
 from .. import facts
 from .servers import HANDLERS, Servers, is_low_level
 from .transport import serves_crash
 
+_REFUSED = {
+    "mcp": ("description", "version"),
+    "fastmcp": (
+        *("host", "port", "sse_path", "message_path", "streamable_http_path", "json_response"),
+        *("stateless_http", "debug", "log_level", "tool_serializer", "include_tags", "exclude_tags"),
+        *("on_duplicate_tools", "on_duplicate_resources", "on_duplicate_prompts", "tool_transformations"),
+    ),
+}
+_ONLY_ON_ERROR = "It does harm only after an error, since nothing else is seen to lead to such a line"
+_TROUBLE = re.compile(r"(?i)\b(?:warning|error|fail)")
 _REDIRECTS = re.compile(r"sys\.stdout\s*=|redirect_stdout|builtins\.print|\bdup2\(")
 _PRINTS_ON_REQUEST = re.compile(r"debug|verbose|quiet|silent|stdio|transport", re.IGNORECASE)
 
@@ -38,12 +49,14 @@ def server_decorator_not_called(program: Program) -> Iterator[Sighting]:
             yield Sighting(each.place, text, {"decorator": each.how})
 
 
-@finder(facts.MCP_SERVER_KEYWORD_UNKNOWN, at_crash)
+@finder(facts.MCP_SERVER_KEYWORD_UNKNOWN, at_crash, raises={"TypeError"})
 def mcp_server_keyword_unknown(program: Program) -> Iterator[Sighting]:
-    for made in program.trace.calls_to("mcp.FastMCP"):
-        names = [name for name in ("description", "version") if name in made.kwargs]
-        if names and not is_caught(made, {"TypeError", "Exception"}):
-            yield Sighting(made, f"FastMCP is given {quoted(names)}", {"name": names[0]}, step=made)
+    for made in program.trace.calls_to("mcp.FastMCP", "fastmcp.FastMCP"):
+        package = made.path.partition(".")[0]
+        names = [name for name in _REFUSED[package] if name in made.kwargs]
+        if names and not is_caught(made, {"Exception"}):
+            details = {"name": names[0], "server": made.place, "package": package}
+            yield Sighting(made, f"FastMCP is given {quoted(names)}", details, step=made)
 
 
 @finder(facts.MCP_RESOURCE_PARAMETERS_DIFFER, at_crash)
@@ -103,12 +116,17 @@ def mcp_tool_prints_to_stdout(program: Program) -> Iterator[Sighting]:
     for server in team.agents.values():
         if not (starts := team.starts(server, "stdio")):
             continue
-        steps = (step for body in team.bodies(server.tools + server.hooks) for step in body.steps)
+        steps = [step for body in team.bodies(server.tools + server.hooks) for step in body.steps]
         calls = [step for step in steps_under(steps, _is_on_request) if isinstance(step, Call)]
         banners = [call for start in starts for call in _calls_before(team, server, start)]
         prints = list({call.node: call for call in calls + banners if _writes_stdout(call)}.values())
         if not prints or any(_REDIRECTS.search(each.text) for each in process_of(program, starts[0].module)):
             continue
+        # The line that is named is one that surely runs, if there is any.
+        usual = {*steps_under(steps, follows_error), *banners}
+        certain = {*steps_under(steps, is_conditional), *banners}
+        usual -= {call for call in prints if call not in certain and _reports_trouble(call)}
+        prints.sort(key=lambda call: (call not in certain, call not in usual))
         who = "Start-up" if prints[0] in banners else "A handler"
         text = f"{who} gets to this line, and the server is started on stdio at {starts[0].place}"
         if prints[1:]:
@@ -118,7 +136,8 @@ def mcp_tool_prints_to_stdout(program: Program) -> Iterator[Sighting]:
             each.is_decorated and each.how in HANDLERS for each in server.hooks
         )
         details = {"server": server.made.place, "api": "mcp-1" if is_old else "any"}
-        yield Sighting(prints[0], text, details, subjects=[server.made])
+        mitigation = "" if prints[0] in usual else _ONLY_ON_ERROR
+        yield Sighting(prints[0], text, details, subjects=[server.made], mitigation=mitigation)
 
 
 def _calls_before(team: Servers, server: Agent, start: Call) -> list[Call]:
@@ -140,6 +159,10 @@ def _writes_stdout(call: Call) -> bool:
             "file" not in call.kwargs or path_of(call.kwargs["file"]) == "sys.stdout"
         )
     return call.path == "sys.stdout.write"
+
+
+def _reports_trouble(call: Call) -> bool:
+    return any(isinstance(each, str) and _TROUBLE.search(each) for each in ingredients(call.argument(0)))
 
 
 def _is_on_request(step: Step) -> bool:

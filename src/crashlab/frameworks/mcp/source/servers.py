@@ -73,6 +73,9 @@ class Servers(Team):
     def runs_in_thread(self, tool: Tool) -> bool:
         return qualified(tool.owner) == "mcp.MCPServer"
 
+    def late_to_threads(self, tool: Tool) -> str | None:
+        return "fastmcp" if qualified(tool.owner) == "fastmcp.FastMCP" else None
+
     def serves_many(self, tool: Tool) -> bool:
         return bool(self.starts(self.agents[tool.owner], "http"))
 

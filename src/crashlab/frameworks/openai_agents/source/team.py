@@ -59,6 +59,9 @@ class AgentsSdk(Team):
             return self.styles[call.name]
         return None
 
+    def late_to_threads(self, tool: Tool) -> str | None:
+        return "openai-agents"
+
     def _equip(self, agent: Agent) -> None:
         agent.output_type = agent.settings.get("output_type")
         agent.tools = [tool for each in self.given(agent, "tools") if (tool := self._tool(each))]

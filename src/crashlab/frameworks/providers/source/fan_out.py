@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from crashlab.code.blocks import Block
 from crashlab.code.call_trace import Call, Entered, Step, ingredients
+from crashlab.code.definitions import Function
 from crashlab.code.program import Program
 from crashlab.code.values import EACH, SLICE, Argument, Items, Mapping, Value, members, options, root_of
 from crashlab.frameworks.finding import Sighting, finder, reached
@@ -13,6 +14,7 @@ from crashlab.frameworks.finding import Sighting, finder, reached
 from .. import facts
 
 _SMALL_FAN_OUT = 20
+_IF_MANY = "It does harm only with more items than the account's limit allows, and their number is not known"
 # Their rounds come one by one, as something else happens.
 _PACED = (ast.While, ast.AsyncFor)
 
@@ -99,7 +101,9 @@ def _is_filled_from_few(program: Program, source: Value) -> bool:
 
 
 def _is_roster(loop: Block, work: Step) -> bool:
-    """Whether each item is an object that runs itself, as the few agents of a team do."""
+    """Whether each item is a function or an object that runs itself, as the few agents of a team do."""
+    if any(isinstance(each, Function) for each in members(loop.subject)):
+        return True
     if not (isinstance(work, Entered) and work.callee.definition and work.callee.definition.owner):
         return False
     return next(iter(work.callee.parameters.values()), None) in members(loop.subject)
@@ -133,5 +137,6 @@ def unbounded_fan_out(program: Program) -> Iterator[Sighting]:
                     is_chosen_by_model(program, each.subject) or _is_roster(each, work) for each in loops
                 )
                 is_sure = not is_short and not start.module.name.endswith(".ipynb")
-                yield Sighting(start, text, sure=is_sure, step=start)
+                is_long = any(isinstance(each.subject, Items) and each.subject.exact for each in loops)
+                yield Sighting(start, text, sure=is_sure, step=start, mitigation="" if is_long else _IF_MANY)
                 break

@@ -44,7 +44,11 @@ def _context_fault(team: PydanticAi, tool: Tool) -> str | None:
         assert tool.definition
         return None if tool.definition.node.args.vararg else "is passed a RunContext, and has no parameter"
     first = declared[0].base if isinstance(declared[0], Part) else declared[0]
-    if isinstance(first, Symbol | Class) and "Context" not in type_name(first):
+    # A name from a module that was not found may be an alias of RunContext.
+    is_known = isinstance(first, Class) or (
+        isinstance(first, Symbol) and first.path.startswith(("typing.", first.name))
+    )
+    if is_known and "Context" not in type_name(first):
         return f"is passed a RunContext first, where it declares {type_name(first)}"
     return None
 
@@ -62,7 +66,7 @@ def structured_output_streamed_as_text(program: Program) -> Iterator[Sighting]:
             yield Sighting(call, text, step=call)
 
 
-@finder(facts.PYDANTIC_AI_RESULT_KEYWORD, at_crash)
+@finder(facts.PYDANTIC_AI_RESULT_KEYWORD, at_crash, raises={"TypeError", "UserError"})
 def pydantic_ai_result_keyword(program: Program) -> Iterator[Sighting]:
     team = program.assembly(PydanticAi)
     for call in [*(agent.made for agent in team.agents.values()), *team.runs]:

@@ -70,9 +70,9 @@ def contextvar_read_in_thread(program: Program) -> Iterator[Sighting]:
                 f"and '{name}' is read there, at {read.place}"
             )
             details = {"variable": name, "function": read.activation.name}
-            yield Sighting(
-                start, text, details, (is_sent and len(route) <= _NEAR_READ) or not has_default, step=read
-            )
+            is_sure = (is_sent and len(route) <= _NEAR_READ) or not has_default
+            mitigation = "The read gets its default, and raises nothing" if has_default else ""
+            yield Sighting(start, text, details, is_sure, step=read, mitigation=mitigation)
 
 
 def _sets_for_crash(sighting: Sighting, scene: Scene) -> bool:

@@ -13,6 +13,7 @@ from crashlab.frameworks.finding import Sighting, came_before, finder, on_stack
 
 from .. import facts
 
+ONLY_WITHOUT_RETRY = "The client's own retry gets past one dead connection, so it fails only if more are left"
 _NEAREST_RUNS = 8
 _SIDE_BY_SIDE = ("gather", "create_task", "ensure_future", "as_completed", "wait", "start_soon")
 _LOOP_BOUND = (
@@ -67,12 +68,18 @@ def _repeats(program: Program, start: Call, shared: Call | None) -> bool:
     return False
 
 
+def _are_one_run(first: Call, second: Call) -> bool:
+    """A loop that is made under another is in a thread or a fallback, which is judged at its own place."""
+    runners = {route[0].runner for each in (first, second) for route in routes_to(each)}
+    return first.node is second.node or first in runners or second in runners
+
+
 def across_loops(
     program: Program, uses: dict[Call, list[Call]], *, is_global: bool
 ) -> Iterator[tuple[Call, Call]]:
     for shared, starts in uses.items():
         for index, start in enumerate(starts):
-            earlier = [other for other in starts[:index] if other.node is not start.node]
+            earlier = [other for other in starts[:index] if not _are_one_run(other, start)]
             if any(both_run(other, start) for other in earlier[-_NEAREST_RUNS:]) or _repeats(
                 program, start, None if is_global else shared
             ):
@@ -95,9 +102,15 @@ def _is_made_once(client: Call) -> bool:
     return client.kept and definition is not None and definition.owner is None
 
 
-def _recovers(client: Call, steps: Iterable[Step]) -> bool:
+def _closes(steps: Iterable[Step], client: Call) -> bool:
+    """Whether a loop ends the client's connections, which is how a program tidies up or starts afresh."""
+    calls = (step for step in steps if isinstance(step, Call))
+    return any(call.name in ("close", "aclose") and call.receiver is client for call in calls)
+
+
+def retry_gets_past(client: Call, steps: Iterable[Step]) -> bool:
     """Requests made one by one leave one dead connection, which a provider's SDK gets past with a retry."""
-    if not client.is_from("openai", "anthropic") or client.kwargs.keys() & {"max_retries", "**"}:
+    if client.kwargs.keys() & {"max_retries", "**"}:
         return False
     return not any(isinstance(step, Call) and step.name in _SIDE_BY_SIDE for step in steps)
 
@@ -130,9 +143,12 @@ def client_shared_across_loops(program: Program) -> Iterator[Sighting]:
             f"Each {start.name}() here makes a new event loop, "
             f"and all use the {client.path} made at {client.place}"
         )
-        all_steps = (step for each in uses[client] for step in runs[each])
-        is_sure = _repeats(program, start, client) or not _recovers(client, all_steps)
-        yield Sighting(start, text, {"client": client.name}, is_sure, step=start, subjects=[client])
+        all_steps = [step for each in uses[client] for step in runs[each]]
+        recovers = client.is_from("openai", "anthropic") and retry_gets_past(client, all_steps)
+        is_sure = (_repeats(program, start, client) or not recovers) and not _closes(runs[start], client)
+        mitigation = ONLY_WITHOUT_RETRY if recovers else ""
+        details = {"client": client.name}
+        yield Sighting(start, text, details, is_sure, step=start, subjects=[client], mitigation=mitigation)
 
 
 def _no_loop_is_set(scene: Scene) -> bool:

@@ -1,5 +1,6 @@
 """Objects that one thread must not use while another has them."""
 
+import ast
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -12,6 +13,7 @@ from crashlab.frameworks.finding import Sighting, finder, on_stack, reached
 from .. import facts
 
 RESIZING = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "popitem", "remove", "clear")
+_ONLY_IN_A_RACE = "It does harm only if a key is added or removed in the moment of reading"
 _SERIALIZERS = (
     *("json.dump", "json.dumps", "pickle.dump", "pickle.dumps", "copy.deepcopy"),
     *("yaml.dump", "yaml.safe_dump", "msgpack.packb", "ormsgpack.packb", "orjson.dumps"),
@@ -89,8 +91,20 @@ def serialized_while_written(program: Program) -> Iterator[Sighting]:
                     f"{dump.place}, from another thread"
                 )
                 details = {"writer": writer.activation.name}
-                yield Sighting(writer, text, details, is_concurrent and thread is not None, step=dump)
+                is_sure = is_concurrent and thread is not None and _changes_lasting_dict(writer)
+                yield Sighting(writer, text, details, is_sure, step=dump, mitigation=_ONLY_IN_A_RACE)
                 break
+
+
+def _changes_lasting_dict(change: Call) -> bool:
+    """A list may grow while it is read. One run of a function stands for many, each with dicts of its own."""
+    target = getattr(change.node, "func", change.node)
+    while isinstance(target, ast.Attribute | ast.Subscript):
+        target = target.value
+    if not isinstance(target, ast.Name) or not isinstance(root_of(change.receiver)[0], Mapping):
+        return False
+    names = (each for each in ast.walk(change.activation.code) if isinstance(each, ast.Name))
+    return not any(each.id == target.id and isinstance(each.ctx, ast.Store) for each in names)
 
 
 def _is_task(step: Step) -> bool:

@@ -8,7 +8,7 @@ from crashlab.code.definitions import Function, Instance
 from crashlab.code.program import Program
 from crashlab.code.scene import Scene
 from crashlab.code.values import MISSING, Items, Mapping, Value, members, options, root_of
-from crashlab.frameworks.finding import At, Sighting, finder, in_running, involved
+from crashlab.frameworks.finding import At, Sighting, finder, in_running, involved, on_stack
 
 from ... import facts
 from ...tracebacks import recursion_limits
@@ -191,3 +191,10 @@ def hook_adds_message_before_tools(program: Program) -> Iterator[Sighting]:
                     if any(map(_is_not_the_models, ingredients(update.entries.get("messages")))):
                         text = f"{hook.name}() adds a message after the model's, before its tools have run"
                         yield Sighting(At(hook.module, leaving.line), text, sure=False, owner=graph)
+
+
+@finder(facts.STATE_MODIFIER_GIVEN, on_stack, raises={"TypeError"})
+def state_modifier_given(program: Program) -> Iterator[Sighting]:
+    for call in program.trace.calls_to("langgraph.create_react_agent"):
+        if "state_modifier" in call.kwargs:
+            yield Sighting(call, "create_react_agent() is given `state_modifier`", step=call)

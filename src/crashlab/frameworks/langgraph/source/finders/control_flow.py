@@ -83,6 +83,10 @@ def _endless(graph: Graph) -> Iterator[tuple[frozenset[str], str]]:
             yield cycle, f"The way out depends only on {names}, which no node in the cycle writes"
 
 
+def _ends_run(call: Call) -> bool:
+    return call.path in ("sys.exit", "exit", "quit") or (call.name == "Command" and "graph" in call.kwargs)
+
+
 @finder(facts.CYCLE_WITHOUT_EXIT, in_running, graphs_resolved)
 def cycle_without_exit(program: Program) -> Iterator[Sighting]:
     waiting = {each.node for call in interrupts(program) for each in graphs_of(program).nodes_around(call)}
@@ -94,10 +98,9 @@ def cycle_without_exit(program: Program) -> Iterator[Sighting]:
         for cycle, reason in _endless(graph):
             nodes = [node for name, node in graph.nodes.items() if name in cycle]
             steps = steps_under(step for node in nodes for body in node.bodies for step in body.steps)
-            escapes = any(
-                isinstance(step, Call) and step.name == "Command" and "graph" in step.kwargs for step in steps
-            )
-            if nodes and not escapes and waiting.isdisjoint(nodes):
+            escapes = any(isinstance(step, Call) and _ends_run(step) for step in steps)
+            is_entered = graph.gaps or not cycle.isdisjoint(reach_of(graph.edges)[START])
+            if nodes and is_entered and not escapes and waiting.isdisjoint(nodes):
                 closing = [edge for edge in graph.edges if edge.source in cycle and edge.target in cycle][-1]
                 names = " > ".join(node.name for node in [*nodes, nodes[0]])
                 yield Sighting(

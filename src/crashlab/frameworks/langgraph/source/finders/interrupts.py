@@ -22,20 +22,25 @@ from crashlab.code.program import Anywhere, Program, asked_once
 from crashlab.code.scene import Scene
 from crashlab.code.values import Items, Mapping, Symbol, Text, members, options
 from crashlab.frameworks.finding import At, Sighting, finder, in_running
+from crashlab.frameworks.reach import tests_around
 
 from ... import facts
 from ..graphs.graph import Graph, checkpointers
-from ..graphs.manifests import manifests_above
+from ..graphs.manifests import is_served, manifests_above
 from ..graphs.recovery import graphs_of
 from ..graphs.running import graphs_resolved, in_or_after_graph, on_key, running_graphs
 from ..graphs.unseen import is_handed_on, may_be_nested, may_get_checkpointer, refits_unknown
 
 _CATCHES_INTERRUPT = {"BaseException", "Exception", "GraphBubbleUp", "GraphInterrupt"}
+_RAISES_AGAIN = re.compile(r"(?i)re_?raise|raise_if|propagate|bubble")
+_HAS_SERVER = "It does harm only where the graph is run directly: LangGraph's server brings a checkpointer"
 _HTTP_CLIENTS = ("requests", "httpx", "aiohttp", "urllib3")
 # Many APIs take a POST for a query or a login. Only the URL or the wrapper's name tells those apart.
 _READING = re.compile(
-    r"(?:^|[/_])(?:get|list|fetch|search|query|graphql|lookup|token|oauth|embeddings)(?:$|[/_?])"
+    r"(?:^|[/_])(?:get|list|fetch|search|query|graphql|lookup|token|oauth|embeddings|embed|rerank"
+    r"|completions|generate|chat)(?:$|[/_?])"
 )
+_MAY_BE_LOGGING = ("write", "writelines", "writerow", "append", "extend", "publish", "xadd")
 _DELIVERY = re.compile(
     r"send_?(?:mail|e?mail|message|sms|raw_email|notification)\w*|chat_postMessage|publish|insert_(?:one|many)"
     r"|[lr]push|xadd|incr(?:by)?|apply_async|create_(?:issue|comment|pull)"
@@ -86,9 +91,15 @@ def _swallower(step: Step) -> ast.ExceptHandler | ast.stmt | None:
                 return block.node
         elif block.kind == "try":
             matching = (each for each, caught in handlers_of(block) if catches(caught, _CATCHES_INTERRUPT))
-            if (handler := next(matching, None)) and not reraises(handler):
+            if (handler := next(matching, None)) and not _passes_on(handler):
                 return handler
     return None
+
+
+def _passes_on(handler: ast.ExceptHandler) -> bool:
+    """By itself, or through a helper whose name says so."""
+    callees = (node.func for node in ast.walk(handler) if isinstance(node, ast.Call))
+    return reraises(handler) or any(_RAISES_AGAIN.search(ast.unparse(each)) for each in callees)
 
 
 def _is_guarded(scene: Scene) -> bool:
@@ -200,7 +211,17 @@ def side_effect_before_interrupt(program: Program) -> Iterator[Sighting]:
             for step, call, effect in _repeated(route):
                 function = route[0].activation.name
                 text = f"{call.name}() at {call.place} {effect} before the interrupt() at {pause.place}"
-                yield Sighting(step, text, {"function": function, "effect": effect}, owner=graph)
+                details = {"function": function, "effect": effect}
+                yield Sighting(step, text, details, owner=graph, mitigation=_why_harmless(step, call, pause))
+
+
+def _why_harmless(step: Step, effect: Call, pause: Call) -> str:
+    shared = [block for route in routes_to(pause) for block in route[0].blocks("branch")]
+    tests = [block for each in (step, effect) for block in tests_around(each.block, each.line)]
+    if any(block not in shared for block in tests):
+        return "It does harm only if the test around it passes again on the resume"
+    is_local = effect.is_from("subprocess", "os") or effect.name in _MAY_BE_LOGGING
+    return "It does harm only if that is more than a look or a report of progress" if is_local else ""
 
 
 @Anywhere
@@ -227,7 +248,8 @@ def interrupt_without_checkpointer(program: Program) -> Iterator[Sighting]:
                 or _any_is_saved(program)
             ):
                 text = f"The graph pauses at {pause.place}, and is compiled here with no checkpointer"
-                yield Sighting(compiled, text, owner=graph)
+                mitigation = _HAS_SERVER if is_served(program, graph) else ""
+                yield Sighting(compiled, text, owner=graph, mitigation=mitigation)
 
 
 def _lists_nodes(compiled: Call) -> bool:

@@ -21,6 +21,7 @@ from crashlab.code.scene import Scene
 from crashlab.code.scope import Scope
 from crashlab.code.values import Items, Value
 from crashlab.frameworks.finding import At, Place, Sighting, finder, on_stack
+from crashlab.frameworks.reach import is_by_name
 
 from ... import facts
 from .run_config import called_by_runs, config_reads
@@ -99,11 +100,6 @@ def _generator_expression(step: Step) -> ast.GeneratorExp | None:
     return next((each for each in expressions if loops[-1] in each.generators), None)
 
 
-def _is_by_name(call: Entered) -> bool:
-    callee = getattr(call.node, "func", None)
-    return call.callee.name in (getattr(callee, "id", None), getattr(callee, "attr", None))
-
-
 def _is_made_outside(function: Definition, scene: Scene, *, is_callback: bool) -> bool:
     """Whether the app can also get to a function other than through a graph's run."""
     own = scene.program.trace.runs[function].values()
@@ -111,7 +107,7 @@ def _is_made_outside(function: Definition, scene: Scene, *, is_callback: bool) -
         calls = function.scope.activation.callers
     else:
         # A callback that is called under another name may be the very one that a node handed on.
-        calls = [call for run in own for call in run.callers if not is_callback or _is_by_name(call)]
+        calls = [call for run in own for call in run.callers if not is_callback or is_by_name(call)]
     above = (route[0].activation for call in calls for route in routes_to(call))
     return any(
         scene.program.is_entry(each) or (each in scene.activations and each not in own) for each in above

@@ -42,6 +42,9 @@ _MUTATORS = (
     "__iadd__",
     "__ior__",
 )
+_IN_A_RACE = (
+    "It does harm only if the step before is still being saved, and a run later goes on from that checkpoint"
+)
 _CONTAINERS = ("list", "dict", "set", "List", "Dict", "Set", "Sequence", "deque")
 
 
@@ -87,6 +90,7 @@ def _mutations(program: Program) -> Iterator[Sighting]:
         for target in options(call.receiver):
             if isinstance(root := root_of(target)[0], Traced) and root in changes:
                 changes[root].append(call)
+    firsts: dict[object, Call] = {}
     for graph in graphs_of(program).all:
         yield from _in_place_reducers(program, graph)
         for call in changes.get(graph.state, ()):
@@ -108,7 +112,11 @@ def _mutations(program: Program) -> Iterator[Sighting]:
             if keys and is_shared:
                 text = f"{call.activation.name}() changes the state's '{keys[0]}' in place"
                 change = "size" if call.name in (*RESIZING, "__iadd__", "__delitem__") else "content"
-                yield Sighting(call, text, {"channel": str(keys[0]), "change": change}, owner=graph)
+                details = {"channel": str(keys[0]), "change": change}
+                # One finding stands for all such changes of a function to a key.
+                first = firsts.setdefault((graph, call.activation.definition, keys[0], change), call)
+                mitigation = _IN_A_RACE if _is_saved(program, graph) else ""
+                yield Sighting(call, text, details, first is call, graph, mitigation=mitigation)
 
 
 def _reaches_stored(declared: Field, keys: list[Value]) -> bool:
@@ -206,7 +214,8 @@ def unsaved_state_mutated_in_place(program: Program) -> Iterator[Sighting]:
     for each in _mutations(program):
         if not _is_saved(program, graph_of(each)):
             # With no reducer and no checkpoint, changing a value has much the same result as replacing it.
-            yield replace(each, sure=graph_of(each).plain_field(each.details["channel"]) is None)
+            has_reducer = graph_of(each).plain_field(each.details["channel"]) is None
+            yield replace(each, sure=each.sure and has_reducer)
 
 
 @finder(facts.STATE_ASSIGNMENT_NOT_RETURNED, on_key, is_silent=True)

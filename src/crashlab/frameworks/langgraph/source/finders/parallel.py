@@ -6,16 +6,20 @@ from dataclasses import replace
 from itertools import combinations, product
 from typing import NamedTuple
 
-from crashlab.code.call_trace import Call, steps_under
+from crashlab.code.call_trace import Call, Exit, awaited, ingredients, steps_under
 from crashlab.code.program import Program, asked_once
 from crashlab.code.scene import Scene
+from crashlab.code.values import Mapping
 from crashlab.frameworks.finding import Sighting, finder, in_running
+from crashlab.frameworks.reach import tests_around
 from crashlab.model import listed
 
 from ... import facts
-from ..graphs.graph import END, Edge, Graph, Write, inputs_of, reach_of
+from ..graphs.graph import END, Edge, Graph, Node, Write, inputs_of, reach_of
 from ..graphs.recovery import graphs_of
 from ..graphs.running import graph_of, graphs_resolved, is_in_node, on_key, writers_known
+
+_ON_SOME_PATHS = "It does harm only if two runs both take a path on which they write it"
 
 
 class _Pair(NamedTuple):
@@ -135,7 +139,26 @@ def _parallel_sighting(graph: Graph, key: str, source: str, names: list[str], su
         writers = listed([f"'{name}'" for name in names])
         text = f"{listed(placed)} run side by side after {origin}, and each writes '{key}'"
     text += f", which has no reducer in {graph.schema.name}"
-    return Sighting(writes[0], text, {"key": key, "writers": writers}, sure, graph, [key])
+    usual = [name for name in names if _usually_writes(graph, graph.nodes[name], key)]
+    mitigation = _ON_SOME_PATHS if len(usual) < min(2, len(names)) else ""
+    return Sighting(
+        writes[0], text, {"key": key, "writers": writers}, sure, graph, [key], mitigation=mitigation
+    )
+
+
+def _usually_writes(graph: Graph, node: Node, key: str) -> bool:
+    """Whether the key is in each of a node's updates, or in one that no test or error leads to."""
+
+    def has_key(leaving: Exit) -> bool:
+        parts = ingredients(awaited(leaving.value), lambda call: call.name == "Command")
+        return any(
+            part is graph.state or (isinstance(part, Mapping) and key in part.entries) for part in parts
+        )
+
+    exits = [leaving for body in node.bodies for leaving in body.returns]
+    lacking = [leaving for leaving in exits if not has_key(leaving)]
+    others = [leaving for leaving in exits if leaving not in lacking]
+    return not lacking or not others or any(not tests_around(each.block, each.line) for each in others)
 
 
 def _where(write: Write) -> str:

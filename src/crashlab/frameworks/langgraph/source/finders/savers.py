@@ -8,10 +8,12 @@ from crashlab.code.blocks import Block
 from crashlab.code.call_trace import Call, Step, exclusive, ingredients, makers, routes_to
 from crashlab.code.program import Anywhere, Program, asked_once
 from crashlab.code.scene import Scene
-from crashlab.code.values import MISSING, Mapping, OneOf, Value, options
+from crashlab.code.values import MISSING, UNKNOWN, Argument, Mapping, OneOf, Value, options
+from crashlab.frameworks.agents.source.tool import is_from
 from crashlab.frameworks.finding import At, Sighting, finder, in_running, no_crash, on_stack, reached
 from crashlab.frameworks.python.facts import CONNECTION_SHARED_ACROSS_THREADS
 from crashlab.frameworks.python.source.threads import sqlite_connections
+from crashlab.frameworks.reach import follows_error, routes_in_thread
 
 from ... import facts
 from ..graphs.graph import ASYNC_READS, ASYNC_RUNS, SYNC_READS, SYNC_RUNS, Graph, checkpointers
@@ -19,13 +21,17 @@ from ..graphs.manifests import is_served
 from ..graphs.recovery import graphs_of, may_use_arguments
 from ..graphs.running import graphs_resolved, running_graphs
 from ..graphs.unseen import may_be_nested, may_get_checkpointer
+from .interrupts import interrupts
 
 _SAVER = re.compile(r"langgraph\.(?:\w+\.)*?(\w*Saver)(?:\.from_conn_string)?")
 _IN_MEMORY = ("InMemorySaver", "MemorySaver")
 _MAKES_TABLES = re.compile(r"(?i:create[ _]table)\W+(?i:if not exists )?checkpoint|\.MIGRATIONS\b")
-_NAMES_SAVER = re.compile(r"langgraph[._]checkpoint|checkpointer")
+_NAMES_SAVER = re.compile(r"langgraph[._]checkpoint|checkpointer *= *(?!None|False)\w")
 _NAMES_STORE = re.compile(r"langgraph[._]checkpoint[._](?!memory)|\(BaseCheckpointSaver")
 _MOST_HANDLERS = 5
+_TABLES_ELSEWHERE = (
+    "It does harm only if the tables were not made in another way, as by hand or from SQL files"
+)
 _SYNC_ONLY = ("SqliteSaver", "PostgresSaver", "ShallowPostgresSaver", "RedisSaver")
 _CHORES = ("setup", "print", "info", "debug", "with_config", "__setattr__", "__setitem__")
 _SYNC_CONNECTIONS = re.compile(
@@ -93,7 +99,7 @@ def checkpoints_in_use(program: Program) -> Iterator[Sighting]:
             yield Sighting(At(module, 1), "The project keeps checkpoints", {"store": "memory"})
 
 
-@finder(facts.SYNC_SAVER_IN_ASYNC_RUN, in_running, _savers_known)
+@finder(facts.SYNC_SAVER_IN_ASYNC_RUN, in_running, _savers_known, raises={"NotImplementedError"})
 def sync_saver_in_async_run(program: Program) -> Iterator[Sighting]:
     for saved in _saved(program):
         if saved.kind not in _SYNC_ONLY:
@@ -115,9 +121,7 @@ def async_saver_in_sync_call(program: Program) -> Iterator[Sighting]:
             continue
         for use in saved.uses(*SYNC_RUNS, *SYNC_READS):
             # From another thread the saver hands the work to its loop, and that is allowed.
-            routes = routes_to(use, lambda step: step.blocks("thread", "bare-thread"))
-            above = (route[0] for route in routes if not route[0].blocks("thread", "bare-thread"))
-            if any(step.activation.definition and step.activation.definition.is_async for step in above):
+            if any(route[0].activation.is_async for route in routes_in_thread(use)):
                 text = f"{use.name}() blocks the event loop that the {saved.kind} ({saved.saver.place}) needs"
                 yield Sighting(use, text, {"saver": saved.kind, "method": use.name}, saved.is_only, step=use)
 
@@ -173,7 +177,9 @@ def saver_never_set_up(program: Program) -> Iterator[Sighting]:
             continue
         if not _may_be_set_up_otherwise(program, saved.saver) and not _has_migration(program):
             text = f"Nothing in the project calls setup() on this {saved.kind}, or on another"
-            yield Sighting(saved.saver, text, {"saver": saved.kind}, owner=saved.graph)
+            yield Sighting(
+                saved.saver, text, {"saver": saved.kind}, owner=saved.graph, mitigation=_TABLES_ELSEWHERE
+            )
 
 
 def _may_be_set_up_otherwise(program: Program, saver: Call) -> bool:
@@ -293,14 +299,39 @@ def in_memory_saver_in_server(program: Program) -> Iterator[Sighting]:
     for saved in _saved(program):
         if saved.kind in _IN_MEMORY and saved.is_only and not saved.graph.parents:
             runs = saved.uses(*SYNC_RUNS, *ASYNC_RUNS)
-            if runs and all(_made_for(saved.saver, run) and _starts_thread(run) for run in runs):
+            is_for_one_request = bool(runs) and all(_made_for(saved.saver, run) for run in runs)
+            if is_for_one_request and not any(map(_is_given_thread, runs)):
                 continue
             steps = [*runs, saved.compiled]
             if names := sorted({each.name for step in steps for each in program.handlers_of(step)}):
                 text = f"{_some_handler(names)} keeps its threads in this {saved.kind}"
-                yield Sighting(
-                    saved.saver, text, {"saver": saved.kind, "handler": names[0]}, owner=saved.graph
-                )
+                if is_for_one_request:
+                    text += ", which is made anew for each request"
+                details = {"saver": saved.kind, "handler": names[0]}
+                mitigation = _why_little_is_lost(program, saved, runs)
+                yield Sighting(saved.saver, text, details, owner=saved.graph, mitigation=mitigation)
+
+
+def _why_little_is_lost(program: Program, saved: _Saved, runs: list[Call]) -> str:
+    graphs = [each for each in graphs_of(program).all if each.builder.node is saved.graph.builder.node]
+    savers = [saver for each in graphs for call in each.compiles for saver in checkpointers(call)]
+    if follows_error(saved.saver) or any(
+        each is not None and _kind(each) not in _IN_MEMORY for each in savers
+    ):
+        return "It does harm only where this saver is chosen, and the graph can also be given another"
+    is_read_later = len(saved.graph.uses) > len(saved.graph.runs) or interrupts(program)
+    if runs and all(map(_starts_thread, runs)) and not is_read_later:
+        return "Each run starts a new thread, so the only harm is that memory grows"
+    handlers = [each.definition for run in runs for each in program.handlers_of(run) if each.definition]
+    if handlers and all(is_from(mark, "chainlit") for each in handlers for mark in each.decorators or [None]):
+        return "Chainlit keeps its sessions in memory too, so the harm is mostly that memory grows"
+    return ""
+
+
+def _is_given_thread(run: Call) -> bool:
+    """Whether a run's thread may come from the request, and so be meant to outlast it."""
+    parts = ingredients(run.argument(1, "config"), lambda _: True)
+    return any(isinstance(part, Argument) or part is UNKNOWN for part in parts)
 
 
 def _starts_thread(run: Call) -> bool:
@@ -311,7 +342,8 @@ def _starts_thread(run: Call) -> bool:
     if not isinstance(config, Mapping):
         return False
     parts = list(ingredients(config.entries.get("thread_id"), lambda call: call.name == "str"))
-    is_random = any(isinstance(part, Call) and part.path == "uuid.uuid4" for part in parts)
+    drawn = [part for part in parts if isinstance(part, Call) and part.path == "uuid.uuid4"]
+    is_random = any(_made_for(each, run) for each in drawn)
     return is_random and not any(isinstance(part, OneOf) for part in parts)
 
 

@@ -10,15 +10,18 @@ from crashlab.code.definitions import Function, Instance
 from crashlab.code.program import Program
 from crashlab.code.scene import Scene
 from crashlab.code.values import MISSING, Items, Mapping, Part, Value, options
+from crashlab.frameworks.agents.source.syntax import process_of
 from crashlab.frameworks.finding import At, Sighting, finder, in_running, on_stack
 
 from ... import facts
-from ..graphs.graph import START, Graph, Node, inputs_of, reach_of
+from ..graphs.graph import END, START, Graph, Node, Write, inputs_of, reach_of
+from ..graphs.manifests import is_served
 from ..graphs.recovery import graphs_of
 from ..graphs.running import graphs_resolved, on_key, running_graphs, writers_known
 from ..graphs.schemas import read_schema
 from ..graphs.unseen import may_be_nested, savers_of
 
+_NOT_READ = "It does harm only if something needs the value, and no node, router or caller is seen to read it"
 _LIVE_OBJECTS = {
     "open": "file",
     "threading.Lock": "lock",
@@ -88,21 +91,55 @@ def _reaches_router(graph: Graph, writer: str, key: str) -> bool:
     return False
 
 
+def _readers(program: Program, graph: Graph) -> dict[Value, list[Call]]:
+    """The reads of each key, from the graph's state or from the result of a run."""
+    holders = {graph.state, *(run for run, _ in graph.runs)}
+    found: dict[Value, list[Call]] = {}
+    for call in program.trace.calls("__getitem__", "__contains__", "__getattr__"):
+        if call.receiver in holders:
+            found.setdefault(call.args[0], []).append(call)
+    return found
+
+
+def _assigned_and_returned(graph: Graph, node: Node) -> Iterator[tuple[str, Write]]:
+    steps = (step for body in node.bodies for step in body.steps) if node.returns_state else ()
+    for step in steps:
+        match step:
+            case Call(name="__setitem__", args=[str(key), value]) if step.receiver is graph.state:
+                yield key, Write(value, step.module, step.line, explicit=False)
+
+
 @finder(facts.UNDECLARED_KEY, on_key, _schemas_resolved, is_silent=True)
 def undeclared_key(program: Program) -> Iterator[Sighting]:
-    read = {(call.receiver, call.args[0]) for call in program.trace.calls("__getitem__", "__contains__")}
-    for graph in graphs_of(program).all:
-        if not graph.schema.complete:
-            continue
-        writes = [(name, *entry) for name, node in graph.nodes.items() for entry in node.all_writes]
-        for writer, key, write in writes + [("The input", *entry) for entry in inputs_of(graph)]:
-            if key not in graph.schema.fields:
-                is_node = writer in graph.nodes
-                who = f"Node '{writer}' returns" if is_node else "The input holds"
-                text = f"{who} '{key}', which is not a field of {graph.schema.name}, so LangGraph drops it"
+    for graph in (each for each in graphs_of(program).all if each.schema.complete):
+        writes = [("The input", *entry) for entry in inputs_of(graph)]
+        for name, node in graph.nodes.items():
+            writes += [(name, *entry) for entry in (*node.all_writes, *_assigned_and_returned(graph, node))]
+        dropped = [each for each in writes if each[1] not in graph.schema.fields]
+        readers = _readers(program, graph) if dropped else {}
+        reported: set[str] = set()
+        # A node's write goes before the input's, which is often only its first value.
+        for writer, key, write in sorted(dropped, key=lambda each: each[0] not in graph.nodes):
+            reads = readers.get(key, [])
+            if is_node := writer in graph.nodes:
+                steps = steps_under(step for body in graph.nodes[writer].bodies for step in body.steps)
+                own = {step.node for step in steps}
+                # What a node has put into its argument, it finds there.
+                reads = [read for read in reads if write.explicit or read.node not in own]
+                sure = not _reaches_router(graph, writer, key) and (write.explicit or bool(reads))
+            else:
                 # Spare keys in an input are common, and matter only if a node looks for them.
-                sure = not _reaches_router(graph, writer, key) if is_node else (graph.state, key) in read
-                yield Sighting(write, text, {"key": key, "writer": writer}, sure, graph, [key])
+                sure = any(read.receiver is graph.state for read in reads)
+            who = f"Node '{writer}' returns" if is_node else "The input holds"
+            text = f"{who} '{key}', which is not a field of {graph.schema.name}, so LangGraph drops it"
+            if reads:
+                text += f". It is read at {reads[0].place}"
+            # One line in the schema mends all the writes of a key.
+            sure = sure and key not in reported
+            if sure:
+                reported.add(key)
+            details = {"key": key, "writer": writer}
+            yield Sighting(write, text, details, sure, graph, [key], mitigation="" if reads else _NOT_READ)
 
 
 @finder(facts.NODE_RETURNS_COROUTINE, in_running)
@@ -219,7 +256,9 @@ def run_context_not_passed(program: Program) -> Iterator[Sighting]:
         bodies = graph.bodies if is_declared else []
         code = "".join(body.module.segment(body.definition.node) for body in bodies if body.definition)
         # `if runtime.context` and the like show that the nodes can do without it.
-        is_needed = bool(re.search(r"\.context[.\[]", code)) and not re.search(r"\.context(?![.\[\w])", code)
+        is_needed = bool(re.search(r"(?<!state)(?<!self)\.context[.\[]", code)) and not re.search(
+            r"\.context(?![.\[\w])", code
+        )
         for run, _ in graph.runs:
             if not {"context", "**"} & run.kwargs.keys() and not may_be_nested(program, run):
                 text = f"{run.name}() is given no context"
@@ -237,7 +276,9 @@ def messages_key_without_reducer(program: Program) -> Iterator[Sighting]:
                     text += f'. "{declared.quoted_reducer}" is a string there: remove the quotes'
                 elif declared.has_misplaced_reducer:
                     text += ". A reducer counts only as the last item of Annotated"
-                yield Sighting(declared, text, {"key": key}, owner=graph)
+                targets = {edge.target for edge in graph.leaving(node.name)}
+                mitigation = "The run ends there, so no model is sent the results" if targets == {END} else ""
+                yield Sighting(declared, text, {"key": key}, owner=graph, mitigation=mitigation)
 
 
 def _reachable_without(graph: Graph, avoided: set[str]) -> set[str]:
@@ -285,8 +326,18 @@ def key_read_before_write(program: Program) -> Iterator[Sighting]:
                         before = "no node before it" if paths == "no" else "on one path to it, no node"
                         text = f"'{node.name}' reads '{key}', and {before} writes that key"
                         sure = paths == "no" and key not in given and _always_fails(graph, node, read)
+                        sure = sure and not _may_be_given(program, graph, key)
                         details = {"key": key, "node": node.name}
                         yield Sighting(read, text, details, sure, graph, [key], step=read)
+
+
+def _may_be_given(program: Program, graph: Graph, key: str) -> bool:
+    """By a server's client, or by a run that was not traced to the graph."""
+    sets = re.compile(rf"""["']{re.escape(key)}["'](?: *:|\] *=[^=])|\b{re.escape(key)}=""")
+    functions = {body.definition.node: body.module for body in graph.bodies if body.definition}
+    in_nodes = sum(len(sets.findall(module.segment(node))) for node, module in functions.items())
+    in_all = sum(len(sets.findall(each.text)) for each in process_of(program, graph.builder.module))
+    return in_all > in_nodes or is_served(program, graph)
 
 
 def _always_fails(graph: Graph, node: Node, read: Call) -> bool:
