@@ -103,7 +103,15 @@ def looks_up() -> dict:
     return asyncio.run(load())
 
 
+class Source:
+    async def events(self):
+        raise NotImplementedError
+        yield
+
+
 async def main():
+    async for _ in Source().events():
+        pass
     load()  # finds: coroutine-not-awaited
     print(load()["key"])  # finds: coroutine-not-awaited
     pending = load()

@@ -28,18 +28,18 @@ def _own_coroutines(program: Program) -> Iterator[Entered]:
             continue
         loose = (call for call in body.callers if call.runner is None and not follows_await(call))
         for call in filter(is_by_name, loose):
-            if not is_one_of_several(call) and not _has_plain_namesake(program, call):
+            if not is_one_of_several(call) and not _may_be_no_coroutine(program, call):
                 yield call
 
 
-def _has_plain_namesake(program: Program, call: Entered) -> bool:
-    """A method's object may be of another class than the one that was seen, as a synchronous twin is."""
-    definition = call.callee.definition
+def _may_be_no_coroutine(program: Program, call: Entered) -> bool:
+    """A method may be overridden by a plain one, and an abstract generator never gets to its `yield`."""
+    own = call.callee.definition
     namesakes = (each for each in program.interpreter.definitions if each.name == call.callee.name)
-    return (
-        definition is not None
-        and definition.owner is not None
-        and not all(each.is_async for each in namesakes)
+    candidates = (each for each in namesakes if each is own or (own and own.owner and each.owner))
+    return any(
+        not each.is_async or any(isinstance(node, ast.Yield) for node in ast.walk(each.node))
+        for each in candidates
     )
 
 

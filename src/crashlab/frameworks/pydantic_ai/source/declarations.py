@@ -27,6 +27,9 @@ def context_misdeclared(program: Program) -> Iterator[Sighting]:
 
 
 def _context_fault(team: PydanticAi, tool: Tool) -> str | None:
+    if tool.parameters and tool.parameters[0].arg == "self":
+        # That is reported as a decorator on a method.
+        return None
     declared = [tool.declared(each) for each in tool.parameters or ()]
     if any(map(team.is_context, declared[1:])):
         return "has a RunContext that is not its first parameter"

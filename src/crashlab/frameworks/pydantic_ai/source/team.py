@@ -33,6 +33,9 @@ class PydanticAi(Team):
         self._made: dict[Value, Tool] = {}
         self._registered: dict[Value, list[Tool]] = {}
         for tool in registrations(interpreter, (*_TOOL_METHODS, *_HOOKS, "Tool")):
+            if tool.how == "Tool" and tool.is_decorated and isinstance(tool.registrar, Call):
+                # The class is no decorator factory, and fails before it sees the function.
+                continue
             if tool.owner in self.agents or is_from(tool.registrar, "pydantic_ai"):
                 self._note(tool.named_by(None, "name"))
         for handle, agent in self.agents.items():

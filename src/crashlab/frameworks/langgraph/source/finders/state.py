@@ -96,9 +96,19 @@ def _readers(program: Program, graph: Graph) -> dict[Value, list[Call]]:
     holders = {graph.state, *(run for run, _ in graph.runs)}
     found: dict[Value, list[Call]] = {}
     for call in program.trace.calls("__getitem__", "__contains__", "__getattr__"):
-        if call.receiver in holders:
+        if call.receiver in holders and not _reads_own_value(call):
             found.setdefault(call.args[0], []).append(call)
     return found
+
+
+def _reads_own_value(read: Call) -> bool:
+    around = set(read.blocks("branch"))
+    earlier = (step for step in read.activation.steps if isinstance(step, Call) and step.order < read.order)
+    return any(
+        step.name == "__setitem__" and step.receiver is read.receiver and step.args[0] == read.args[0]
+        for step in earlier
+        if around.issuperset(step.blocks("branch"))
+    )
 
 
 def _assigned_and_returned(graph: Graph, node: Node) -> Iterator[tuple[str, Write]]:
