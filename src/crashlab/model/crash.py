@@ -112,6 +112,8 @@ class Crash(Struct, frozen=True):
     shapes: Shapes | None = None
     inferred_packages: dict[str, tuple[str, ...]] = {}
     """For each package, the releases whose source fits its frames, oldest first. Set by a diagnosis."""
+    imports: tuple[str, ...] = ()
+    """The modules and names that code in the same paste imports, each in its dotted form."""
 
     @property
     def exception(self) -> Raised:

@@ -40,6 +40,7 @@ class Stack:
         line = [crash.exceptions[position] for position in crash.lineage(index)]
         self.raised = line[0]
         self.frames = crash.stack(index)
+        self.imports = crash.imports
         self.labels = [label(frame) for frame in self.frames]
         shown = [raised for raised in line if raised.frames] or line
         self.gapless = self.raised.gapless and all(raised.gapless for raised in shown)

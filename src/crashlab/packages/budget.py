@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class OutOfTime(Exception):
@@ -17,6 +19,15 @@ class Budget:
 
     def end(self) -> None:
         self._deadline = -math.inf
+
+    @contextmanager
+    def sparing(self, share: float) -> Iterator[None]:
+        """The work in this block runs out of time early, and leaves that share of a finite budget."""
+        self._deadline -= share * self.seconds
+        try:
+            yield
+        finally:
+            self._deadline += share * self.seconds
 
     @property
     def spent(self) -> bool:

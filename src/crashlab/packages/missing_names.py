@@ -25,7 +25,7 @@ PLAIN_TYPE = re.compile(
 _ONCE_OR_LATER_STANDARD = frozenset(
     ("asyncore", "audioop", "cgi", "distutils", "imghdr", "imp", "pipes", "pyaudioop", "tomllib")
 )
-# An error names a class or function without its module. These names are distinctive enough to tell it.
+# An error names a class or function without its module. Where no index may be read, these names tell it.
 _CALLEES = {
     "openai": r"(Async)?(Azure)?OpenAI|(Async)?Responses",
     "anthropic": r"(Async)?Anthropic(Bedrock|Vertex)?",

@@ -1,37 +1,75 @@
 """The releases of packages in order, to read and to search, within bounds on downloads and time."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
+from itertools import islice
+from typing import TypeVar
 
+import httpx
 from packaging.version import InvalidVersion, Version
 
-from crashlab.model import Environment
+from crashlab.model import Environment, canonical_name
 
 from .bounded_cache import BoundedCache
 from .budget import Budget
+from .cache import digest
 from .index_pages import ReleaseFile
 from .indexes import Indexes, Part, Release, Unavailable
+from .known_packages import SEARCHED
+from .source_archives import LARGEST_ARCHIVE, as_wheel
 from .wheels import Wheel
+
+_Reply = TypeVar("_Reply")
 
 MOST_REQUESTS = 1000
 MOST_BYTES = 200 << 20
 MOST_PACKAGES = 24
 _LARGEST_DOWNLOAD = 48 << 20
+_LARGEST_TO_LIST = 4 << 20
 _LEAST_SAMPLES = 16
+_READ_AT_ONCE = 3
 
 
 class Timeline:
-    """The releases of a package that have a wheel, oldest first. They are referred to by position."""
+    """The releases of a package that can be read, oldest first. They are referred to by position."""
 
-    def __init__(self, package: str, releases: list[Release], wheels: list[Wheel]) -> None:
+    def __init__(self, package: str, releases: list[Release], wheels: list[Wheel], shelf: "Shelf") -> None:
         self.package = package
         self.releases = releases
-        self.wheels = wheels
+        self.files = [wheel.file for wheel in wheels]
         self.last = len(releases) - 1
         self.newest = next((n for n in range(self.last, -1, -1) if not releases[n].yanked), self.last)
         """The one that an upgrade would install."""
+        self._wheels = wheels
+        self._shelf = shelf
+
+    def wheel(self, position: int) -> Wheel:
+        """For a release without code, such as `lib` beside `lib-slim`: that of the part which it pins."""
+        own = self._wheels[position]
+        pin = f"=={self.version(position)}"
+        for each in () if own.has_code else own.declared:
+            part = canonical_name(each.name)
+            is_part = part.startswith(f"{self.package}-") and each.specifier == pin
+            if is_part and (found := self._required(own, part)):
+                return found
+        return own
+
+    def brings(self, position: int, package: str) -> Wheel | None:
+        """The newest release of another package that installing this one brings along."""
+        return self._required(self.wheel(position), package)
+
+    def _required(self, wheel: Wheel, package: str) -> Wheel | None:
+        for requirement in (each for each in wheel.requirements(package) if each.marker is None):
+            with suppress(Unavailable):
+                other = self._shelf.timeline(package)
+                allowed = (n for n in range(other.last, -1, -1) if other.version(n) in requirement.specifier)
+                return next((other._wheels[position] for position in allowed), None)
+        return None
 
     def version(self, position: int) -> str:
         return str(self.releases[position].version)
@@ -64,6 +102,17 @@ class Timeline:
         out = (n for n in range(self.last, -1, -1) if "" < self.releases[n].uploaded[:10] <= day[:10])
         return next(out, None)
 
+    def last_before(self, position: int) -> int | None:
+        """Of those that were not yanked."""
+        return next((n for n in reversed(range(position)) if not self.releases[n].yanked), None)
+
+    @property
+    def withdrawn(self) -> list[int]:
+        """The releases that were yanked, or replaced on the same day. The newest come first."""
+        hasty = [n for n in range(self.last) if self.days(n, n + 1) == 0]
+        yanked = [n for n, release in enumerate(self.releases) if release.yanked]
+        return [*reversed(yanked), *reversed(hasty)]
+
     def nearest(self, start: int, end: int, holds: Callable[[int], bool]) -> int | None:
         """The first position after `start`, on the way to `end` and up to it, at which something holds.
 
@@ -71,14 +120,25 @@ class Timeline:
         missed. No stride is longer than a sixteenth of all releases.
         """
         near = start
-        for far in self._strides(start, end):
-            if holds(far):
+        for far, is_held in self._sampled(start, end, holds):
+            if is_held:
                 while abs(far - near) > 1:
                     middle = (near + far) // 2
                     near, far = (near, middle) if holds(middle) else (middle, far)
                 return far
             near = far
         return None
+
+    def _sampled(self, start: int, end: int, holds: Callable[[int], bool]) -> Iterator[tuple[int, bool]]:
+        """Most searches end at once. On a longer way, several releases are waited for together."""
+        strides = self._strides(start, end)
+        for position in islice(strides, _READ_AT_ONCE):
+            yield position, holds(position)
+        while batch := list(islice(strides, _READ_AT_ONCE)):
+            with ThreadPoolExecutor(len(batch)) as pool:
+                answers = [pool.submit(holds, position) for position in batch]
+            for position, answer in zip(batch, answers, strict=True):
+                yield position, answer.result()
 
     def _strides(self, position: int, end: int) -> Iterator[int]:
         stride, longest = 1, self.last // _LEAST_SAMPLES + 1
@@ -108,24 +168,46 @@ class Shelf:
         self._cache = BoundedCache("releases", 256 << 20)
         self._lock = threading.Lock()
         self._timelines: dict[str, Timeline | Unavailable] = {}
+        self._listing: dict[str, threading.Lock] = {}
         self._requests = self._bytes = 0
 
     def close(self) -> None:
         self._cache.close()
 
     def timeline(self, package: str) -> Timeline:
-        if package not in self._timelines:
-            if len(self._timelines) >= MOST_PACKAGES:
-                raise Unavailable(f"no more than {MOST_PACKAGES} packages are looked up at a time")
-            self._count_request()
-            try:
-                self._timelines.setdefault(package, self._list(package))
-            except Unavailable as error:
-                self._timelines[package] = error
+        with self._lock:
+            listing = self._listing.setdefault(package, threading.Lock())
+        with listing:
+            if package not in self._timelines:
+                if package not in SEARCHED and len(self._timelines.keys() - SEARCHED) >= MOST_PACKAGES:
+                    raise Unavailable(f"no more than {MOST_PACKAGES} packages are looked up at a time")
+                try:
+                    self._timelines[package] = self._asking(lambda: self._list(package))
+                except Unavailable as error:
+                    self._timelines[package] = error
         found = self._timelines[package]
         if isinstance(found, Unavailable):
             raise found
         return found
+
+    def names_in(self, package: str) -> set[str]:
+        """The classes and functions of its newest release. Of a large one, only those that it exports.
+
+        They only tell where to look, so they are kept for a month without asking the index again.
+        """
+        serving = [index.url for index in self.indexes.serving(package)]
+        key = digest("names", serving, self._general_only, package, date.today().isoformat()[:7])
+        if stored := self._cache.get(key):
+            return set(stored.decode().split())
+        timeline = self.timeline(package)
+        wheel = timeline.wheel(timeline.newest)
+        if wheel.is_within(_LARGEST_TO_LIST):
+            names = set(wheel.definitions())
+        else:
+            tops = [path for path in wheel.paths if re.fullmatch(r"\w+/__init__\.py", path)][:2]
+            names = {name for path in tops for name in re.findall(r"\w+", wheel.text(path) or "")}
+        self._cache.put(key, " ".join(["", *names]).encode())
+        return names
 
     def _list(self, package: str) -> Timeline:
         python, stated = self._environment.python, self._environment.packages.get(package)
@@ -141,26 +223,47 @@ class Shelf:
         finals = [each for each in listed if not each.version.is_prerelease or each.version == in_use]
         releases, wheels = [], []
         for release in finals if len(finals) > 1 else listed:
-            files = [file for file in release.files if self._may_read(file)]
-            if files:
-                # The Python files are the same in the wheel of every platform.
-                file = min(files, key=lambda file: (not file.filename.endswith("-any.whl"), file.size or 0))
+            if files := [file for file in release.files if self._may_read(file)]:
                 releases.append(release)
-                wheels.append(Wheel(file, self._fetch, self._cache))
+                wheels.append(self._wheel(min(files, key=_preference)))
         if not releases:
-            raise Unavailable("the index has no wheel of it")
-        return Timeline(package, releases, wheels)
+            raise Unavailable("the index has no release of it that can be read")
+        return Timeline(package, releases, wheels, self)
 
     def _may_read(self, file: ReleaseFile) -> bool:
         is_allowed = not self._general_only or file.index == self.indexes.general
-        return is_allowed and file.filename.endswith(".whl")
+        return is_allowed and (file.filename.endswith(".whl") or (file.size or 0) <= LARGEST_ARCHIVE)
+
+    def _wheel(self, file: ReleaseFile) -> Wheel:
+        if file.filename.endswith(".whl"):
+            return Wheel(file, self._fetch, self._cache)
+        return Wheel(replace(file, size=None), self._fetch_archive, self._cache)
 
     def _fetch(self, file: ReleaseFile, start: int, end: int | None) -> Part:
-        self._count_request()
-        part = self.indexes.download_part(file, start, end, limit=_LARGEST_DOWNLOAD)
+        part = self._asking(lambda: self.indexes.download_part(file, start, end, limit=_LARGEST_DOWNLOAD))
         with self._lock:
             self._bytes += len(part.content)
         return part
+
+    def _fetch_archive(self, file: ReleaseFile, _start: int, _end: int | None) -> Part:
+        """A compressed archive cannot be read in parts."""
+        archive = self._asking(lambda: self.indexes.download(file, limit=LARGEST_ARCHIVE))
+        content = as_wheel(file.filename, archive)
+        with self._lock:
+            # What it unpacks to stays in memory.
+            self._bytes += max(len(archive), len(content))
+        return Part(0, content, len(content))
+
+    def _asking(self, request: Callable[[], _Reply]) -> _Reply:
+        """One dropped connection among hundreds must not cost the whole answer."""
+        self._count_request()
+        try:
+            return request()
+        except Unavailable as error:
+            if not isinstance(error.__cause__, httpx.NetworkError | httpx.RemoteProtocolError):
+                raise
+        self._count_request()
+        return request()
 
     def _count_request(self) -> None:
         self.budget.check()
@@ -172,3 +275,8 @@ class Shelf:
             self._requests += 1
             if self._progress:
                 self._progress(self._requests, None)
+
+
+def _preference(file: ReleaseFile) -> tuple[bool, bool, int]:
+    """The Python files are the same in the wheel of every platform."""
+    return not file.filename.endswith(".whl"), not file.filename.endswith("-any.whl"), file.size or 0

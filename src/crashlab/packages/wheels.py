@@ -3,9 +3,10 @@
 import io
 import re
 import struct
+import threading
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import decode_source
@@ -28,6 +29,7 @@ _MOST_SEARCHED_BYTES = 96 << 20
 _LOCAL_HEADER = struct.Struct("<26xHH")
 # A local header repeats the file's name, and may have extra fields that the directory does not list.
 _HEADER_ROOM = 1024
+_DEFINITION = re.compile(rb"\n(?:class|def|async def) (\w+)")
 _KEPT = re.compile(r"\.(py|pyi|so|pyd)$|\.dist-info/METADATA$")
 
 Fetch = Callable[[ReleaseFile, int, int | None], Part]
@@ -49,10 +51,19 @@ class Wheel:
         self._remote = _RemoteFile(file, fetch)
         self._key = digest(file.index.url, file.filename, sorted(file.hashes.items()), file.uploaded)
         self._texts: dict[str, str] = {}
+        # Before Python 3.12, `cached_property` would make the downloads of all wheels wait for each other.
+        self._lock = threading.Lock()
+        self._paths: dict[str, _Member] | None = None
 
-    @cached_property
+    @property
     def paths(self) -> dict[str, _Member]:
         """Its modules, compiled ones too, and its metadata."""
+        with self._lock:
+            if self._paths is None:
+                self._paths = self._listed()
+            return self._paths
+
+    def _listed(self) -> dict[str, _Member]:
         if stored := self._cache.get(self._key):
             return msgspec.msgpack.decode(stored, type=dict[str, _Member])
         try:
@@ -72,6 +83,15 @@ class Wheel:
             raise Unavailable(f"{self.file.filename} is not a wheel") from error
         self._cache.put(self._key, msgspec.msgpack.encode(members))
         return members
+
+    @property
+    def has_code(self) -> bool:
+        return any(not path.endswith("METADATA") for path in self.paths)
+
+    def differs(self, other: "Wheel", path: str) -> bool:
+        """Whether another release has other content at a path, or none. This reads neither file."""
+        ours, theirs = self.paths.get(path), other.paths.get(path)
+        return (ours and (ours.size, ours.checksum)) != (theirs and (theirs.size, theirs.checksum))
 
     def has_folder(self, folder: str) -> bool:
         return any(path.startswith(f"{folder}/") for path in self.paths)
@@ -99,20 +119,47 @@ class Wheel:
         key = digest(self._key, pattern)
         if stored := self._cache.get(key):
             return msgspec.msgpack.decode(stored, type=list[str])
-        modules = {
+        if not self.is_within(_LARGEST_TO_SEARCH):
+            return None
+        wanted = re.compile(pattern.encode(), re.MULTILINE)
+        found = [path for path, content in self._all_modules() if wanted.search(content)]
+        self._cache.put(key, msgspec.msgpack.encode(found))
+        return found
+
+    def definitions(self) -> dict[str, list[str]]:
+        """The modules that define each top-level class and function. Empty if the wheel is too large."""
+        key = digest(self._key, "definitions")
+        if stored := self._cache.get(key):
+            return msgspec.msgpack.decode(stored, type=dict[str, list[str]])
+        found: dict[str, list[str]] = {}
+        for path, content in self._all_modules() if self.is_within(_LARGEST_TO_SEARCH) else ():
+            for name in dict.fromkeys(_DEFINITION.findall(b"\n" + content)):
+                found.setdefault(name.decode(), []).append(path)
+        self._cache.put(key, msgspec.msgpack.encode(found))
+        return found
+
+    def is_within(self, download_bytes: int) -> bool:
+        """Whether all of its modules can be read with a download of that size."""
+        unpacked = sum(member.size for member in self._modules.values())
+        return len(self._span) <= download_bytes and unpacked <= _MOST_SEARCHED_BYTES
+
+    @property
+    def _modules(self) -> dict[str, _Member]:
+        return {
             path: member
             for path, member in self.paths.items()
             if path.endswith(".py") and member.size <= _LARGEST_MODULE
         }
-        start = min((member.offset for member in modules.values()), default=0)
-        end = max((member.offset + member.packed + _HEADER_ROOM for member in modules.values()), default=0)
-        if end - start > _LARGEST_TO_SEARCH or sum(m.size for m in modules.values()) > _MOST_SEARCHED_BYTES:
-            return None
-        self._remote.between(start, end)
-        wanted = re.compile(pattern.encode(), re.MULTILINE)
-        found = [path for path, member in modules.items() if wanted.search(self._unpack(path, member))]
-        self._cache.put(key, msgspec.msgpack.encode(found))
-        return found
+
+    @property
+    def _span(self) -> range:
+        members = self._modules.values()
+        start = min((each.offset for each in members), default=0)
+        return range(start, max((each.offset + each.packed + _HEADER_ROOM for each in members), default=0))
+
+    def _all_modules(self) -> Iterator[tuple[str, bytes]]:
+        self._remote.between(self._span.start, self._span.stop)
+        return ((path, self._unpack(path, member)) for path, member in self._modules.items())
 
     def requirements(self, package: str) -> list[Requirement]:
         """What it declares of another package, under any marker or extra."""

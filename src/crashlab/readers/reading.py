@@ -14,6 +14,7 @@ from .grouping import Groups
 from .markup import plain_lines
 from .parts import Progress, parts_of
 from .passage import sightings_in
+from .pasted_code import with_imports
 from .repeats import Decode, Sifted, grouped
 from .scanning import WholeLines, passages
 from .stated_versions import stated_in
@@ -66,7 +67,9 @@ def _read(parts: Sequence[Iterable[bytes]], decode: Decode, cores: int) -> list[
         text = decode(head.rpartition(b"\n")[0] + b"\n" + tail.partition(b"\n")[2])
         cut_a_line = any(part.cut_a_line for part in scanned)
     if groups:
-        return groups.crashes(*stated_in(plain_lines(text)))
+        plain = plain_lines(text)
+        crashes = groups.crashes(*stated_in(plain))
+        return with_imports(crashes, plain) if len(start) <= _PASTE_BYTES else crashes
     if cut_a_line:
         raise limits.line_too_long()
     return []

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 import textwrap
 import threading
 import zipfile
@@ -18,13 +19,15 @@ class RangeIndex(ThreadingHTTPServer):
         self.sources, self.wheels, self.pages = {}, {}, {}
         self.asked, self.sent = [], 0
         self.serves_ranges = True
-        self.status = None
+        self.status, self.drops = None, 0
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
-    def publish(self, name, version, files, requires=(), yanked=False, python="", day=""):
+    def publish(self, name, version, files, requires=(), yanked=False, python="", day="", top=None):
         """`files` maps paths within the package to their source. A text alone is its `__init__.py`."""
         files = {"__init__.py": files} if isinstance(files, str) else {"__init__.py": "", **files}
-        files = {f"{name}/{path}": textwrap.dedent(text) for path, text in files.items() if text is not None}
+        files = {
+            f"{top or name}/{path}": textwrap.dedent(text) for path, text in files.items() if text is not None
+        }
         self.sources[name, version] = files
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         metadata += "".join(f"Requires-Dist: {each}\n" for each in requires)
@@ -34,10 +37,29 @@ class RangeIndex(ThreadingHTTPServer):
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as wheel:
             for path, text in (files | about).items():
                 wheel.writestr(path, text)
-        filename = f"{name}-{version}-py3-none-any.whl"
+        filename = f"{name.replace('-', '_')}-{version}-py3-none-any.whl"
         self.wheels[f"/{name}/{filename}"] = content.getvalue()
         entry = {"filename": filename, "url": filename, "yanked": yanked, "requires-python": python}
         self.pages.setdefault(f"/{name}/", []).append(entry | {"upload-time": day, "hashes": {}})
+
+    def publish_source(self, name, version, files, folder=""):
+        """A release that has only a source archive, with its package in `folder`."""
+        self.publish(name, version, files)
+        content = io.BytesIO()
+        others = {
+            "setup.py": "raise SystemExit('built')",
+            f"{folder}{name}.egg-info/requires.txt": "[sea]\ntides",
+        }
+        with tarfile.open(fileobj=content, mode="w:gz") as archive:
+            for path, text in (
+                {folder + p: t for p, t in self.sources[name, version].items()} | others
+            ).items():
+                member = tarfile.TarInfo(f"{name}-{version}/{path}")
+                member.size = len(text)
+                archive.addfile(member, io.BytesIO(text.encode()))
+        filename = f"{name}-{version}.tar.gz"
+        self.wheels[f"/{name}/{filename}"] = content.getvalue()
+        self.pages[f"/{name}/"][-1] |= {"filename": filename, "url": filename}
 
     def history(self, name, *sources, **options):
         """Releases 1.0, 1.1 and so on."""
@@ -72,6 +94,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         index = self.server
         index.asked.append(self.path)
+        if index.drops:
+            index.drops -= 1
+            self.close_connection = True
+            return
         status, headers, body = index.status or 200, {}, index.wheels.get(self.path)
         if self.path in index.pages:
             headers["Content-Type"] = "application/vnd.pypi.simple.v1+json"

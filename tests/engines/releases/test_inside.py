@@ -89,7 +89,8 @@ def test_a_package_that_asks_itself_is_not_told_that_it_removed_the_name(index, 
 
     diagnosis = diagnose("import lib\nlib.Docs().match()", lib="git")
 
-    assert not diagnosis.boundaries and diagnosis.findings[0].certainty == "possible"
+    assert not any(each.first_bad for each in diagnosis.boundaries)
+    assert diagnosis.findings[0].certainty == "possible"
 
 
 def test_a_refusal_shows_its_test(index, diagnose):

@@ -233,3 +233,36 @@ def test_a_slip_that_the_message_shows_gains_the_release_that_changes_it(index, 
 
     assert diagnosis.findings[0].story == "message.encoding"
     assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.1"),)
+
+
+SETTER = "class M:\n  def name(self):\n    self.x = {}\n  def run(self):\n    self.name()\n    self.x.y\n"
+HELPED = "from .parts import load\ndef run():\n    usage = load()\n    usage.total\n"
+EXIT = "def run(mode=0):\n    {}\n    usage = None\n    usage.total\n"
+
+
+@pytest.mark.parametrize(
+    ("program", "bug", "fixed"),
+    [
+        ("import lib\nlib.M().run()", SETTER.format("None"), SETTER.format("self")),
+        (RUN, *({"__init__.py": HELPED, "parts.py": f"def load():\n    return {x}"} for x in ("None", "1"))),
+        (RUN, EXIT.format("pass"), EXIT.format("if mode == 0:\n        return")),
+        ("import lib", "from collections import Sequence", "from collections.abc import Sequence"),
+        ("import lib", "if True:\nx = 1", "x = 1"),
+    ],
+)
+def test_a_fix_is_found_away_from_the_failing_operation(index, diagnose, program, bug, fixed):
+    index.history("lib", bug, fixed)
+
+    assert diagnose(program, lib="1.0", stated="lib==1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)
+
+
+def test_an_install_from_git_is_followed_from_the_closest_release(index, diagnose):
+    index.history(
+        "lib", BUG, BUG.replace(FAILING, f"{FAILING} if usage else 0").replace("n usage.", "n  (usage).")
+    )
+    index.sources["lib", "git"] = {"lib/__init__.py": drifted(BUG, 3)}
+
+    diagnosis = diagnose(RUN, lib="git")
+
+    assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.1"),)
+    assert diagnosis.findings[0].certainty == "possible"

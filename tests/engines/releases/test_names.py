@@ -252,7 +252,7 @@ def test_a_module_that_replaces_itself_hides_its_names(index, diagnose):
 def test_a_name_that_lasted_for_one_release_of_many_is_found(index, diagnose):
     index.history("lib", *[LACKS] * 22, HAS, *[LACKS] * 37)
 
-    assert diagnose(IMPORT, lib="1.59").boundaries == (Boundary("lib", "1.23"),)
+    assert diagnose(IMPORT, lib="1.59").boundaries == (Boundary("lib", "1.23"), Boundary("lib", None, "1.22"))
 
 
 def test_a_brief_gap_is_looked_for_around_the_day_of_the_package_that_asks(index, diagnose):

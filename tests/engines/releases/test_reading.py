@@ -8,7 +8,7 @@ import pytest
 from crashlab.api import Catalog, ReleaseAccess, diagnose_crashes
 from crashlab.engines.releases import examining
 from crashlab.model import Boundary
-from crashlab.packages import shelf
+from crashlab.packages import shelf, source_archives
 from crashlab.packages.bounded_cache import BoundedCache
 from crashlab.readers import read_text
 from tests.engines.releases.index import RangeIndex
@@ -36,6 +36,34 @@ def test_nothing_fetched_is_run(index, diagnose, tmp_path):
 
     assert diagnose(RUN, lib="1.0").boundaries == ANSWER
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("folder", ["", "src/"])
+def test_a_release_without_a_wheel_is_read_from_its_source_archive(index, diagnose, folder):
+    index.publish_source("lib", "1.0", BUG, folder)
+    index.publish_source("lib", "1.1", FIXED, folder)
+    index.publish("lib", "1.2", FIXED)
+
+    assert diagnose(RUN, lib="1.0").boundaries == ANSWER
+    index.asked.clear()
+    assert diagnose(RUN, lib="1.0").boundaries == ANSWER
+    assert index.asked == ["/lib/"]
+
+
+def test_a_source_archive_tells_its_requirements_and_is_unpacked_within_a_bound(index, diagnose, monkeypatch):
+    index.publish_source("lib", "1.0", "import tides")
+    with monkeypatch.context() as patch:
+        patch.setattr(source_archives, "_MOST_UNPACKED", 10)
+        assert "too large to unpack" in " ".join(diagnose("import lib", lib="1.0").not_checked)
+
+    assert '"lib[sea]"' in diagnose("import lib", lib="1.0").findings[0].fixes[0].text
+
+
+def test_a_dropped_connection_is_tried_again(index, diagnose):
+    index.history("lib", BUG, FIXED)
+    index.drops = 1
+
+    assert diagnose(RUN, lib="1.0").boundaries == ANSWER
 
 
 def test_the_cache_drops_what_was_used_longest_ago(index):

@@ -220,7 +220,7 @@ def _field(flow: Flow, way: Way, cls: Way, name: str, node: ast.stmt, owner: Way
     order = [each.node for each in lineage(flow, cls)]
     base_first = sorted(declarations(flow, cls), key=lambda declared: -order.index(declared[2].node))
     fields = [each for each, statement, _ in base_first if isinstance(statement, ast.AnnAssign)]
-    passed = argument(flow, way.given, list(dict.fromkeys(fields)).index(name), name)
+    passed = argument(flow, way.given, list(dict.fromkeys([*fields, name])).index(name), name)
     if passed is None:
         unset = [each if each.how else each.but(how="default", name=name) for each in default]
         return via(unset, way.given.hop(f"`{name}` is not given"), *way.hops[1:])

@@ -2,18 +2,31 @@
 
 import difflib
 import re
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
-from crashlab.model import Boundary, Evidence, Examination, Fix, Need, canonical_name, distribution_of
+from crashlab.model import (
+    Boundary,
+    Evidence,
+    Examination,
+    Fix,
+    Hypothesis,
+    Need,
+    canonical_name,
+    distribution_of,
+)
 from crashlab.model.stack import describe
 from crashlab.packages.facts import NAME_NEVER_RELEASED
+from crashlab.packages.known_packages import is_named_after
 
 from .askers import Asker
 from .holders import Holder
 from .later_fix import is_soon
 from .lifetimes import names_beside, replacements
+from .questions import Question
 from .setting import Setting
 from .wording import BASE, upgrading
 
@@ -26,7 +39,7 @@ def never_released(holder: Holder, position: int) -> Examination:
     """The user asks for what no release has, so that no other release would help."""
     question, package = holder.question, holder.timeline.package
     is_hidden = any(answer is None and holder.has_parent(n) for n, answer in holder.answers.items())
-    if is_hidden or not (holder.is_sure or question.is_import):
+    if is_hidden:
         return Examination()
     fact = NAME_NEVER_RELEASED.seen(
         f"None of the releases of {package} that were read has {question.subject}"
@@ -38,15 +51,17 @@ def never_released(holder: Holder, position: int) -> Examination:
     facts = (fact,) if holder.is_sure or fixes else ()
     if not (fixes or question.is_import):
         return Examination(facts=facts)
-    # Not every release was read, so only a slip of a letter or two, or the name itself elsewhere, is sure.
+    # A name that lasted for a release or two, and was then renamed or moved, looks just like a slip.
+    is_all_read = len(holder.answers) > holder.timeline.last
     is_slip = any(fix.moved for fix in fixes) or any(
         abs(len(name) - len(question.name)) < 3 for name in similar
     )
+    verb = "never had" if is_all_read else "does not have"
     hypothesis = replace(
         BASE,
         story="releases.never-released",
-        standing="met" if question.is_import and holder.is_sure and is_slip else "open",
-        title=f"{package} never had {question.subject}: it is misspelt, or looked for in the wrong place",
+        standing="met" if question.is_import and holder.is_sure and is_slip and is_all_read else "open",
+        title=f"{package} {verb} {question.subject}: it is misspelt, or looked for in the wrong place",
         explanation="The mistake is in the code that asks for it, so another release would not help.",
         dimension=None,
         evidence=(fact.evidence,),
@@ -93,13 +108,8 @@ def own_name(setting: Setting, holder: Holder, asker: Asker) -> Examination:
     in_use = [position for position in in_use[:_MOST_BROKEN] if not holder.has(position)] or in_use[-1:]
     if not (holder.surely_lacks(in_use[0]) and holder.surely_lacks(in_use[-1])):
         return Examination()
-    ends = (
-        asker.first_that_stops(),
-        timeline.nearest(in_use[-1], timeline.last, lambda n: bool(holder.has(n))),
-    )
-    fixed = min((end for end in ends if end is not None), default=None)
-    # A name that stays away for long is one that a plugin or an extra brings.
-    if fixed is None or not is_soon(timeline, in_use[-1], fixed):
+    fixed = _mended_soon(asker, in_use[-1], lambda position: bool(holder.has(position)))
+    if fixed is None:
         return Examination()
     package, broken = timeline.package, timeline.label(in_use[0], min(in_use[-1], fixed - 1))
     mended = f"{timeline.label(fixed)} {'has it' if holder.has(fixed) else 'no longer asks for it'}"
@@ -121,94 +131,119 @@ def own_name(setting: Setting, holder: Holder, asker: Asker) -> Examination:
     return Examination(hypotheses=(hypothesis,))
 
 
+def _mended_soon(asker: Asker, in_use: int, provides: Callable[[int], bool]) -> int | None:
+    """The first release that provides what is imported, or does without it, if that follows soon.
+
+    What stays away for long is something that a plugin or an extra brings.
+    """
+    timeline = asker.placed.timeline
+    ends = (asker.first_that_stops(), timeline.nearest(in_use, timeline.last, provides))
+    fixed = min((end for end in ends if end is not None), default=None)
+    return fixed if fixed is not None and is_soon(timeline, in_use, fixed) else None
+
+
 def not_installed(setting: Setting, asker: Asker) -> Examination:
     """A library imports a package that is not there. What does it declare of that one?"""
     if asker.statement.handlers:
         return Examination()  # It has its own words for that.
-    timeline, in_use = asker.placed.timeline, asker.placed.in_use[-1]
-    package, subject = timeline.package, asker.question.subject
-    release = timeline.label(asker.placed.in_use[0], in_use)
+    in_use = asker.placed.in_use[-1]
     declared = _declared(asker, in_use)
-    extras = [found[1] for each in declared if (found := _EXTRA.search(str(each.marker)))]
-    base = replace(BASE, story=f"releases.undeclared:{package}", evidence=(asker.placed.evidence,))
-    if any(each.marker is None for each in declared):
-        if asker.question.holder:
-            return Examination()
-        hypothesis = replace(
-            base,
-            story=f"releases.requirement-missing:{package}",
-            title=f"{release} requires {declared[0].name}, but was installed without it",
-            explanation="An installer brings it along, so it was removed, or left out as with `--no-deps`.",
-            fixes=(Fix(f"Install it: {setting.command({declared[0].name: str(declared[0].specifier)})}."),),
-            to_confirm="Run `pip check` with the app's own interpreter.",
-        )
-    elif (fixed := _first_sound(asker)) is not None:
-        is_required = any(each.marker is None for each in _declared(asker, fixed))
-        mended = f"{timeline.label(fixed)} {'requires it' if is_required else 'does without it'}"
-        began = asker.first_that_asks()
-        hypothesis = replace(
-            base,
-            standing="met",
-            title=f"{release} imports {subject} without requiring it",
-            explanation=f"Installing it does not bring that module along. {mended}.",
-            evidence=(*base.evidence, Evidence("version", mended)),
-            fixes=upgrading(setting, timeline, fixed),
-            boundaries=(
-                Boundary(
-                    package, None if began is None else timeline.version(began), timeline.version(fixed)
-                ),
-            ),
-            blames=frozenset({package}),
-        )
-    elif extras:
-        extra = min(
-            extras,
-            key=lambda name: sum(
-                f'"{name}"' in str(each.marker) for each in timeline.wheels[in_use].declared
-            ),
-        )
-        hypothesis = replace(
-            base,
-            story=f"releases.extra:{package}",
-            standing="met",
-            title=f"{release} needs {subject} here, but installs it only with its extra `{extra}`",
-            explanation=f"{declared[0].name} is optional for it, and {describe(asker.frame)} imports it.",
-            fixes=(Fix(f"Install the extra: {setting.command({f'{package}[{extra}]': ''})}."),),
-        )
-    elif declared:
-        return Examination()
+    if _requires(asker, in_use):
+        found = None if asker.question.holder else _left_out(setting, asker, declared[0])
     else:
-        hypothesis = replace(
+        # Only an import that runs at start-up fails for everyone, so that its release is at fault.
+        is_at_start = asker.statement.function is None
+        fixed = _mended_soon(asker, in_use, partial(_requires, asker)) if is_at_start else None
+        if declared and fixed is None:
+            found = _extra(setting, asker, declared)
+        else:
+            found = _undeclared(setting, asker, fixed)
+    if found and found.standing == "met" and _may_be_hidden(setting, asker.question, declared):
+        top = asker.question.dotted.partition(".")[0]
+        doubt = (
+            f"It may be installed and yet not found: see `pip list` and `{top}.__path__` in the app's Python."
+        )
+        found = replace(found, standing="open", to_confirm=doubt)
+    return Examination(hypotheses=(found,) if found else ())
+
+
+def _may_be_hidden(setting: Setting, question: Question, declared: list[Requirement]) -> bool:
+    """Whether its parent, its package or a folder of the user's by that name is there."""
+    packages = {distribution_of(question.written), *(canonical_name(each.name) for each in declared)}
+    installed = {*setting.case.environment.packages, *(frame.owner.package for frame in question.frames)}
+    has_parent = bool(question.holder) and not question.ships_apart
+    return has_parent or bool(packages & installed) or setting.is_own(question.dotted.partition(".")[0])
+
+
+def _about(asker: Asker, kind: str) -> tuple[Hypothesis, str]:
+    """What the hypotheses on a package that is not there share, and the releases that import it."""
+    placed = asker.placed
+    base = replace(BASE, story=f"releases.{kind}:{placed.timeline.package}", evidence=(placed.evidence,))
+    return base, placed.timeline.label(placed.in_use[0], placed.in_use[-1])
+
+
+def _left_out(setting: Setting, asker: Asker, requirement: Requirement) -> Hypothesis:
+    base, release = _about(asker, "requirement-missing")
+    return replace(
+        base,
+        title=f"{release} requires {requirement.name}, but was installed without it",
+        explanation="An installer brings it along, so it was removed, or left out as with `--no-deps`.",
+        fixes=(Fix(f"Install it: {setting.command({requirement.name: str(requirement.specifier)})}."),),
+        to_confirm="Run `pip check` with the app's own interpreter.",
+    )
+
+
+def _extra(setting: Setting, asker: Asker, declared: list[Requirement]) -> Hypothesis | None:
+    timeline, subject = asker.placed.timeline, asker.question.subject
+    markers = [str(each.marker) for each in timeline.wheel(asker.placed.in_use[-1]).declared]
+    extras = [found[1] for each in declared if (found := _EXTRA.search(str(each.marker)))]
+    if not extras:
+        return None
+    smallest = min(extras, key=lambda name: sum(f'"{name}"' in marker for marker in markers))
+    base, release = _about(asker, "extra")
+    return replace(
+        base,
+        standing="met",
+        title=f"{release} needs {subject} here, but installs it only with its extra `{smallest}`",
+        explanation=f"{declared[0].name} is optional for it, and {describe(asker.frame)} imports it.",
+        fixes=(Fix(f"Install the extra: {setting.command({f'{timeline.package}[{smallest}]': ''})}."),),
+    )
+
+
+def _undeclared(setting: Setting, asker: Asker, fixed: int | None) -> Hypothesis:
+    timeline, subject = asker.placed.timeline, asker.question.subject
+    base, release = _about(asker, "undeclared")
+    base = replace(base, title=f"{release} imports {subject} without requiring it")
+    if fixed is None:
+        return replace(
             base,
-            title=f"{release} imports {subject} without requiring it",
             explanation="Installing it does not bring that module along, unless a requirement does.",
             fixes=(
                 Fix(f"Install the package that provides {subject}, and add it to your own requirements."),
             ),
             needs=(Need("experiment"),),
         )
-    return Examination(hypotheses=(hypothesis,))
+    mended = f"{timeline.label(fixed)} {'requires it' if _requires(asker, fixed) else 'does without it'}"
+    began = asker.first_that_asks()
+    first_bad = None if began is None else timeline.version(began)
+    return replace(
+        base,
+        standing="met",
+        explanation=f"Installing it does not bring that module along. {mended}.",
+        evidence=(*base.evidence, Evidence("version", mended)),
+        fixes=upgrading(setting, timeline, fixed),
+        boundaries=(Boundary(timeline.package, first_bad, timeline.version(fixed)),),
+        blames=frozenset({timeline.package}),
+    )
+
+
+def _requires(asker: Asker, position: int) -> bool:
+    return any(each.marker is None for each in _declared(asker, position))
 
 
 def _declared(asker: Asker, position: int) -> list[Requirement]:
     """A release's requirements of the missing module's package, whose name may have an affix."""
-    dotted, wheel = asker.question.dotted, asker.placed.timeline.wheels[position]
-    stem = re.escape(canonical_name(dotted))
-    affixed = re.compile(rf"(py|python-)?{stem}(-?(py|python|sdk|client|cpu|binary|ai))?")
+    dotted, wheel = asker.question.dotted, asker.placed.timeline.wheel(position)
     return wheel.requirements(distribution_of(dotted)) or [
-        each for each in wheel.declared if affixed.fullmatch(canonical_name(each.name))
+        each for each in wheel.declared if is_named_after(canonical_name(each.name), dotted)
     ]
-
-
-def _first_sound(asker: Asker) -> int | None:
-    """The release that mends an import which runs at start-up, if it follows soon."""
-    timeline, in_use = asker.placed.timeline, asker.placed.in_use[-1]
-    if asker.statement.function:
-        return None
-
-    def requires(position: int) -> bool:
-        return any(each.marker is None for each in _declared(asker, position))
-
-    ends = (asker.first_that_stops(), timeline.nearest(in_use, timeline.last, requires))
-    fixed = min((end for end in ends if end is not None), default=None)
-    return fixed if fixed is not None and is_soon(timeline, in_use, fixed) else None

@@ -8,10 +8,9 @@ from crashlab.model import Frame
 from crashlab.packages.shelf import Timeline
 from crashlab.packages.wheels import Wheel
 
-from .holders import source_of
 from .questions import Question
 from .setting import Placed, Setting
-from .syntax import Statement, imported_module, last_name, nodes_in, statement_at, statements
+from .syntax import Statement, imported_module, last_name, nodes_in, statements
 
 _CAUTION = re.compile(r"TYPE_CHECKING|hasattr|getattr|find_spec|signature|version|available", re.IGNORECASE)
 _MOST_MOVES = 3
@@ -36,9 +35,9 @@ class Asker:
             found = self._nearest_without(position, max(position, timeline.newest), path)
             if found is None:
                 return None
-            wheel, previous = timeline.wheels[found], timeline.wheels[found - 1]
+            wheel, previous = timeline.wheel(found), timeline.wheel(found - 1)
             others = [each for each in wheel.search(rf"\b{self.question.name}\b") or () if each != path]
-            changed = [each for each in others if wheel.paths[each][1:] != previous.paths.get(each, ())[1:]]
+            changed = [each for each in others if wheel.differs(previous, each)]
             moved = (
                 each for each in changed[:12] if self._asks(wheel, each) and not self._asks(previous, each)
             )
@@ -50,11 +49,11 @@ class Asker:
     def first_that_asks(self) -> int | None:
         timeline, path = self.placed.timeline, self.frame.owner.path
         found = self._nearest_without(self.placed.in_use[0], 0, path)
-        return found + 1 if found is not None and path in timeline.wheels[found].paths else None
+        return found + 1 if found is not None and path in timeline.wheel(found).paths else None
 
     def _nearest_without(self, start: int, end: int, path: str) -> int | None:
         timeline = self.placed.timeline
-        return timeline.nearest(start, end, lambda position: not self._asks(timeline.wheels[position], path))
+        return timeline.nearest(start, end, lambda position: not self._asks(timeline.wheel(position), path))
 
     def _asks(self, wheel: Wheel, path: str) -> bool:
         text = wheel.text(path)
@@ -75,7 +74,7 @@ def asker_of(setting: Setting, question: Question) -> Asker | None:
         if frame.owner.origin == "user":
             break
         placed = setting.place_of(frame)
-        statement = statement_at(source_of(setting, frame), frame.line)
+        statement = setting.statement_of(frame)
         if placed and statement and _requests(statement, question, frame.owner.path):
             return Asker(placed, frame, question, statement)
     return None

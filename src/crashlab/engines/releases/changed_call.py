@@ -3,11 +3,14 @@
 import ast
 import re
 
-from crashlab.model import Boundary, Crash, Evidence, Examination, Factor, Fix, Hypothesis
+from msgspec.structs import replace
+
+from crashlab.model import Boundary, Crash, Evidence, Examination, Fix
 from crashlab.model.stack import describe
 
 from .setting import Setting
 from .syntax import last_name, nodes_in, statement_at, statements
+from .wording import BASE, holding
 
 _TOO_MANY = re.compile(
     r"((\w+)\.(\w+))\(\) takes (?:from \d+ to )?(\d+) positional arguments? but (\d+) (?:were|was) given"
@@ -21,7 +24,7 @@ def changed_call(setting: Setting, crash: Crash) -> Examination:
         return Examination()
     subject, owner, method = refusal.group(1, 2, 3)
     frame, timeline, in_use = frames[-1], placed.timeline, placed.in_use[0]
-    wheel = timeline.wheels[in_use]
+    wheel = timeline.wheel(in_use)
     statement = statement_at(wheel.text(frame.owner.path), frame.line)
     given = _counts(statement.node, method) if statement else []
     # A package that does not fit its own class has a bug like any other.
@@ -30,29 +33,23 @@ def changed_call(setting: Setting, crash: Crash) -> Examination:
     taken = given[0] - (int(refusal[5]) - int(refusal[4]))
 
     def passes(position: int) -> list[int]:
-        every = statements(timeline.wheels[position].text(frame.owner.path)) or ()
+        every = statements(timeline.wheel(position).text(frame.owner.path)) or ()
         return [n for each in every if each.scope == statement.scope for n in _counts(each.node, method)]
 
     fitted = timeline.nearest(in_use, 0, lambda position: max(passes(position), default=0) <= taken)
     if fitted is None or set(passes(fitted)) != {taken}:
         return Examination()
     package, first_bad = timeline.package, timeline.version(fitted + 1)
-    fixes = [Fix(f"Give `{subject}()` the new signature, or upgrade the package that defines `{owner}`.")]
-    if usable := [n for n in range(fitted + 1) if not timeline.releases[n].yanked]:
-        command = setting.command({package: f"=={timeline.version(usable[-1])}"})
-        fixes.append(Fix(f"Hold {package} where it still works: {command}.", (Factor("package", package),)))
+    adapt = Fix(f"Give `{subject}()` the new signature, or upgrade the package that defines `{owner}`.")
     change = f"{timeline.label(fitted)} passes {taken} by position in {describe(frame)}"
-    hypothesis = Hypothesis(
-        engine="releases",
+    hypothesis = replace(
+        BASE,
         story=f"releases.changed-call:{package}",
-        scope="derived",
         standing="met",
         title=f"{package} {first_bad} began to pass more arguments than `{subject}()` takes",
         explanation=f"`{owner}` has the signature that an older {package} expected.",
-        severity="high",
-        dimension="dependencies",
         evidence=(placed.evidence, Evidence("version", f"{change}; {first_bad} passes more")),
-        fixes=tuple(fixes),
+        fixes=(adapt, *holding(setting, timeline, timeline.last_before(fitted + 1))),
         boundaries=(Boundary(package, first_bad),),
         blames=frozenset({package}),
     )

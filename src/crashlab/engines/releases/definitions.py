@@ -25,6 +25,7 @@ _MOST_HOPS = 8
 _STAR_HOPS = 3
 _MOST_STARS = 32
 _ADDS_NAMES = re.compile(r"\bglobals\(\)(\[|\.update)|setattr\(\s*sys\.modules|\nsys\.modules\[.\w+.\] =")
+_MAKES_LAZY = re.compile(r"sys\.modules\[__name__\]|lazy\w*\(\s*globals\(\)")
 _MAY_BRING_NAMES = re.compile(rf"import \*|^\S.*__getattr__|{_ADDS_NAMES.pattern}", re.MULTILINE)
 # These give a class no names that a release of another package could add or drop.
 _PLAIN_BASES = ("object", "BaseModel", "BaseSettings", "TypedDict", "NamedTuple", "Generic", "Protocol")
@@ -38,6 +39,8 @@ class Found(NamedTuple):
     node: ast.stmt | None = None
     is_certain: bool = True
     """False if it is there only under a condition, such as an optional dependency."""
+    name: str = ""
+    """What it is called outside the wheel."""
 
 
 UNKNOWN = Found("")
@@ -83,7 +86,7 @@ def _in_file(wheel: Wheel, path: str, name: str, hops: int) -> Found | None:
     if every is None:
         return UNKNOWN
     top = [each for each in every if not each.scope]
-    is_lazy = "sys.modules[__name__]" in text or any(_binds(each, "__getattr__", text) for each in top)
+    is_lazy = bool(_MAKES_LAZY.search(text)) or any(_binds(each, "__getattr__", text) for each in top)
     bindings = [each for each in top if _binds(each, name, text) and (is_lazy or not _is_for_types(each))]
     if is_lazy and _is_tombstone(every, name):
         return None
@@ -117,7 +120,7 @@ def _follow(wheel: Wheel, path: str, node: ast.stmt, name: str, hops: int) -> Fo
         source = imported_module(node, path)
         original = next(each.name for each in node.names if (each.asname or each.name) == name)
         found = look_up(wheel, source, original, hops - 1)
-        return found if found and found != UNKNOWN else Found(source)
+        return found if found and found != UNKNOWN else Found(source, name=original)
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name) and node.value.id != name:
         found = look_up(wheel, module_of(path), node.value.id, hops - 1)
         if found and found.node:
@@ -127,14 +130,17 @@ def _follow(wheel: Wheel, path: str, node: ast.stmt, name: str, hops: int) -> Fo
 
 def _is_tombstone(every: list[Statement], name: str) -> bool:
     """Whether `__getattr__` knows the name only to say that it is gone."""
-    return any(
-        isinstance(each.node, ast.If)
+    refusals = [
+        each.node.test
+        for each in every
+        if isinstance(each.node, ast.If)
         and each.scope == ("__getattr__",)
         and isinstance(each.node.body[-1], ast.Raise)
         and not re.search(r"not in|!=", ast.unparse(each.node.test))
-        and _mentions(each.node.test, name)
-        for each in every
-    )
+    ]
+    used = {node.id for test in refusals for node in ast.walk(test) if isinstance(node, ast.Name)}
+    lists = [each.node for each in every if not each.scope and used.intersection(bound_names(each.node))]
+    return any(_mentions(node, name) for node in (*refusals, *lists))
 
 
 def _mentions(node: ast.AST, name: str) -> bool:
@@ -219,7 +225,8 @@ def ancestry(wheel: Wheel, found: Found, hops: int = _MOST_HOPS) -> Iterator[Fou
         if dot:
             module = dotted.rpartition(".")[0]
             homes = (module, parent.module if parent else module)
-            parent = next(filter(None, (look_up(wheel, home, name) for home in homes)), Found(module))
+            inside = filter(None, (look_up(wheel, home, name) for home in homes))
+            parent = next(inside, Found(module, name=name))
         # Only modules that are loaded already: a fetched file must not choose what we import.
         home = parent.module if parent else "builtins"
         standard = sys.modules.get(home) if home.partition(".")[0] in sys.stdlib_module_names else None
@@ -259,7 +266,8 @@ def _own_member(wheel: Wheel, owner: Found, name: str) -> Found | None:
     for each in inside:
         if isinstance(each.node, ast.Assign | ast.AnnAssign):
             targets = each.node.targets if isinstance(each.node, ast.Assign) else [each.node.target]
-            if any(last_name(target) == name and ast.unparse(target) == f"self.{name}" for target in targets):
+            places = (place for target in targets for place in getattr(target, "elts", [target]))
+            if any(last_name(place) == name and ast.unparse(place) == f"self.{name}" for place in places):
                 is_certain = each.scope[-1] == "__init__" and not each.blocks
                 return owner._replace(node=each.node, is_certain=is_certain)
     return None

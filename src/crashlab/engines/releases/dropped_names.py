@@ -107,7 +107,7 @@ def _fault(
 def _ships_apart(setting: Setting, holder: Holder, position: int) -> bool:
     parts = holder.question.holder.split(".")
     names = {canonical_name("-".join(parts[:length])) for length in range(2, len(parts) + 1)}
-    wheel = holder.timeline.wheels[position]
+    wheel = holder.timeline.wheel(position)
     if not any(path.endswith(".py") for path in wheel.paths):
         # It has become a name for other packages, which hold its modules.
         return True

@@ -1,14 +1,13 @@
 """The engine's steps, for a crash or for a project that has not crashed yet."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crashlab.model import Case, Crash, Examination, Frame, Hypothesis, InputError, Listing, counted
+from crashlab.model import Case, Crash, Examination, Hypothesis, InputError, Listing, counted
 from crashlab.packages.budget import Budget
 from crashlab.packages.index_settings import Index
 from crashlab.packages.indexes import Indexes
@@ -18,14 +17,13 @@ from crashlab.packages.uv import public_index_url
 from ..engine import ReleaseAccess
 from .changed_call import changed_call
 from .given_values import given_by_user
-from .inference import fit_of, telling_frames
 from .inside import examine_inside
 from .later_fix import later_fix
 from .missing_name import missing_name
+from .placing import frames_by_package, place, with_copies_installed
 from .questions import may_be_library_bug, question_in
 from .refusals import refusal
 from .setting import Placed, Setting
-from .syntax import module_of
 
 if TYPE_CHECKING:
     from crashlab.frameworks.source import Source
@@ -34,7 +32,7 @@ SECONDS = 60
 _MOST_PLACED = 10
 _FIRST_PLACED = 3
 # These find the fault in the failing statement itself, so a release that changes it belongs to their story.
-_SLIPS_IN_THE_STATEMENT = ("message.encoding", "message.python", "message.retired")
+_SLIPS_IN_THE_STATEMENT = ("message.encoding", "message.python", "message.retired", "message.syntax")
 
 
 def examine_releases(case: Case, access: ReleaseAccess, source: "Source | None") -> Examination:
@@ -63,13 +61,15 @@ def examine_releases(case: Case, access: ReleaseAccess, source: "Source | None")
 
 
 def _of_crash(setting: Setting, crash: Crash) -> Examination:
-    packages = list(_frames_by_package(crash).items())
+    with setting.reading("Packages that are not in an installation's folder"):
+        crash = with_copies_installed(setting, crash)
+    packages = list(frames_by_package(crash).items())
     if left_out := packages[_MOST_PLACED:]:
         setting.not_checked.append(f"The releases of {counted(len(left_out), 'more package')} on the stack")
     # The packages nearest to the crash come first, so that the others cannot use up what the cause needs.
-    _place(setting, packages[:_FIRST_PLACED])
+    place(setting, packages[:_FIRST_PLACED])
     found = _cause(setting, crash)
-    _place(setting, packages[_FIRST_PLACED:_MOST_PLACED])
+    place(setting, packages[_FIRST_PLACED:_MOST_PLACED])
     placed = [setting.placed[name] for name in sorted(setting.placed)]
     return found + Examination(
         inferred_packages=tuple(
@@ -79,42 +79,6 @@ def _of_crash(setting: Setting, crash: Crash) -> Examination:
     )
 
 
-def _frames_by_package(crash: Crash) -> dict[str, list[Frame]]:
-    """Innermost first."""
-    found: dict[str, list[Frame]] = {}
-    for index, raised in enumerate(crash.exceptions):
-        # What another process printed may have run on other releases.
-        for frame in reversed(crash.stack(index)) if raised.link != "earlier" or not index else ():
-            if frame.owner.package:
-                found.setdefault(frame.owner.package, []).append(frame)
-    return {package: frames for package, frames in found.items() if telling_frames(frames)}
-
-
-def _place(setting: Setting, packages: list[tuple[str, list[Frame]]]) -> None:
-    def place(package: str, frames: list[Frame]) -> None:
-        telling = telling_frames(frames)
-        with setting.reading(f"The releases of {package}"):
-            for timeline in setting.providers(module_of(telling[0].owner.path)):
-                stated = setting.stated(timeline)
-                runs, closest = fit_of(timeline, telling, stated)
-                if runs:
-                    fitting = [position for run in runs for position in run]
-                    in_use = [position for position in stated if position in fitting] or list(runs[-1])
-                    setting.placed[timeline.package] = Placed(timeline, fitting, in_use, frames)
-                    return
-                if closest is not None:
-                    setting.near.setdefault(package, Placed(timeline, [closest], [closest], frames))
-            setting.not_checked.append(f"The releases of {package}: none was found that fits its frames")
-
-    with ThreadPoolExecutor(4) as pool:
-        try:
-            for job in [pool.submit(place, *each) for each in packages]:
-                job.result()
-        except KeyboardInterrupt:
-            setting.shelf.budget.end()
-            raise
-
-
 def _cause(setting: Setting, crash: Crash) -> Examination:
     found = Examination()
     earlier = [each for each in setting.case.hypotheses if each.scope == "derived"]
@@ -122,9 +86,10 @@ def _cause(setting: Setting, crash: Crash) -> Examination:
     if question := question_in(crash):
         with setting.reading(f"The releases that have `{question.name}`"):
             found = missing_name(setting, question)
-    else:
-        with setting.reading("Earlier releases of the failing call"):
-            found = changed_call(setting, crash) + refusal(setting, crash)
+    if not any(each.boundaries for each in found.hypotheses):
+        with setting.reading("Other releases of the failing call"):
+            changed = changed_call(setting, crash) + refusal(setting, crash)
+            found = changed if changed.hypotheses else found
     is_users = any(each.origin and each.origin.kind in ("code", "config") for each in settled)
     if not (found.hypotheses or found.facts or is_users):
         found = _in_library(setting, crash) + Examination(needs=found.needs)

@@ -46,7 +46,7 @@ def given_by_user(setting: Setting, crash: Crash) -> Examination:
             if not (inner and passes):
                 break
             return _misuse(setting, frame, *inner, passes[0], complaint.found, is_unchanged=is_unchanged)
-        placed = setting.place_of(frame) or setting.near.get(frame.owner.package or "")
+        placed = setting.closest_to(frame)
         site = site_at(placed, frame, crash, inner and inner[0], passes) if placed else None
         if site is None or (inner and site.is_relay):
             if inner is None:

@@ -141,7 +141,8 @@ def is_safe_form(statement: ast.stmt, hazard: Hazard, error: Raised) -> bool:
     value = ast.unparse(hazard.operand)
     calls = [ast.unparse(node) for node in nodes_in(statement) if isinstance(node, ast.Call)]
     if error.name == "KeyError":
-        safe = re.compile(rf"\.(get|setdefault)\({re.escape(_key(hazard))}[,)]")
+        key = re.escape(_key(hazard))
+        safe = re.compile(rf"\.((get|setdefault)\({key}[,)]|pop\({key},)")
         return any(map(safe.search, calls))
     named = _ATTRIBUTE.search(error.message)
     return bool(named) and any(

@@ -58,7 +58,8 @@ def fit_of(timeline: Timeline, frames: Sequence[Frame], stated: Sequence[int]) -
         if search.probe(position):
             break
     else:
-        any(map(search.probe, _withdrawn(timeline)[: 2 * doublings]))
+        # Code that lasted for a single release leaves no trace around it, but that release was soon replaced.
+        any(map(search.probe, timeline.withdrawn[: 2 * doublings]))
     # One or two lines can well be in the same place again, years apart. So can a module's imports.
     if search.runs and sum(frame.function != "<module>" for frame in frames) < _TELLING_COUNT:
         for position in islice(search.guesses(), 2 * doublings):
@@ -66,11 +67,10 @@ def fit_of(timeline: Timeline, frames: Sequence[Frame], stated: Sequence[int]) -
     return Fit(sorted(search.runs, key=lambda run: run.start), search.closest())
 
 
-def _withdrawn(timeline: Timeline) -> list[int]:
-    """Code that lasted for a single release leaves no trace around it, but that release was soon replaced."""
-    hasty = [n for n in range(timeline.last) if timeline.days(n, n + 1) == 0]
-    yanked = [n for n, release in enumerate(timeline.releases) if release.yanked]
-    return [*reversed(yanked), *reversed(hasty)]
+def line_in(wheel: Wheel, frame: Frame) -> int | None:
+    """Where a frame's line is in a release, which may have it higher or lower than the traceback does."""
+    offset = _offset(wheel, frame)
+    return (frame.line or 0) + offset.lines if offset and offset.is_exact else None
 
 
 class _Search:
@@ -110,7 +110,7 @@ class _Search:
             yield (low + high) // 2
 
     def _misfits(self, position: int) -> bool:
-        self._seen[position] = [_offset(self._timeline.wheels[position], frame) for frame in self._frames]
+        self._seen[position] = [_offset(self._timeline.wheel(position), frame) for frame in self._frames]
         return any(offset != _FIT for offset in self._seen[position])
 
     def _promise_of(self, gap: tuple[int, int]) -> float:
@@ -118,7 +118,7 @@ class _Search:
         total = 0.0
         for frame, one, other in zip(self._frames, self._seen[low], self._seen[high], strict=True):
             # A file that is the same at both ends has hardly been different in between.
-            ends = {self._timeline.wheels[end].text(frame.owner.path) for end in gap}
+            ends = {self._timeline.wheel(end).text(frame.owner.path) for end in gap}
             is_settled = len(ends) == 1 and one != _FIT and ends != {None}
             total += _promise(one, other) * (0.25 if is_settled else 1)
         return total * float((high - low) ** 0.15)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crashlab.model import Case, Crash, Evidence, Examination, Fix, Frame, Hypothesis, Need
+from crashlab.model import Case, Crash, Examination, Fix, Frame, Hypothesis, Need
 
 from .. import message, origin
 from ..engine import Means
@@ -28,14 +28,14 @@ _MOST_HYPOTHESES = 2
 def examine_inside(setting: Setting, crash: Crash) -> Examination:
     stack = [frame for frame in crash.stack() if frame.owner.origin != "stdlib"]
     last = next((each for each in reversed(stack) if not _CARRIERS.fullmatch(each.owner.package or "")), None)
-    placed = last and (setting.place_of(last) or setting.near.get(last.owner.package or ""))
+    placed = last and setting.closest_to(last)
     if not (last and placed):
         return Examination()
     frames = [frame for frame in stack if frame.owner.package == last.owner.package]
     moved = {frame: _as_own(frame, frame.owner.path) for frame in frames[-_MOST_FRAMES:]}
     if failure_of(_with_frames(crash, moved)) is None and crash.exception.name not in _SLIP_ERRORS:
         return Examination()
-    wheel = placed.timeline.wheels[placed.in_use[-1]]
+    wheel = placed.timeline.wheel(placed.in_use[-1])
     files = excerpt(wheel, [*moved][::-1])
     entry = next(iter(moved))
     for caller in stack[: stack.index(entry)][-1:]:
@@ -45,7 +45,7 @@ def examine_inside(setting: Setting, crash: Crash) -> Examination:
             files[name], moved[caller] = text, own
     found = _examined(_with_frames(crash, moved), files, last.owner.path.partition("/")[0])
     kept = found.hypotheses[:_MOST_HYPOTHESES]
-    return replace(found, hypotheses=tuple(_of_release(each, placed, setting) for each in kept))
+    return replace(found, hypotheses=tuple(_of_release(each, placed) for each in kept))
 
 
 def _as_own(frame: Frame, path: str) -> Frame:
@@ -89,14 +89,9 @@ def _examined(crash: Crash, files: dict[str, str], library: str) -> Examination:
         return Examination(hypotheses=(*guesses, *slips), listings=traced.listings)
 
 
-def _of_release(found: Hypothesis, placed: Placed, setting: Setting) -> Hypothesis:
-    timeline = placed.timeline
-    is_near = placed not in setting.placed.values()
+def _of_release(found: Hypothesis, placed: Placed) -> Hypothesis:
+    timeline, is_near = placed.timeline, placed.is_near
     release = timeline.package if is_near else timeline.label(placed.in_use[0], placed.in_use[-1])
-    read = f"The source of {timeline.label(placed.in_use[-1])} was read"
-    evidence = (
-        Evidence("version", f"{read}: no release fits the frames exactly") if is_near else placed.evidence
-    )
     is_theirs = found.origin is None or "/" in found.origin.file
     fixes = (Fix(f"In {timeline.package}: {each.text}") if is_theirs else each for each in found.fixes)
     return replace(
@@ -106,7 +101,7 @@ def _of_release(found: Hypothesis, placed: Placed, setting: Setting) -> Hypothes
         standing="open" if is_near else found.standing,
         title=f"In {release}: {found.title}" if is_theirs else found.title,
         location=None,
-        evidence=(evidence, *(replace(each, location=None) for each in found.evidence)),
+        evidence=(placed.evidence, *(replace(each, location=None) for each in found.evidence)),
         fixes=tuple(fixes),
         needs=(Need("experiment"),),
         rules_out=frozenset(),

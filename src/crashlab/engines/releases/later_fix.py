@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from crashlab.model import (
     Boundary,
     Crash,
@@ -19,11 +21,13 @@ from crashlab.model import (
 from crashlab.model.stack import describe
 from crashlab.packages.shelf import Timeline
 
+from .inference import line_in
 from .makers import Blame, maker
+from .questions import SYNTAX_ERRORS
 from .setting import Placed, Setting
 from .sites import Site
 from .syntax import is_docstring, module_of, statement_at, statements, text_of
-from .wording import upgrading
+from .wording import BASE, upgrading
 
 _NEAREST_SITES, _MOST_SITES = 3, 6
 _MOST_CHANGES = 6
@@ -31,7 +35,7 @@ _LONGEST_DIFF, _CONTEXT = 60, 3
 # Code changes for many reasons. Only a change that follows soon is worth naming without a sign of a fix.
 _SOON_DAYS, _SOON_RELEASES = 100, 12
 _LATE_DAYS = 365
-_RETRACTION_RELEASES = 2
+_RETRACTION_RELEASES, _NEXT_RELEASES = 2, 4
 # A change further from the crash has to follow that much sooner to be preferred.
 _DAYS_PER_FRAME = 25
 _INLINE = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
@@ -55,18 +59,26 @@ class _Change(NamedTuple):
         return self.after is not None and self.before.is_mended_in(self.after)
 
     @property
+    def binds(self) -> bool:
+        """Whether it gives an unbound variable a value on one more way, perhaps the one taken."""
+        is_unbound = self.before.error.name == "UnboundLocalError"
+        return is_unbound and self.after is not None and self.after.settings > self.before.settings
+
+    @property
     def rewrites(self) -> bool:
         """Whether it changes the failing part itself, and not only what leads up to it."""
         return self.after is None or self.after.gist[1] != self.before.gist[1]
 
 
 def later_fix(setting: Setting, crash: Crash) -> Examination:
+    if crash.exception.name in SYNTAX_ERRORS and (found := _first_that_compiles(setting, crash.stack()[-1])):
+        return Examination(hypotheses=(found,))
     suspects, blame = _suspects(setting, crash)
     if not suspects or (blame == "user" and _is_misuse(suspects[0].site)):
         return Examination()
     frame, placed, site = suspects[0]
     changes = [change for suspect in suspects for change in _changes(suspect)]
-    has_changed = any(change.suspect.placed is placed for change in changes)
+    has_changed = any(change.suspect.placed == placed for change in changes)
     if site.hazards or blame == "user":
         # It is known which value was wrong, so what else the callers compute is beside the point.
         changes = [change for change in changes if change.before.hazards or change.mends or change.rewrites]
@@ -77,7 +89,7 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
     if isinstance(site.statement.node, ast.Raise):
         # A library that refuses on purpose was at fault only if it takes that back at once.
         latest = placed.in_use[-1] + _RETRACTION_RELEASES
-        changes = [each for each in changes if each.suspect.placed is not placed or each.position <= latest]
+        changes = [each for each in changes if each.suspect.placed != placed or each.position <= latest]
 
     def rank(change: _Change) -> tuple[int | None, int, int]:
         days, releases = _delay(change)
@@ -86,6 +98,8 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
     if chosen := min((change for change in changes if _weight(change) is not None), key=rank, default=None):
         return Examination(hypotheses=(_hypothesis(setting, chosen, blame),))
     timeline = placed.timeline
+    if site.hazards and blame != "user" and (edit := _next_edit(suspects)):
+        return Examination(hypotheses=(_hypothesis(setting, edit, blame),))
     if has_changed or placed.in_use[0] >= timeline.newest or isinstance(site.statement.node, ast.Raise):
         return Examination()
     # An unchanged import can pass with the dependencies that an upgrade brings.
@@ -93,6 +107,32 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
         return Examination()
     same = f"its newest release, {timeline.version(timeline.newest)}, has the same code"
     return Examination(does_not_help=(f"Upgrading {timeline.package}: {same} in {describe(frame)}",))
+
+
+def _first_that_compiles(setting: Setting, frame: Frame) -> Hypothesis | None:
+    """For a module that this Python cannot parse either, so that its statements cannot be followed."""
+    placed = setting.place_of(frame)
+    if placed is None:
+        return None
+    timeline, in_use, path = placed.timeline, placed.in_use[0], frame.owner.path
+
+    def compiles(position: int) -> bool:
+        return statements(timeline.wheel(position).text(path)) is not None
+
+    fixed = None if compiles(in_use) else timeline.nearest(in_use, timeline.last, compiles)
+    if fixed is None:
+        return None
+    return replace(
+        BASE,
+        story=f"releases.fixed-later:{timeline.package}",
+        title=f"{timeline.label(in_use, fixed - 1)} has a module that does not compile",
+        explanation=f"{path} compiles again in {timeline.version(fixed)}.",
+        evidence=(placed.evidence,),
+        fixes=upgrading(setting, timeline, fixed),
+        needs=(Need("experiment"),),
+        boundaries=(Boundary(timeline.package, first_fixed=timeline.version(fixed)),),
+        blames=frozenset({timeline.package}),
+    )
 
 
 def _is_misuse(site: Site) -> bool:
@@ -121,7 +161,7 @@ def _weight(change: _Change) -> int | None:
     placed, site = change.suspect.placed, change.before
     last_fit = placed.in_use[-1]
     follows_soon = is_soon(placed.timeline, last_fit, change.position)
-    if change.mends and (follows_soon or not site.callee):
+    if (change.mends and (follows_soon or not site.callee)) or change.binds:
         return 0
     if change.position <= last_fit:
         # The crash may have run on the changed code. But a rewritten statement would hardly fail alike.
@@ -144,9 +184,12 @@ def _suspects(setting: Setting, crash: Crash) -> tuple[list[_Suspect], Blame]:
     for frame in reversed(frames):
         if frame.owner.origin == "user":
             return suspects, "user" if passes else blame
-        placed = None if frame.owner.package == validator else setting.place_of(frame)
+        placed = None if frame.owner.package == validator else setting.closest_to(frame)
+        if placed and not setting.stated(placed.timeline):
+            # The newest releases that fit may have the lines in the same place again, and the bug mended.
+            placed = placed._replace(in_use=placed.fitting)
         site = site_at(placed, frame, crash, inner, passes) if placed else None
-        is_first_of_package = all(each.placed is not placed for each in suspects)
+        is_first_of_package = all(each.placed != placed for each in suspects)
         is_near = bool(passes) or is_first_of_package or len(suspects) < _NEAREST_SITES
         if placed and site and is_near and not site.is_relay and len(suspects) < _MOST_SITES:
             suspects.append(_Suspect(frame, placed, site))
@@ -161,13 +204,14 @@ def _suspects(setting: Setting, crash: Crash) -> tuple[list[_Suspect], Blame]:
 def site_at(
     placed: Placed, frame: Frame, crash: Crash, inner: Frame | None, passes: tuple[str, int | None] | None
 ) -> Site | None:
-    text = placed.timeline.wheels[placed.in_use[0]].text(frame.owner.path)
-    statement = statement_at(text, frame.line)
-    if text is None or statement is None:
+    wheel = placed.timeline.wheel(placed.in_use[0])
+    line = line_in(wheel, frame) if placed.is_near else frame.line
+    statement = statement_at(wheel.text(frame.owner.path), line)
+    if statement is None:
         return None
     underlined = frame.code[slice(*frame.carets)] if frame.carets else ""
     callee = (inner.function or "?") if inner else ""
-    return Site(frame.owner.path, text, statement, crash.exception, passes, callee, underlined)
+    return Site(wheel, frame.owner.path, statement, crash.exception, passes, callee, underlined)
 
 
 def _changes(suspect: _Suspect) -> Iterator[_Change]:
@@ -175,7 +219,7 @@ def _changes(suspect: _Suspect) -> Iterator[_Change]:
     timeline, position, site = suspect.placed.timeline, suspect.placed.in_use[0], suspect.site
 
     def site_in(later: int) -> Site | None:
-        return site.moved_to(site.path, timeline.wheels[later].text(site.path))
+        return site.moved_to(timeline.wheel(later))
 
     def differs(later: int) -> bool:
         other = site_in(later)
@@ -187,7 +231,7 @@ def _changes(suspect: _Suspect) -> Iterator[_Change]:
             return
         before, after = site_in(found - 1) or site, site_in(found)
         if after is None:
-            every = statements(timeline.wheels[found].text(site.path) or "")
+            every = statements(timeline.wheel(found).text(site.path) or "")
             # A caller that has left with its whole function is not followed.
             if every is None or (site.callee and all(each.scope != site.statement.scope for each in every)):
                 return
@@ -206,26 +250,41 @@ def _changes(suspect: _Suspect) -> Iterator[_Change]:
 def _elsewhere(site: Site, timeline: Timeline, position: int) -> Site | None:
     """A statement that has left its file may have gone to one that did not have it."""
     line = site.text.split("\n")[site.statement.node.lineno - 1].strip()
-    wheel, previous = timeline.wheels[position], timeline.wheels[position - 1]
+    wheel, previous = timeline.wheel(position), timeline.wheel(position - 1)
     for path in (wheel.search(re.escape(line)) or [])[:8]:
         is_new = line not in (previous.text(path) or "")
-        if is_new and (moved := site.copy_in(path, wheel.text(path))):
+        if is_new and (moved := site.copy_in(wheel, path)):
             return moved
     return None
 
 
-def _earlier_edit(change: _Change) -> int | None:
-    """The first release before a change that gives the failing function other code."""
-    _, placed, site = change.suspect
+def _first_edit(suspect: _Suspect, last: int, *, of_flow: bool = False) -> int | None:
+    """The first release up to `last` that gives a function other code, or other ways to its statement."""
+    _, placed, site = suspect
 
     def code_of(found: Site) -> list[str]:
+        if of_flow:
+            return found.ways_out
         return [text_of(each.node) for each in found.neighbours if not is_docstring(each.node)]
 
     def differs(position: int) -> bool:
-        later = site.moved_to(site.path, placed.timeline.wheels[position].text(site.path))
-        return later is not None and code_of(later) != code_of(site)
+        later = site.moved_to(placed.timeline.wheel(position))
+        if later is None or (of_flow and later.statement.scope != site.statement.scope):
+            return False
+        return code_of(later) != code_of(site)
 
-    return placed.timeline.nearest(placed.in_use[0], change.position - 1, differs)
+    return placed.timeline.nearest(placed.in_use[-1 if of_flow else 0], last, differs)
+
+
+def _next_edit(suspects: list[_Suspect]) -> _Change | None:
+    """For want of a change to the value: one that soon lets the nearest functions leave before they fail."""
+    for suspect in suspects[:_NEAREST_SITES]:
+        timeline, in_use = suspect.placed.timeline, suspect.placed.in_use[-1]
+        found = _first_edit(suspect, min(in_use + _NEXT_RELEASES, timeline.last), of_flow=True)
+        if found is not None and is_soon(timeline, in_use, found):
+            before = suspect.site.moved_to(timeline.wheel(found - 1)) or suspect.site
+            return _Change(suspect, found, before, suspect.site.moved_to(timeline.wheel(found)))
+    return None
 
 
 def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
@@ -234,9 +293,10 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
     version, error = timeline.version(change.position), change.before.error.name
     where = ".".join(change.before.statement.scope[-2:]) or module_of(change.before.path)
     affected = timeline.label(placed.in_use[0], min(placed.in_use[-1], change.position - 1))
-    is_sure = change.mends and blame == "library" and bool(change.before.hazards) and placed.is_one_run
+    is_placed = placed.is_one_run and not placed.is_near
+    is_sure = change.mends and blame == "library" and bool(change.before.hazards) and is_placed
     # A guard shows that a release cannot fail so, but not that it is the first to pass this input.
-    sooner = _earlier_edit(change) if is_sure else None
+    sooner = _first_edit(change.suspect, change.position - 1) if is_sure else None
     if change.mends:
         title = f"{affected} has a bug in {where} that {version} fixes"
         what = f"{package} {version} guards the failing code against this {error}"
@@ -245,11 +305,12 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
             what += f". {timeline.version(sooner)} changed that function too, and may already pass your input"
     else:
         title = f"{affected} may have a bug in {where}: {version} changes that code"
-        verb = (
-            "changes the failing statement or what feeds it"
-            if change.after
-            else "drops the failing statement"
-        )
+        if change.after is None:
+            verb = "drops the failing statement"
+        elif change.after.gist == change.before.gist:
+            verb = "changes the way through that function"
+        else:
+            verb = "changes the failing statement or what feeds it"
         what = f"{package} {version} {verb}"
     doubt = (
         "A change is not yet a fix."
@@ -257,17 +318,14 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
         else "The bad value may also have come from your code."
     )
     prove = f"crashlab prove {setting.case.program} --package {package}"
-    return Hypothesis(
-        engine="releases",
+    return replace(
+        BASE,
         story=f"releases.fixed-later:{package}",
-        scope="derived",
         standing="met" if is_sure else "open",
         title=title
         if is_sure or not change.mends
         else f"{affected} fails in {where} on a value that {version} handles",
         explanation=f"The crash is in {describe(frame)}. {what}. {'' if is_sure else doubt}".strip(),
-        severity="high",
-        dimension="dependencies",
         evidence=(placed.evidence, Evidence("version", what)),
         fixes=upgrading(setting, timeline, change.position) if is_sure else (),
         needs=(Need("experiment", prove, f"Run `{prove}` to see whether {version} passes."),),
@@ -283,7 +341,7 @@ def _diff(change: _Change, timeline: Timeline) -> tuple[Listing, ...]:
     """The changes to the failing function; or, if it has none, to its file."""
     before, after = change.before, change.after
     old = before.text.split("\n")
-    new = (after.text if after else timeline.wheels[change.position].text(before.path) or "").split("\n")
+    new = (after.text if after else timeline.wheel(change.position).text(before.path) or "").split("\n")
     hunks = re.split(r"(?m)^(?=@@ )", "\n".join(difflib.unified_diff(old, new, lineterm="")))[1:]
     starts = {hunk: int(re.findall(r"\d+", hunk)[0]) for hunk in hunks}
     near = [

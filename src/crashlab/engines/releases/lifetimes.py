@@ -30,48 +30,87 @@ class Lifetime(NamedTuple):
     was_ignored: bool = False
     """Whether the earlier releases only let the argument pass, as one among any."""
 
+    @property
+    def has_boundary(self) -> bool:
+        return self.removed is not None or self.added is not None
 
-def lifetime(holder: Holder, in_use: list[int], written_for: int | None = None) -> Lifetime | None:
+
+def lifetime(
+    holder: Holder, in_use: list[int], written_for: int | None = None, newest: int | None = None
+) -> Lifetime | None:
     """None if the release in use has the name, so that its history does not explain the crash.
 
     `written_for` is the release that was current when the code that asks was published. A name or a gap
-    that lasted too briefly to be met by sampling is looked for there.
+    that lasted too briefly to be met by sampling is looked for there. `newest` is the last release that
+    can be installed.
     """
+    start = in_use[-1] if in_use else _last_that_may_have_run(holder, newest)
+    while True:
+        if in_use:
+            lacking = next((each for each in (in_use[-1], in_use[0]) if not holder.has(each)), None)
+        else:
+            lacking = _lacking(holder, start, written_for)
+        life = None if lacking is None else _around(holder, lacking, written_for)
+        is_settled = life is None or (life.has_boundary and life.is_exact)
+        if is_settled or holder.question.is_import or not _finds_other_home(holder, start):
+            break
+    # A class that lacks something is there, so a release from before the class explains nothing.
+    is_unborn = life and not holder.question.is_import and not holder.has_parent(life.lacking)
+    return None if is_unborn else life
+
+
+def _last_that_may_have_run(holder: Holder, newest: int | None) -> int:
+    timeline = holder.timeline
+    newest = timeline.newest if newest is None else newest
+    # An upgrade leaves empty folders behind, which Python takes for packages.
+    if holder.question.stack and "unknown location" in holder.question.stack.raised.message:
+        return newest
+    for holds in (holder.may_have_run, holder.has_parent):
+        found = newest if holds(newest) else timeline.nearest(newest, 0, holds)
+        if found is not None:
+            return found
+    return newest
+
+
+def _lacking(holder: Holder, start: int, written_for: int | None) -> int | None:
+    """The newest release up to `start` that lacks the name."""
+    if not holder.has(start):
+        return start
+    soon = range(0) if written_for is None else range(written_for + 1, start)[:_SOON_AFTER]
+    lacking = next((position for position in soon if holder.has(position) is False), None)
+    lacking = lacking or holder.timeline.nearest(start, 0, lambda position: not holder.has(position))
+    if lacking is None and holder.question.is_import:
+        # A release that was published without some of its files is soon replaced.
+        withdrawn = holder.timeline.withdrawn[:_CLOSER_LOOKS]
+        return next((position for position in withdrawn if holder.has(position) is False), None)
+    return lacking
+
+
+def _finds_other_home(holder: Holder, start: int) -> bool:
+    """The class may have had the name while it lived in another module."""
+    lost = [position for position in list(holder.answers) if not holder.has_parent(position)]
+    before, after = [n for n in lost if n < start], [n for n in lost if n >= start]
+    return any(map(holder.relocate, [*sorted(before)[-1:], *sorted(after)[:1]]))
+
+
+def _around(holder: Holder, lacking: int, written_for: int | None) -> Lifetime:
     timeline, has = holder.timeline, holder.has
-    # A missing module may be missing with its parent, but a class that lacks something is there.
-    newest = timeline.newest if holder.question.is_import or in_use else holder.last_with_parent() or 0
-    if in_use:
-        lacking = next((each for each in (in_use[-1], in_use[0]) if not has(each)), None)
-    elif has(newest):
-        soon = range(0) if written_for is None else range(written_for + 1, newest)[:_SOON_AFTER]
-        lacking = next((position for position in soon if has(position) is False), None)
-        lacking = lacking or timeline.nearest(newest, 0, lambda position: not has(position))
-    else:
-        lacking = newest
-    if lacking is None:
-        return None
     had = timeline.nearest(lacking, 0, lambda position: bool(has(position)))
     added = timeline.nearest(lacking, max(lacking, timeline.newest), lambda position: bool(has(position)))
-    if had is None and added is None and not holder.question.is_import:
-        # The class may have had the name while it lived in another module.
-        moved = timeline.nearest(lacking, 0, lambda position: not holder.has_parent(position))
-        if moved is not None and holder.find(moved, search=True):
-            return lifetime(holder, in_use)
     if had is None and added is None:
         had = _briefly(holder, lacking, written_for)
-    if had is None and added is None and holder.question.kind == "keyword" and has(lacking) is False:
-        loose = timeline.nearest(lacking, 0, holder.takes_any)
-        if loose is not None:
-            return Lifetime(lacking, loose + 1, None, has(loose + 1) is False, was_ignored=True)
+    if had is None and holder.question.kind == "keyword" and has(lacking) is False:
+        # A release that takes any keyword just to refuse it in its own words lets none pass.
+        strict = timeline.nearest(lacking + 1, 0, lambda position: not holder.takes_any(position))
+        loose = None if strict is None else timeline.nearest(strict, 0, holder.takes_any)
+        if loose is not None and (added is None or holder.question.is_worded):
+            return Lifetime(lacking, loose + 1, added, has(loose + 1) is False, was_ignored=True)
     removed = None if had is None else had + 1
-    if (
-        had is not None
-        and holder.question.kind == "keyword"
-        and has(had + 1) is None
-        and has(lacking) is False
-    ):
-        # It lived on where the source does not show it, as in `**kwargs`.
-        removed = timeline.nearest(had + 1, lacking, lambda position: has(position) is False)
+    if had is not None and has(had + 1) is None:
+        # It lived on where the source does not show it, as in `**kwargs` or behind `import *`.
+        shown = timeline.nearest(had + 1, lacking, lambda position: has(position) is False)
+        told = [n for n in timeline.matching(holder.question.removed_in)[:1] if had < n <= lacking]
+        removed = next(iter(told), shown or removed)
     edges = [*filter(None, [removed]), *([added - 1] if added else [])]
     return Lifetime(lacking, removed, added, all(map(holder.surely_lacks, edges)))
 
@@ -91,7 +130,7 @@ def _briefly(holder: Holder, lacking: int, written_for: int | None) -> int | Non
 
 def replacements(holder: Holder, had: int | None, now: int) -> Iterator[Fix]:
     """What to use in the release `now`, most direct first."""
-    question, wheel = holder.question, holder.timeline.wheels[now]
+    question, wheel = holder.question, holder.timeline.wheel(now)
     name, label = question.name, holder.timeline.label(now)
     before = holder.definition(had) if had is not None else None
     if question.kind == "name":
@@ -103,7 +142,7 @@ def replacements(holder: Holder, had: int | None, now: int) -> Iterator[Fix]:
             )
     elif question.kind == "module":
         endings = (f"/{name}.py", f"/{name}/__init__.py")
-        old = holder.timeline.wheels[had].paths if had is not None else {}
+        old = holder.timeline.wheel(had).paths if had is not None else {}
         homes = [module_of(path) for path in wheel.paths if path.endswith(endings) and path not in old]
         if 0 < len(homes) <= 3:
             yield Fix(
@@ -131,7 +170,7 @@ def _deprecation(holder: Holder, position: int) -> str | None:
     """What the last release that had it told its users, if that names another way."""
     found, question = holder.definition(position), holder.question
     if question.kind == "keyword":
-        taken = signature(holder.timeline.wheels[position], found)
+        taken = signature(holder.timeline.wheel(position), found)
         found = taken.found if taken else None
     if found is None or found.node is None:
         return None
@@ -153,7 +192,7 @@ def _deprecation(holder: Holder, position: int) -> str | None:
 
 def names_beside(holder: Holder, position: int) -> list[str]:
     """The names that a release has where the missing one was looked for."""
-    question, wheel = holder.question, holder.timeline.wheels[position]
+    question, wheel = holder.question, holder.timeline.wheel(position)
     if question.kind in ("keyword", "required"):
         taken = signature(wheel, holder.definition(position))
         return list(taken.required) if taken else []

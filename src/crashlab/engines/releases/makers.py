@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from .sites import Site, places_in
@@ -85,8 +86,7 @@ def _is_own_result(site: Site, call: ast.Call, depth: int) -> bool:
     if not returns or not depth:
         return False
     return not any(
-        _sources(site.at(site.path, site.text, each), head(each.node), depth - 1)
-        & parameters(each.function).keys()
+        _sources(replace(site, statement=each), head(each.node), depth - 1) & parameters(each.function).keys()
         for each in returns
         if each.function
     )

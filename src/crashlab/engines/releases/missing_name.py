@@ -3,70 +3,133 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
-from crashlab.model import Boundary, Evidence, Examination, Fix, Hypothesis, Need
+from crashlab.model import Boundary, Evidence, Examination, Fix, Hypothesis, Need, distribution_of
 from crashlab.model.stack import describe
 from crashlab.packages.shelf import Timeline
 from crashlab.packages.wheels import Wheel
 
 from .absent_names import never_released, not_as_published, not_installed, own_name
 from .askers import Asker, asker_of
-from .holders import Holder, holders
+from .holders import Holder
+from .homes import holders
 from .lifetimes import Lifetime, lifetime, replacements
 from .questions import Question
 from .setting import Setting
-from .wording import BASE, pin
+from .subclasses import skipped_initializer
+from .wording import BASE, holding, upgrading
 
 # What the releases show counts for more than the few conditions of a rule that is just as possible.
 _SUPPORT = 3
+_SPARED = 0.25
 _LONG_DAYS, _LONG_RELEASES = 180, 20
 
 
 def missing_name(setting: Setting, question: Question) -> Examination:
     asker = asker_of(setting, question)
-    if question.kind == "required" and asker is None:
-        return Examination()
-    unreleased, intact = None, None
-    for holder in holders(setting, question):
-        if asker and asker.placed.timeline is holder.timeline:
-            return own_name(setting, holder, asker)
-        if asker is None and _is_asked_by(question, holder):
-            return Examination()
-        in_use = setting.in_use(holder.timeline)
-        life = lifetime(holder, in_use, asker.written_for(holder.timeline) if asker else None)
-        if life is None and (placed := setting.placed.get(holder.timeline.package)):
-            # The frames fit other releases than the stated one too, and the error tells them apart.
-            in_use = [
-                position for position in (placed.fitting[0], placed.fitting[-1]) if not holder.has(position)
-            ]
-            in_use, life = (in_use[-1:], lifetime(holder, in_use[-1:])) if in_use else (placed.in_use, None)
-        elif life is None and setting.is_only_declared(holder.timeline) and holder.always_has(in_use[-1]):
-            # That release has the name, so another one ran.
-            in_use, life = [], lifetime(holder, [])
-        if life is None:
-            intact = intact or holder
-        elif life.removed is not None or life.added is not None:
-            return Examination(hypotheses=(_Mismatch(setting, holder, life, asker, in_use).hypothesis(),))
-        elif holder.has_parent(life.lacking) and holder.has(life.lacking) is False:
-            unreleased = unreleased or (holder, life.lacking)
-        if not question.is_import or (intact and in_use):
-            break
-    if intact:
-        return not_as_published(setting, intact)
+    if question.kind == "required" and question.is_worded and asker is None:
+        return Examination()  # The data lacks a field.
+    read: list[_History] = []
+    is_complete = False
+    # A search among namesakes must leave time to word what it found, or to look for a library's bug.
+    spared = 0 if question.is_import else _SPARED
+    with setting.reading(f"The releases that have `{question.name}`"), setting.shelf.budget.sparing(spared):
+        for group in holders(setting, question):
+            own = [each for each in group if _is_asked_by(asker, question, each)]
+            if own and question.is_import:
+                return own_name(setting, own[0], asker) if asker else Examination()
+            others = [each for each in group if each not in own]
+            # Those before one that cannot be read are kept.
+            read.extend(setting.at_once(partial(_history, setting, asker), others))
+            if any(each.is_decisive for each in read):
+                break
+        is_complete = True
+    if changed := [each for each in read if each.has_boundary]:
+        return Examination(hypotheses=tuple(_explanations(setting, changed, asker)))
+    return _unchanged(setting, question, read, asker) if is_complete else Examination()
+
+
+class _History(NamedTuple):
+    holder: Holder
+    in_use: list[int]
+    life: Lifetime | None
+    """None if the release that ran has the name."""
+
+    @property
+    def has_boundary(self) -> bool:
+        return self.life is not None and self.life.has_boundary
+
+    @property
+    def merit(self) -> tuple[bool, ...]:
+        """For the choice between namesakes."""
+        assert self.life is not None
+        return self.holder.may_have_run(self.life.lacking), not self.life.was_ignored, self.life.is_exact
+
+    @property
+    def is_decisive(self) -> bool:
+        """Whether no other candidate need be read."""
+        if self.holder.question.is_import:
+            return self.has_boundary or (self.life is None and bool(self.in_use))
+        return self.has_boundary and (all(self.merit) or (self.holder.is_sure and self.merit[-1]))
+
+
+def _history(setting: Setting, asker: Asker | None, holder: Holder) -> _History:
+    timeline = holder.timeline
+    in_use, written_for = setting.in_use(timeline), asker.written_for(timeline) if asker else None
+    newest = next((n for n in range(timeline.newest, -1, -1) if setting.runs(timeline, n)), None)
+    life = lifetime(holder, in_use, written_for, newest)
+    if life is None and (placed := setting.placed.get(timeline.package)):
+        # The frames fit other releases than the stated one too, and the error tells them apart.
+        if lacking := [n for n in (placed.fitting[0], placed.fitting[-1]) if not holder.has(n)][-1:]:
+            return _History(holder, lacking, lifetime(holder, lacking))
+    elif life is None and setting.is_only_declared(timeline) and holder.always_has(in_use[-1]):
+        # That release has the name, so another one ran.
+        return _History(holder, [], lifetime(holder, [], newest=newest))
+    return _History(holder, in_use, life)
+
+
+def _explanations(setting: Setting, changed: list[_History], asker: Asker | None) -> Iterator[Hypothesis]:
+    holder, in_use, life = max(changed, key=lambda each: each.merit)
+    assert life is not None
+    mismatch = _Mismatch(setting, holder, life, asker, in_use)
+    yield mismatch.hypothesis()
+    if (older := mismatch.older_look_alike) is not None:
+        early = Lifetime(older, None, older + 1, holder.surely_lacks(older))
+        too_old = _Mismatch(setting, holder, early, asker, in_use).hypothesis()
+        yield replace(too_old, standing="open", frequency="rare", support=0)
+
+
+def _unchanged(
+    setting: Setting, question: Question, read: list[_History], asker: Asker | None
+) -> Examination:
+    """No release that was read differs from the one that ran."""
+    intact = next((each.holder for each in read if each.life is None), None)
+    if intact and question.is_import:
+        return Examination() if question.is_elsewhere else not_as_published(setting, intact)
     if asker:
+        if question.kind == "attribute":
+            return skipped_initializer(setting, asker)
         return not_installed(setting, asker) if question.kind == "module" else Examination()
-    if unreleased:
-        return never_released(*unreleased)
+    if question.ships_apart or question.is_elsewhere or question.kind == "required":
+        return Examination()
+    for holder, _, life in read if question.is_import else read[:1]:
+        is_known = holder.is_sure or question.is_import
+        if life and is_known and holder.has_parent(life.lacking) and holder.has(life.lacking) is False:
+            return never_released(holder, life.lacking)
     # The error does not name the function's package, but the user's imports do.
     is_unplaced = question.kind == "keyword" and setting.source is None
     return Examination(needs=(Need("project"),) if is_unplaced else ())
 
 
-def _is_asked_by(question: Question, holder: Holder) -> bool:
+def _is_asked_by(asker: Asker | None, question: Question, holder: Holder) -> bool:
     """Whether the failing line is the holder's own, which shows even if no release fits its frames."""
+    if asker:
+        return asker.placed.timeline is holder.timeline
     last = question.frames[-1] if question.frames else None
     spelling = rf"\.{question.name}\b|\b{question.name}=|import .*\b{question.name}\b|self\.__class__\("
     return bool(last and last.owner.package == holder.timeline.package and re.search(spelling, last.code))
@@ -87,7 +150,9 @@ class _Mismatch:
         if asker and stops is not None:
             asker.placed = asker.placed._replace(in_use=[n for n in asker.placed.in_use if n < stops])
         # A name that came back is best mended by going forwards.
-        is_removed = life.added is None or self.holder.question.kind == "required"
+        is_removed = life.added is None or (
+            self.holder.question.kind == "required" and life.removed is not None
+        )
         is_known = bool(self.in_use)
         doubts = list(self._doubts(is_known))
         removed = life.removed if is_removed or is_known else None
@@ -125,11 +190,15 @@ class _Mismatch:
         if not is_removed or self.life.removed is None:
             again = "" if self.life.removed is None else " again"
             added = _version(timeline, self.life.added)
+            if self.holder.question.kind == "required":
+                return f"{timeline.package} requires {subject} until {added}"
             return f"{timeline.package} does not have {subject}{again} until {added}"
         if self.life.was_ignored:
             return f"{timeline.label(self.life.removed)} refuses {subject}, which it used to let pass"
         if self.holder.question.kind == "required":
             return f"{timeline.label(self.life.removed)} made {subject} required"
+        if self.holder.question.ships_apart:
+            return f"{timeline.label(self.life.removed)} moved {subject} to a package of its own"
         return f"{timeline.label(self.life.removed)} removed {subject}"
 
     def _doubts(self, is_known: bool) -> Iterator[tuple[str, Need]]:
@@ -137,15 +206,20 @@ class _Mismatch:
         package, question = timeline.package, holder.question
         versions = Need("versions", packages=(package,))
         # A module of the user's own may hide a package, but would hardly be asked for a name that it dropped.
-        if not holder.is_sure and not (question.is_import and life.added is None):
-            owner = question.holder.partition(".")[0]
+        is_hardly_own = question.is_import and life.added is None
+        if question.is_elsewhere or not (holder.is_sure or is_hardly_own):
             yield (
-                f"This holds only if the installed {package} is where `{owner}` comes from.",
+                f"This holds only if the installed {package} is where `{question.owner}` comes from.",
                 Need("project"),
             )
-        if life.removed is not None and not any(
-            path.endswith(".py") for path in timeline.wheels[life.removed].paths
-        ):
+        if question.kind == "required" and self.asker is None:
+            yield "The call may just as well have left the argument out by mistake.", Need("experiment")
+        if question.ships_apart:
+            yield (
+                f"The code may have been written for {distribution_of(question.written)} all along.",
+                versions,
+            )
+        elif life.removed is not None and not timeline.wheel(life.removed).has_code:
             yield (
                 f"{timeline.label(life.removed)} has no code, and only names other packages.",
                 Need("experiment"),
@@ -157,22 +231,25 @@ class _Mismatch:
         if life.added is not None:
             found = holder.definition(life.added)
             is_allowed = timeline.releases[life.added - 1].version in self._allowed()
-            is_older = holder.has_parent(life.added - 1) and is_allowed
-            if not (is_older and found and (found.is_certain or question.kind == "keyword")):
+            is_older = holder.may_have_run(life.added - 1) and is_allowed
+            if not (is_older and found and (found.is_certain or question.kind in ("keyword", "required"))):
                 yield f"A newer {package} that is damaged or lacks an extra fails alike.", versions
-        elif life.removed is not None and not life.was_ignored and self._may_be_older(life.removed):
+        elif self.older_look_alike is not None:
             yield f"An early {package}, from before it was added, fails alike.", versions
 
-    def _may_be_older(self, removed: int) -> bool:
-        timeline = self.holder.timeline
-        before = timeline.nearest(removed - 1, 0, lambda position: not self.holder.has(position))
-        if before is None or not self.holder.has_parent(before):
-            return False
-        days = timeline.days(before, removed)
-        is_brief = removed - before < _LONG_RELEASES if days is None else days < _LONG_DAYS
-        return (is_brief or not self._predates_python(before)) and timeline.releases[
-            before
-        ].version in self._allowed()
+    @cached_property
+    def older_look_alike(self) -> int | None:
+        """The last release from before a removed name was added, if that one may have run as well."""
+        holder, timeline, life = self.holder, self.holder.timeline, self.life
+        if self.in_use or life.removed is None or life.added is not None or life.was_ignored:
+            return None
+        before = timeline.nearest(life.removed - 1, 0, lambda position: not holder.has(position))
+        if before is None or holder.question.ships_apart or not holder.may_have_run(before):
+            return None
+        days = timeline.days(before, life.removed)
+        is_brief = life.removed - before < _LONG_RELEASES if days is None else days < _LONG_DAYS
+        is_allowed = timeline.releases[before].version in self._allowed()
+        return before if is_allowed and (is_brief or not self._predates_python(before)) else None
 
     def _predates_python(self, position: int) -> bool:
         """Whether a release is older than the Python in use, so that it is hardly installed there."""
@@ -187,17 +264,16 @@ class _Mismatch:
         if self.asker is None:
             return SpecifierSet(prereleases=True)
         placed = self.asker.placed
-        wheel = placed.timeline.wheels[placed.in_use[-1] if position is None else position]
+        wheel = placed.timeline.wheel(placed.in_use[-1] if position is None else position)
         return _declared(wheel, self.holder.timeline.package)
 
     def _evidence(self, stops: int | None) -> Iterator[Evidence]:
         timeline, life, question = self.holder.timeline, self.life, self.holder.question
         has, lacks = ("does without", "requires") if question.kind == "required" else ("has", "lacks")
-        if life.was_ignored:
-            has = "takes any keyword, and so"
+        had = "takes any keyword, and so" if life.was_ignored else has
         if life.removed is not None:
             old, new = timeline.label(life.removed - 1), timeline.version(life.removed)
-            yield Evidence("version", f"{old} {has} {question.subject}; {new} {lacks} it")
+            yield Evidence("version", f"{old} {had} {question.subject}; {new} {lacks} it")
         if life.added is not None:
             old, new = timeline.label(life.added - 1), timeline.version(life.added)
             yield Evidence("version", f"{old} {lacks} {question.subject}; {new} {has} it")
@@ -222,52 +298,38 @@ class _Mismatch:
             yield Evidence("version", f"{theirs.label(stops)} no longer depends on it")
 
     def _after_removal(self, stops: int | None) -> Iterator[Fix]:
-        timeline, removed = self.holder.timeline, self.life.removed
-        if removed is None:
-            yield from self._before_addition()
+        timeline, removed, question = self.holder.timeline, self.life.removed, self.holder.question
+        assert removed is not None
+        if question.ships_apart:
+            yield Fix(f"Install it: {self.setting.command({distribution_of(question.written): ''})}.")
             return
         if self.asker is None and not self.setting.is_discreet:
             now = self.life.lacking if self.in_use else removed
             yield from replacements(self.holder, removed - 1, now)
         if self.asker and stops is not None:
-            theirs = self.asker.placed.timeline
-            if upgrade := self.setting.upgrade(theirs, stops):
-                wanted = {theirs.package: f">={theirs.version(upgrade[0])}"}
-                allowed = self._allowed(upgrade[0])
-                if self.in_use and timeline.releases[self.in_use[-1]].version not in allowed:
-                    wanted[timeline.package] = str(allowed)
-                yield pin(f"Upgrade {theirs.package}: {self.setting.command(wanted)}.{upgrade[1]}", wanted)
-        if (held := last_usable(self.holder, removed, self._allowed())) is not None:
-            wanted = {timeline.package: f"=={timeline.version(held)}"}
-            yield pin(
-                f"Hold {timeline.package} where it still works: {self.setting.command(wanted)}.", wanted
-            )
+            yield from upgrading(self.setting, self.asker.placed.timeline, stops, along=self._required)
+        yield from holding(self.setting, timeline, last_usable(self.holder, removed, self._allowed()))
+
+    def _required(self, position: int) -> dict[str, str]:
+        """What a release of the asker requires of the package, if that has to change."""
+        timeline, allowed = self.holder.timeline, self._allowed(position)
+        is_refused = self.in_use and timeline.releases[self.in_use[-1]].version not in allowed
+        return {timeline.package: str(allowed)} if is_refused else {}
 
     def _before_addition(self) -> Iterator[Fix]:
-        timeline, asker = self.holder.timeline, self.asker
-        if upgrade := self.setting.upgrade(timeline, self.life.added or 0):
-            position, remark = upgrade
-            wanted = {timeline.package: f">={timeline.version(position)}"}
-            gone = timeline.nearest(
-                position, max(position, timeline.newest), lambda n: self.holder.has(n) is False
-            )
-            if gone is not None:
-                wanted[timeline.package] += f",<{timeline.version(gone)}"
-            if asker:
-                wanted |= self._partner(position)
-            yield pin(f"Upgrade {timeline.package}: {self.setting.command(wanted)}.{remark}", wanted)
-        if asker and (began := asker.first_that_asks()):
-            theirs = asker.placed.timeline
-            usable = [n for n in range(began) if not theirs.releases[n].yanked]
-            if usable:
-                wanted = {theirs.package: f"=={theirs.version(usable[-1])}"}
-                yield pin(f"Hold {theirs.package} before it asked: {self.setting.command(wanted)}.", wanted)
+        timeline, added = self.holder.timeline, self.life.added or 0
+        gone = timeline.nearest(added, max(added, timeline.newest), lambda n: self.holder.has(n) is False)
+        yield from upgrading(self.setting, timeline, added, below=gone, along=self._partner)
+        if self.asker and (began := self.asker.first_that_asks()):
+            theirs = self.asker.placed.timeline
+            yield from holding(self.setting, theirs, theirs.last_before(began))
 
     def _partner(self, position: int) -> dict[str, str]:
         """The nearest release of the asker that goes with a release of the package, if it has to change."""
-        assert self.asker is not None
+        if self.asker is None:
+            return {}
         timeline, theirs = self.holder.timeline, self.asker.placed.timeline
-        accepted = _declared(timeline.wheels[position], theirs.package)
+        accepted = _declared(timeline.wheel(position), theirs.package)
 
         def goes_with(other: int) -> bool:
             is_accepted = theirs.releases[other].version in accepted and not theirs.releases[other].yanked

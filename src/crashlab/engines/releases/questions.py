@@ -1,25 +1,40 @@
 """What a crash asks of release history, as far as its text tells."""
 
 import re
+from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
-from crashlab.model import Case, Crash, Frame, Raised, Stack, owner_of
+from crashlab.model import Case, Crash, Frame, Raised, Stack, distribution_of, owner_of
 from crashlab.packages import missing_names as errors
+from crashlab.packages.known_packages import KNOWN
 
 Kind = Literal["module", "name", "attribute", "keyword", "required"]
 
 _FIELD = re.compile(
-    r"validation errors? for (\w+)\s+(\w+)\s+(?:(Field required)|Extra inputs are not permitted)"
+    r"validation errors? for (\w+)\s+(\w+)\s+"
+    r"(?:([Ff]ield required)|[Ee]xtra (?:inputs are|fields) not permitted|Unexpected keyword argument)"
 )
+_NO_FIELD = re.compile(r'^"(\w+)" object has no field "(\w+)"')
 _REQUIRED = re.compile(r"([\w.]+)\(\) missing \d+ required [\w-]+ arguments?: '(\w+)'")
-_NAMED_FIRST = re.compile(r"(?:[`'](?:[\w.]+[.:])?)(\w+)[`'](?:$| (?:was|has been) (?:re)?moved)")
-_CALLED = re.compile(r"([\w.]+)\(\) got")
+_REFUSED = re.compile(
+    r"(?i)(?:unexpected|unknown|invalid|unsupported|unrecogni[sz]ed) (?:keyword )?"
+    r"(?:arg(?:ument)?|kwarg|param(?:eter)?|option)(?:s|\(s\))?:? [\[{(]?['\"`](\w+)"
+    r"|(?:kwargs|arguments|parameters)`? are not (?:used|supported|recogni[sz]ed)[\w ]*: \W{1,3}(\w+)"
+)
+_REMOVED_IN = re.compile(r"removed in (?:[A-Za-z][\w-]* ){0,2}[Vv]?(\d+(?:\.\d+)*)")
+_MOST_PRESENT = 4
+_NAMED_FIRST = re.compile(
+    r"([`'])?(?:[\w.]+[.:])?(\w+)[`']?(?:$| (?:was|has been|is) (?:(?:re)?moved|no longer))"
+)
+_SUGGESTED = re.compile(r"Did you mean:? '(\w+)'")
+_CALLED = re.compile(r"([\w.]+)\(\)")
 # What goes wrong in code by accident. A library reports a refusal or an outage with a class of its own.
 _ACCIDENTS = re.compile(
     r"(Attribute|Type|Key|Index|Name|UnboundLocal|ZeroDivision|Value|Runtime|Assertion|Recursion|Overflow"
-    r"|Lookup|Import|ModuleNotFound|NotImplemented|Syntax|Unicode\w+|JSONDecode|Validation|PydanticUser)Error"
+    r"|Lookup|Import|ModuleNotFound|NotImplemented|Syntax|Indentation|Tab|Unicode\w+|JSONDecode|Validation|PydanticUser)Error"
     r"|Stop(Async)?Iteration"
 )
+SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 
 
 class Question(NamedTuple):
@@ -34,10 +49,30 @@ class Question(NamedTuple):
     """Whether the error shows that the holder is in an installed package."""
     is_worded: bool = False
     """Whether the library refused the argument in its own words, so that `**kwargs` does not take it."""
+    is_elsewhere: bool = False
+    """Whether the holder is outside the folders of installed packages, so that it may be the user's."""
 
     @property
     def is_import(self) -> bool:
         return self.kind in ("module", "name")
+
+    @property
+    def owner(self) -> str:
+        """The class or the function, without a method."""
+        return self.holder.partition(".")[0]
+
+    @property
+    def method(self) -> str:
+        """Empty for a call of the class itself."""
+        return "" if self.is_import else self.holder.partition(".")[2].removeprefix("__init__")
+
+    def of_base(self, base: str) -> "Question":
+        return self._replace(holder=base + self.holder.removeprefix(self.owner))
+
+    @property
+    def ships_apart(self) -> bool:
+        """Whether the missing module is a package of its own, within another's namespace."""
+        return self.kind == "module" and distribution_of(self.written) != distribution_of(self.holder)
 
     @property
     def dotted(self) -> str:
@@ -65,16 +100,34 @@ class Question(NamedTuple):
             each for each in frames if each.owner.origin != "stdlib" and each.function not in errors.RELAYS
         ]
 
+    @property
+    def library_frames(self) -> list[Frame]:
+        """Those below the user's last one."""
+        return [*takewhile(lambda frame: frame.owner.origin == "library", reversed(self.frames))][::-1]
+
+    @property
+    def present(self) -> list[str]:
+        """The holder's names that Python suggests, or got past on the failing line."""
+        if self.stack is None or self.kind in ("module", "required") or self.is_worded:
+            return []
+        names = _SUGGESTED.findall(self.stack.raised.message)
+        code = self.stack.frames[-1].code if self.stack.frames else ""
+        if self.kind == "name" and (found := re.match(rf"from \S+ import ([\w, ]+), {self.name}\b", code)):
+            names += [each.split()[0] for each in found[1].split(",") if each.strip()]
+        if self.kind == "keyword" and (found := re.search(rf"\(([^()]*)\b{self.name}=", code)):
+            names += re.findall(r"(?:^|,)\s*(\w+)=", re.sub(r"\".*?\"|'.*?'", "", found[1]))
+        return names[:_MOST_PRESENT]
+
+    @property
+    def removed_in(self) -> str:
+        """The version that the error itself gives, if any."""
+        found = _REMOVED_IN.search(self.stack.raised.message[:500]) if self.stack else None
+        return found[1] if found else ""
+
     def may_concern_package(self, case: Case) -> bool:
         if self.is_import:
             return bool(self.holder)
-        return self.kind != "required" and bool(self.hint or case.environment.packages)
-
-    @property
-    def hint(self) -> str | None:
-        """The package that is known for a class of this name."""
-        missing = errors.asked_for(self.stack)[0] if self.stack else None
-        return missing.provider if missing else None
+        return self.kind != "required" and bool(case.environment.packages or case.project is None)
 
 
 def question_in(crash: Crash) -> Question | None:
@@ -98,8 +151,12 @@ def _read(raised: Raised) -> Question | None:
     if found := errors.NAME.search(message):
         name, module, path = found.groups()
         is_installed = bool(path) and owner_of(path).origin == "library"
-        is_elsewhere = path and not is_installed and path != "unknown location"
-        return None if is_elsewhere else _in_module("name", module, name, is_installed)
+        if is_installed or path in (None, "unknown location"):
+            return _in_module("name", module, name, is_installed)
+        # A checkout, or a folder that pip was given as its target.
+        is_package = "." in module or path.endswith("__init__.py")
+        is_known = is_package and distribution_of(module) in KNOWN
+        return Question("name", module, name, is_elsewhere=True) if is_known else None
     if found := errors.MODULE.search(message):
         parent, _, name = found[1].rpartition(".")
         return None if found[2] else _in_module("module", parent, name)
@@ -107,10 +164,12 @@ def _read(raised: Raised) -> Question | None:
         return _in_module("name", found[1], found[2])
     if found := errors.KEYWORD.search(message):
         return None if "<locals>" in found[1] else Question("keyword", found[1], found[2])
-    if found := errors.REFUSED_KEYWORD.search(message):
+    # A service's refusal of a parameter has a class of its own, and no release to blame.
+    worded = _REFUSED.search(message) if raised.name in ("TypeError", "ValueError") else None
+    if found := errors.REFUSED_KEYWORD.search(message) or worded:
         called = _CALLED.search(message)
-        return Question("keyword", called[1] if called else "", found[1], is_worded=True)
-    if found := errors.OBJECT_ATTRIBUTE.search(message):
+        return Question("keyword", called[1] if called else "", found[found.lastindex or 1], is_worded=True)
+    if found := errors.OBJECT_ATTRIBUTE.search(message) or _NO_FIELD.search(message):
         holder = found[1].rpartition(".")[2]
         return None if errors.PLAIN_TYPE.fullmatch(holder) else Question("attribute", holder, found[2])
     if found := _REQUIRED.search(message):
@@ -129,20 +188,17 @@ def _read(raised: Raised) -> Question | None:
 
 def _of_lazy_module(raised: Raised) -> Question | None:
     """A module's `__getattr__` may fail with its table's KeyError, or say in its own words what is gone."""
-    lazy = next(
-        (each for each in raised.frames if each.function == "__getattr__" and each.owner.package), None
-    )
-    found = _NAMED_FIRST.match(raised.message)
-    if lazy is None or found is None or "self" in lazy.code:
-        return None
-    folder, _, file = lazy.owner.path.rpartition("/")
-    if file == "__init__.py":
-        return Question("name", folder.replace("/", "."), found[1], is_installed=True)
-    return (
-        Question("name", folder.partition("/")[0], found[1], is_installed=True)
-        if raised.name == "KeyError"
-        else None
-    )
+    for asker, lazy in pairwise((Frame(""), *raised.frames)):
+        if lazy.function == "__getattr__" and lazy.owner.package and "self" not in lazy.code:
+            named = _NAMED_FIRST.match(raised.message)
+            folder, _, file = lazy.owner.path.rpartition("/")
+            if named is None or not (named[1] or named[2] in asker.code):
+                return None
+            if file == "__init__.py":
+                return Question("name", folder.replace("/", "."), named[2], is_installed=True)
+            if raised.name == "KeyError":
+                return Question("name", folder.partition("/")[0], named[2], is_installed=True)
+    return None
 
 
 def _in_module(kind: Kind, module: str, name: str, is_installed: bool = False) -> Question | None:

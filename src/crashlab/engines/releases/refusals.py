@@ -1,5 +1,6 @@
 """A library refuses on purpose what another of its releases takes: since when, or until when?"""
 
+import ast
 import re
 
 from msgspec.structs import replace
@@ -7,43 +8,80 @@ from msgspec.structs import replace
 from crashlab.model import Boundary, Crash, Evidence, Examination, Fix, Frame, Need
 from crashlab.model.stack import describe
 
+from .holders import Holder
+from .questions import Question
 from .setting import Placed, Setting
 from .wording import BASE, upgrading
 
 _RETIRED = re.compile(r"(?i)deprecated|no longer|\b(was|has been) (re)?moved")
 _REFUSING = re.compile(r"(?i)^raise |deprecat")
-_UNKNOWN_KEY = re.compile(
-    r"""(?i)^KeyError: '([\w./:-]{3,80})'$"""
-    r"""|^\w+: (?:unknown|unsupported|unrecogni[sz]ed) [\w ]{1,30}:? ['"`]([\w./:-]{3,80})"""
+_UNKNOWN = re.compile(
+    r"(?i)^KeyError|unknown|unsupported|unrecogni[sz]ed|not (a valid|recogni[sz]e|support)|could not \w* ?map"
+    r"|must be|should be '"
+)
+# A quoted word, or one that no sentence would have.
+_KEY = re.compile(
+    r"""['"`]([A-Za-z][\w./:-]{2,79})['"`]"""
+    r"""|(?<![\w/=])([A-Za-z][\w./:-]{0,60}[\d_-][\w.-]{0,20}\w)"""
 )
 _MOST_FRAMES = 3
+_MOST_KEYS = 3
+_MOST_TABLES = 4
 
 
 def refusal(setting: Setting, crash: Crash) -> Examination:
-    stack = crash.stack()
+    stack, message = crash.stack(), crash.exception.message[:500]
+    is_validation = crash.exception.name == "ValidationError"
+    if is_validation:
+        stack = tuple(frame for frame in stack if frame.owner.package != "pydantic")
     placed = setting.place_of(stack[-1]) if stack else None
     if placed is None:
         return Examination()
     frames = [frame for frame in stack[-_MOST_FRAMES:] if frame in placed.frames]
-    if _RETIRED.search(crash.exception.message[:500]):
-        return _since(setting, placed, [frame for frame in frames if _REFUSING.search(frame.code)])
-    found = _UNKNOWN_KEY.search(crash.exception.headline)
-    if found and stack[-1].code.startswith("raise "):
-        return _until(setting, placed, frames, found[1] or found[2])
+    if _RETIRED.search(" ".join(message.split())):
+        return _since(setting, placed, frames, message)
+    is_deliberate = is_validation or stack[-1].code.startswith("raise ")
+    if is_deliberate and _UNKNOWN.search(f"{crash.exception.name}: {message}"):
+        refused = " ".join(re.findall(r"input_value=('[^']*')", message)) if is_validation else message
+        for key in _keys(setting, frames, refused):
+            if (added := _first_that_lists(placed, frames, key)) is not None:
+                return _until(setting, placed, frames[-1], key, *added)
     return Examination()
 
 
-def _since(setting: Setting, placed: Placed, frames: list[Frame]) -> Examination:
+def _keys(setting: Setting, frames: list[Frame], message: str) -> list[str]:
+    """The words that the code filled in, and does not list."""
+    statement = setting.statement_of(frames[-1])
+    own = ast.unparse(statement.node) if statement else ""
+    sources = "".join(setting.source_of(frame) or "" for frame in frames)
+    words = dict.fromkeys(quoted or bare for quoted, bare in _KEY.findall(message))
+    return [word for word in words if word not in own and not _spelled(word).search(sources)][:_MOST_KEYS]
+
+
+def _spelled(key: str) -> re.Pattern[str]:
+    return re.compile(rf"""["']{re.escape(key)}["']""")
+
+
+def _since(setting: Setting, placed: Placed, frames: list[Frame], message: str) -> Examination:
     """The first release that has every line which refuses."""
     timeline = placed.timeline
+    refusing = [frame for frame in frames if _REFUSING.search(frame.code)]
 
     def lacks(position: int) -> bool:
-        wheel = timeline.wheels[position]
-        return any(each.code.partition("\n")[0] not in (wheel.text(each.owner.path) or "") for each in frames)
+        wheel = timeline.wheel(position)
+        return any(
+            each.code.partition("\n")[0] not in (wheel.text(each.owner.path) or "") for each in refusing
+        )
 
-    before = timeline.nearest(placed.in_use[0], 0, lacks) if frames else None
+    before = timeline.nearest(placed.in_use[0], 0, lacks) if refusing else None
     if before is None:
         return Examination()
+    # A function may be gone for a while before one that only explains that takes its place.
+    top = frames[0].owner.path.partition("/")[0]
+    for name in (*re.findall(rf"\b{re.escape(top)}\.(\w+)", message)[:1], frames[0].function):
+        stub = Holder(timeline, Question("name", top, name), True)
+        if stub.has(placed.in_use[0]) and stub.has(before) is False:
+            before = _last_with(stub, before)
     package, first = timeline.package, timeline.version(before + 1)
     hold = setting.command({package: f"<{first}"})
     hypothesis = replace(
@@ -64,29 +102,48 @@ def _since(setting: Setting, placed: Placed, frames: list[Frame]) -> Examination
     return Examination(hypotheses=(hypothesis,))
 
 
-def _until(setting: Setting, placed: Placed, frames: list[Frame], key: str) -> Examination:
-    """The first release whose failing files spell a name that is looked up there, as in a table of models."""
-    timeline, spelled = placed.timeline, re.compile(rf"""["']{re.escape(key)}["']""")
+def _last_with(holder: Holder, lacking: int) -> int:
+    had = holder.timeline.nearest(lacking, 0, lambda position: bool(holder.has(position)))
+    return lacking if had is None else had
 
-    def knows(position: int) -> bool:
-        return any(spelled.search(timeline.wheels[position].text(each.owner.path) or "") for each in frames)
 
-    in_use = placed.in_use[0]
-    added = None if knows(in_use) else timeline.nearest(in_use, max(in_use, timeline.newest), knows)
-    fixes = () if added is None else upgrading(setting, timeline, added)
-    if added is None or not fixes:
-        return Examination()
+def _first_that_lists(placed: Placed, frames: list[Frame], key: str) -> tuple[int, bool] | None:
+    """The first release that spells a key, as in a table of models; and whether the failing files do."""
+    timeline, in_use, spelled = placed.timeline, placed.in_use[0], _spelled(key)
+
+    def first_in(paths: list[str], last: int) -> int | None:
+        def knows(position: int) -> bool:
+            return any(spelled.search(timeline.wheel(position).text(path) or "") for path in paths)
+
+        return timeline.nearest(in_use, max(in_use, last), knows)
+
+    if (added := first_in([frame.owner.path for frame in frames], timeline.newest)) is not None:
+        return added, True
+    # A plain word is bound to turn up somewhere in a large package.
+    if key.isalpha() or timeline.wheel(in_use).search(spelled.pattern) != []:
+        return None
+    last = timeline.newest
+    for _ in range(_MOST_TABLES):
+        tables = sorted(timeline.wheel(last).search(spelled.pattern) or (), key=len)[:_MOST_TABLES]
+        if not tables or (found := first_in(tables, last)) is None:
+            break
+        added, last = found, found - 1
+    return None if added is None else (added, False)
+
+
+def _until(
+    setting: Setting, placed: Placed, frame: Frame, key: str, added: int, is_near: bool
+) -> Examination:
+    timeline = placed.timeline
     package, first = timeline.package, timeline.version(added)
+    where = "in that code" if is_near else "anywhere"
     hypothesis = replace(
         BASE,
         story=f"releases.not-yet-added:{package}",
         title=f"{package} does not know '{key}' until {first}",
-        explanation=f"{describe(frames[-1])} refuses names that it does not list.",
-        evidence=(
-            placed.evidence,
-            Evidence("version", f"{first} is the first to spell '{key}' in that code"),
-        ),
-        fixes=fixes,
+        explanation=f"{describe(frame)} refuses names that it does not list.",
+        evidence=(placed.evidence, Evidence("version", f"{first} is the first to spell '{key}' {where}")),
+        fixes=upgrading(setting, timeline, added) if is_near else (),
         needs=(Need("experiment"),),
         boundaries=(Boundary(package, first_fixed=first),),
         blames=frozenset({package}),

@@ -1,24 +1,32 @@
 """What is known of the releases that a case ran on, and how to change them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from crashlab.model import Case, Evidence, Frame, canonical_name, distribution_of
 from crashlab.packages.budget import OutOfTime
 from crashlab.packages.commands import installing_command
 from crashlab.packages.indexes import Unavailable
+from crashlab.packages.known_packages import KNOWN, is_named_after
 from crashlab.packages.shelf import Shelf, Timeline
+
+from .syntax import Statement, statement_at
 
 if TYPE_CHECKING:
     from crashlab.frameworks.source import Source
 
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
 _MOST_CANDIDATES = 4
+_THREADS = 6
 # Packages that have shipped a module before, or beside, the one that it is known by.
-_OTHER_NAMES = {
+OTHER_NAMES = {
     "autogen": ("pyautogen", "ag2"),
     "dspy": ("dspy-ai",),
     "haystack": ("farm-haystack",),
@@ -37,6 +45,8 @@ class Placed(NamedTuple):
     in_use: list[int]
     """Those of them that the stated version allows, or else the newest unbroken run."""
     frames: list[Frame]
+    is_near: bool = False
+    """Whether none fits, as when it was installed from git, and this is the one that is most like it."""
 
     @property
     def is_one_run(self) -> bool:
@@ -45,6 +55,10 @@ class Placed(NamedTuple):
     @property
     def evidence(self) -> Evidence:
         releases = self.timeline.label(self.fitting[0], self.fitting[-1])
+        if self.is_near:
+            return Evidence(
+                "version", f"The source of {releases} was read: no release fits the frames exactly"
+            )
         some = "" if self.is_one_run else "some releases of "
         return Evidence("version", f"The lines in the traceback fit the source of {some}{releases}")
 
@@ -59,7 +73,7 @@ class Setting:
     """Whether the report must not show an index's address or quote from it."""
     placed: dict[str, Placed] = field(default_factory=dict)
     near: dict[str, Placed] = field(default_factory=dict)
-    """For a package that no release fits, as when it was installed from git: the one that is most like it."""
+    """For each package on the stack that no release fits."""
     not_checked: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -74,26 +88,37 @@ class Setting:
         except RecursionError:
             self.not_checked.append(f"{what}: the source is nested too deeply")
 
+    def at_once(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+        """Most of the time goes in waiting for the index."""
+        with ThreadPoolExecutor(_THREADS) as pool:
+            try:
+                yield from pool.map(work, items)
+            except KeyboardInterrupt:
+                self.shelf.budget.end()
+                raise
+
     def providers(self, module: str) -> Iterator[Timeline]:
         """The packages that may hold a module, likeliest first. Only their files can tell which one does."""
-        top, _, rest = module.partition(".")
-        stem = canonical_name(top)
-        within = canonical_name(f"{top}-{rest.partition('.')[0]}")
+        top, stem = module.partition(".")[0], canonical_name(module.partition(".")[0])
         stated = self.case.environment.packages
-        names = [distribution_of(module), *(name for name in stated if name == within)]
+        # In a shared namespace, a package is named after its path.
+        within = [canonical_name("-".join(module.split(".")[:length])) for length in (3, 2) if "." in module]
+        names = [distribution_of(module), *(name for name in within if name in stated)]
         if names[0] not in stated:
             alike = (name for name in stated if stem.replace("-", "") in name.replace("-", ""))
             names += sorted(alike, key=len)[:1]
-        names += _OTHER_NAMES.get(top, ())
+        if names[0] == stem and stem not in (*stated, *KNOWN) and not set(names) & set(stated):
+            names[:0] = [name for name in (*KNOWN, *self.required()) if is_named_after(name, top)]
+        names += OTHER_NAMES.get(top, ())
         if stated and self.case.environment.exhaustive:
             names = [name for name in (*names, stem) if name in stated]
         elif names[0] != stem and names[0].startswith(f"{stem}-"):
             names.append(stem)
-        elif top in ("google", "azure") and rest:
-            names.insert(0, within)
-        if top in _OTHER_NAMES:
-            wheels = [each.timeline.wheels[each.in_use[-1]] for each in [*self.placed.values()]]
-            names.sort(key=lambda name: name not in stated and not any(w.requirements(name) for w in wheels))
+        elif names[0] in ("google", "azure"):
+            names[:1] = within if top == "azure" else within[::-1]
+        if top in OTHER_NAMES:
+            required = self.required(extras=True)
+            names.sort(key=lambda name: name not in stated and name not in required)
         failures = []
         names = [*dict.fromkeys(filter(_NAME.fullmatch, names))][:_MOST_CANDIDATES]
         for name in names:
@@ -103,6 +128,12 @@ class Setting:
                 failures.append(error)
         if failures and len(failures) == len(names):
             raise failures[0]
+
+    def required(self, *, extras: bool = False) -> list[str]:
+        """What the packages on the stack require."""
+        wheels = [each.timeline.wheel(each.in_use[-1]) for each in [*self.placed.values()]]
+        declared = (each for wheel in wheels for each in wheel.declared)
+        return [canonical_name(each.name) for each in declared if extras or "extra" not in str(each.marker)]
 
     def stated(self, timeline: Timeline) -> list[int]:
         version = self.case.environment.packages.get(timeline.package)
@@ -127,9 +158,26 @@ class Setting:
         holding = (
             each
             for each in self.placed.values()
-            if frame.owner.path in each.timeline.wheels[each.in_use[0]].paths
+            if frame.owner.path in each.timeline.wheel(each.in_use[0]).paths
         )
         return next((each for each in holding if frame in each.frames), None)
+
+    def closest_to(self, frame: Frame) -> Placed | None:
+        return self.place_of(frame) or self.near.get(frame.owner.package or "")
+
+    def source_of(self, frame: Frame) -> str | None:
+        """The text of a frame's file, from its release or from the project."""
+        if placed := self.place_of(frame):
+            return placed.timeline.wheel(placed.in_use[0]).text(frame.owner.path)
+        if self.source is None or frame.owner.origin != "user":
+            return None
+        project, code = self.source.project, frame.code.partition("\n")[0]
+        named = [file for file in project.files if file.name == frame.owner.path.rpartition("/")[2]]
+        modules = filter(None, map(project.modules.parse, named or project.files))
+        return next((module.text for module in modules if code and code in module.text), None)
+
+    def statement_of(self, frame: Frame) -> Statement | None:
+        return statement_at(self.source_of(frame), frame.line)
 
     def is_own(self, top: str) -> bool:
         """Whether the user has a module or a package of that name, which no index is asked for."""
@@ -154,15 +202,7 @@ class Setting:
         words = " ".join(f'"{name}{specifier}"' for name, specifier in requirements.items())
         return f"`{installing_command(self.case.project, self.case.script, paths)} {words}`"
 
-    def upgrade(self, timeline: Timeline, position: int) -> tuple[int, str] | None:
-        """The first release from there on that was not yanked, and a remark if it needs another Python."""
-        for later in range(position, timeline.last + 1):
-            if not timeline.releases[later].yanked:
-                needs = f" It needs Python {timeline.wheels[later].file.requires_python}."
-                return later, "" if self.runs(timeline, later) else needs
-        return None
-
     def runs(self, timeline: Timeline, position: int) -> bool:
         """Whether a release supports the Python in use. A series stands for its newest release too."""
-        python, file = self.case.environment.python, timeline.wheels[position].file
+        python, file = self.case.environment.python, timeline.files[position]
         return python is None or file.supports(python.value) or file.supports(f"{python.value}.99")

@@ -3,13 +3,15 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import takewhile
 
 from crashlab.model import Raised
+from crashlab.packages.wheels import Wheel
 
+from .definitions import UNKNOWN, Found, ancestry, look_up, member
 from .hazards import Hazard, catches, hazards_in, is_safe_form, is_shielding
 from .syntax import (
     Function,
@@ -18,6 +20,7 @@ from .syntax import (
     bound_names,
     head,
     last_name,
+    module_of,
     nodes_in,
     parameters,
     statements,
@@ -25,14 +28,15 @@ from .syntax import (
 )
 
 _LEAST_LIKENESS = 0.55
+_MOST_HELPERS = 6
 _VARIABLE = re.compile(r"(?<![\w.'\"])\w+\b(?!=[^=])")
 _EXITS = (ast.Return, ast.Continue, ast.Break)
 
 
 @dataclass
 class Site:
+    wheel: Wheel
     path: str
-    text: str
     statement: Statement
     error: Raised
     passes: tuple[str, int | None] | None = None
@@ -40,6 +44,10 @@ class Site:
     callee: str = ""
     """In a caller: the function that it called."""
     underlined: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.wheel.text(self.path) or ""
 
     @cached_property
     def hazards(self) -> list[Hazard]:
@@ -68,19 +76,39 @@ class Site:
     @cached_property
     def neighbours(self) -> list[Statement]:
         """The statements of its own function."""
-        function, scope = self.statement.function, self.statement.scope
+        # The file may have been parsed again since, so that its nodes are not the same objects.
+        scope, line = self.statement.scope, getattr(self.statement.function, "lineno", None)
+        every = statements(self.text) or ()
         return [
-            each for each in statements(self.text) or () if each.scope == scope and each.function is function
+            each for each in every if each.scope == scope and getattr(each.function, "lineno", None) == line
         ]
 
     @cached_property
     def earlier(self) -> list[Statement]:
         return [each for each in self.neighbours if each.node.lineno < self.statement.node.lineno]
 
+    @property
+    def settings(self) -> int:
+        """How many earlier statements set what it trips over."""
+        read = places_in([each.operand for each in self.hazards])
+        return sum(bool(read & _written(each.node)) for each in self.earlier)
+
+    @property
+    def ways_out(self) -> list[str]:
+        """The kinds of the earlier statements by which its function passes it by."""
+        return [type(each.node).__name__ for each in self.earlier if isinstance(each.node, _EXITS)]
+
+    @property
+    def _inputs(self) -> Sequence[ast.AST]:
+        """The expressions that decide whether it fails."""
+        if isinstance(self.statement.node, ast.Raise):
+            return [block.test for block in self.statement.blocks if isinstance(block, ast.If)]
+        return [each.operand for each in self.hazards] or head(self.statement.node)
+
     @cached_property
     def feeders(self) -> list[Statement]:
         """The earlier statements that give it its values, two steps back, and the literals that those use."""
-        read = places_in([each.operand for each in self.hazards] or head(self.statement.node))
+        read = places_in(self._inputs)
         found: list[Statement] = []
         for _ in range(2):
             found = [each for each in self.earlier if read & _written(each.node)]
@@ -101,6 +129,8 @@ class Site:
         if self.error.name in ("NameError", "UnboundLocalError"):
             return self._bindings(last_name(hazard.node))
         operand = ast.unparse(hazard.operand)
+        if operand == "self" and self.error.name == "AttributeError" and self._sets(last_name(hazard.node)):
+            return 1
         count = sum(is_shielding(*each, hazard, self.error) for each in self._conditions(hazard))
         if "NoneType" in self.error.message:
             values = [
@@ -108,6 +138,25 @@ class Site:
             ]
             count += sum(map(_has_fallback, [hazard.operand, *values]))
         return count
+
+    def _sets(self, attribute: str) -> bool:
+        """Whether its class is sure to have an attribute by the time that it runs."""
+        found = self._member(attribute)
+        if not (found and found.node and found.is_certain):
+            return False
+        if self.statement.scope[-1] != "__init__" or not ast.unparse(found.node).startswith("self."):
+            return True
+        calls = (ast.unparse(each.node) for each in self.earlier if isinstance(each.node, ast.Expr))
+        is_set = any(f"self.{attribute}" in _written(each.node) for each in self.earlier)
+        return is_set or any(call.startswith("super(") for call in calls)
+
+    def _member(self, name: str) -> Found | None:
+        return member(self.wheel, self._owner, name)
+
+    @property
+    def _owner(self) -> Found:
+        owners = [each for each in self.statement.around if isinstance(each, ast.ClassDef)]
+        return Found(module_of(self.path), self.path, owners[-1]) if owners else UNKNOWN
 
     def _bindings(self, name: str) -> int:
         """The bindings of a name that are sure to have run before the statement."""
@@ -190,33 +239,63 @@ class Site:
 
     def _remote_feeders(self, read: set[str]) -> Iterator[Statement]:
         """Where its class sets the attributes that it trips over, and what its helpers return to it."""
-        sources = [each.operand for each in self.hazards]
-        fields = {place for place in read if place.startswith("self.")} if sources else set()
-        sources += [part for each in self.feeders for part in head(each.node)]
-        calls = (each for source in sources for each in ast.walk(source) if isinstance(each, ast.Call))
+        for found in self._helpers:
+            for each in statements(self.wheel.text(found.path)) or ():
+                is_its = each.function and found.node and each.function.lineno == found.node.lineno
+                if is_its and not isinstance(each.node, ast.Expr | ast.Raise):
+                    yield each
+        fields = {place for place in read if place.startswith("self.")} if self.hazards else set()
+        tripped = fields & {ast.unparse(each.operand) for each in self.hazards}
         owner = self.statement.scope[:-1]
-        helpers = {
-            (*owner, name[5:]) if name.startswith("self.") else (name,)
-            for name in (ast.unparse(call.func) for call in calls)
-        }
-        for each in statements(self.text) or ():
-            if each.scope in helpers and each.function and not isinstance(each.node, ast.Expr | ast.Raise):
-                yield each
-            if fields and each.scope == (*owner, "__init__") and fields & _written(each.node):
+        for each in statements(self.text) or () if fields else ():
+            is_setter = each.scope[:-1] == owner and isinstance(each.node, ast.Assign | ast.AnnAssign)
+            watched = fields if each.scope == (*owner, "__init__") else tripped
+            if is_setter and watched and watched & _written(each.node):
                 yield each
 
-    def moved_to(self, path: str, text: str | None) -> "Site | None":
-        """What this statement has become in another text."""
-        if text == self.text and path == self.path:
-            return self
-        old, code = self.statement, text_of(self.statement.node)
-        near = [self.at(path, text, each) for each in statements(text) or () if each.scope == old.scope]
-        if twins := [each for each in near if text_of(each.statement.node) == code]:
-            rank = sum(text_of(each.node) == code for each in self.earlier)
-            return twins[min(rank, len(twins) - 1)]
+    @cached_property
+    def _helpers(self) -> list[Found]:
+        """Its package's functions whose results it depends on, in whichever module they are."""
+        is_known = bool(self.hazards) or isinstance(self.statement.node, ast.Raise)
+        sources = [
+            *(self._inputs if is_known else ()),
+            *(p for each in self.feeders for p in head(each.node)),
+        ]
+        calls = (each for source in sources for each in ast.walk(source) if isinstance(each, ast.Call))
+        callees = dict.fromkeys(ast.unparse(call.func) for call in calls)
+        found = [
+            self._member(name[5:]) if "." in name else look_up(self.wheel, module_of(self.path), name)
+            for name in [each for each in callees if re.fullmatch(r"(self\.)?\w+", each)][:_MOST_HELPERS]
+        ]
+        return [each for each in found if each and isinstance(each.node, Function)]
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        """The files that its gist rests on."""
+        is_of_self = any(ast.unparse(each.operand) == "self" for each in self.hazards)
+        bases = ancestry(self.wheel, self._owner) if is_of_self else ()
+        return {self.path, *(each.path for each in (*self._helpers, *bases) if isinstance(each, Found))}
+
+    def moved_to(self, wheel: Wheel) -> "Site | None":
+        """What this statement has become in the same file of another release."""
+        if not wheel.differs(self.wheel, self.path):
+            is_same = not any(wheel.differs(self.wheel, path) for path in self._paths)
+            return self if is_same else replace(self, wheel=wheel)
+        old, code, text = self.statement, text_of(self.statement.node), wheel.text(self.path)
+        same_scope = (each for each in statements(text) or () if each.scope == old.scope)
+        near = [replace(self, wheel=wheel, statement=each) for each in same_scope]
+        codes = [text_of(each.node) for each in self.neighbours]
+        later = [text_of(each.statement.node) for each in near]
+        if later.count(code) >= codes.count(code):
+            twins = [each for each, its in zip(near, later, strict=True) if its == code]
+            return twins[sum(text_of(each.node) == code for each in self.earlier)]
+        # One of several equal statements has changed. Their neighbours tell which.
+        place = next(n for n, each in enumerate(self.neighbours) if each.node.lineno >= old.node.lineno)
+        for start, later_start, size in SequenceMatcher(None, codes, later, False).get_matching_blocks():
+            if start <= place < start + size:
+                return near[later_start + place - start]
         # A statement that was there before is not what this one has become.
-        before = {text_of(each.node) for each in self.neighbours}
-        new = [each for each in near if text_of(each.statement.node) not in before]
+        new = [each for each, its in zip(near, later, strict=True) if its not in codes]
         trips = {ast.unparse(each.node) for each in self.hazards}
         tripping = [site for site in new if any(ast.unparse(each.node) in trips for each in site.hazards)]
 
@@ -226,9 +305,9 @@ class Site:
         if tripping:
             return max(tripping, key=likeness)
         similar = [site for site in new if likeness(site) >= _LEAST_LIKENESS]
-        return self.copy_in(path, text) or max(similar, key=likeness, default=None)
+        return self.copy_in(wheel, self.path) or max(similar, key=likeness, default=None)
 
-    def copy_in(self, path: str, text: str | None) -> "Site | None":
+    def copy_in(self, wheel: Wheel, path: str) -> "Site | None":
         """The very statement, in a function that did not have it."""
         kind, code = type(self.statement.node), text_of(self.statement.node)
 
@@ -240,10 +319,8 @@ class Site:
             ]
 
         had = {each.scope for each in copies(self.text)} if path == self.path else set()
-        return next((self.at(path, text, each) for each in copies(text) if each.scope not in had), None)
-
-    def at(self, path: str, text: str | None, statement: Statement) -> "Site":
-        return Site(path, text or "", statement, self.error, self.passes, self.callee, self.underlined)
+        new = (each for each in copies(wheel.text(path)) if each.scope not in had)
+        return next((replace(self, wheel=wheel, path=path, statement=each) for each in new), None)
 
     def is_mended_in(self, later: "Site") -> bool:
         """Whether the later code can no longer fail in this way."""

@@ -44,7 +44,7 @@ class Statement(NamedTuple):
         ]
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=128)
 def statements(text: str | None) -> list[Statement] | None:
     """In the order of the file. None if there is no text, or this Python cannot parse it."""
     if text is None:
@@ -76,6 +76,8 @@ def statement_at(text: str | None, line: int | None) -> Statement | None:
 
 def head(node: ast.AST) -> list[ast.AST]:
     """The parts of a statement that are its own, and not in one of its blocks or its annotation."""
+    if isinstance(node, ast.ImportFrom):
+        return [node]  # Its module is no node.
     parts: list[ast.AST] = []
     for field, value in ast.iter_fields(node):
         if field not in (*_BLOCKS, "annotation", "returns"):

@@ -1,0 +1,111 @@
+"""Which releases the frames of a crash are from, wherever their files lie."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from crashlab.model import Crash, Frame, distribution_of
+from crashlab.packages.indexes import Unavailable
+from crashlab.packages.known_packages import KNOWN
+
+from .inference import fit_of, line_in, telling_frames
+from .setting import OTHER_NAMES, Placed, Setting
+from .syntax import module_of
+
+_NEAREST_FRAMES = 3
+_MOST_COPIES = 3
+
+
+def frames_by_package(crash: Crash) -> dict[str, list[Frame]]:
+    """Innermost first."""
+    found: dict[str, list[Frame]] = {}
+    for index, raised in enumerate(crash.exceptions):
+        # What another process printed may have run on other releases.
+        for frame in reversed(crash.stack(index)) if raised.link != "earlier" or not index else ():
+            if frame.owner.package:
+                found.setdefault(frame.owner.package, []).append(frame)
+    return {package: frames for package, frames in found.items() if telling_frames(frames)}
+
+
+def place(setting: Setting, packages: Sequence[tuple[str, list[Frame]]]) -> None:
+    """Note in the setting which releases fit each package's frames."""
+
+    def place_one(package: str, frames: list[Frame]) -> None:
+        with setting.reading(f"The releases of {package}"):
+            placed = _fitted(setting, frames)
+            if placed and not placed.is_near:
+                setting.placed[placed.timeline.package] = placed
+                return
+            if placed:
+                setting.near[package] = placed
+            setting.not_checked.append(f"The releases of {package}: none was found that fits its frames")
+
+    # What the others require tells which of the packages that share a module is the one.
+    shared = [each for each in packages if each[1][0].owner.path.partition("/")[0] in OTHER_NAMES]
+    for group in ([each for each in packages if each not in shared], shared):
+        list(setting.at_once(lambda each: place_one(*each), group))
+
+
+def _fitted(setting: Setting, frames: list[Frame]) -> Placed | None:
+    telling, near = telling_frames(frames), None
+    for timeline in setting.providers(module_of(telling[0].owner.path)):
+        stated = setting.stated(timeline)
+        runs, closest = fit_of(timeline, telling, stated)
+        if runs:
+            fitting = [position for run in runs for position in run]
+            in_use = [position for position in stated if position in fitting] or list(runs[-1])
+            return Placed(timeline, fitting, in_use, frames)
+        if near is None and closest is not None:
+            near = Placed(timeline, [closest], [closest], frames, is_near=True)
+    return near
+
+
+def with_copies_installed(setting: Setting, crash: Crash) -> Crash:
+    """A package in a checkout, in a bundle or under a shortened path looks like the user's code.
+
+    Where its frames are those of a release, they get the paths that an installation would give them.
+    """
+    for root, top in [*dict.fromkeys(_possible_copies(setting, crash))][:_MOST_COPIES]:
+        moved = {
+            frame: replace(frame, file=f"site-packages/{frame.owner.path.removeprefix(root)}")
+            for frame in reversed(crash.stack())
+            if frame.owner.origin == "user" and frame.owner.path.startswith(f"{root}{top}/")
+        }
+        with suppress(Unavailable):
+            if _is_published(setting, [frame for frame in moved.values() if frame.code]):
+                exceptions = (
+                    replace(raised, frames=tuple(moved.get(frame, frame) for frame in raised.frames))
+                    for raised in crash.exceptions
+                )
+                crash = replace(crash, exceptions=tuple(exceptions))
+    return crash
+
+
+def _possible_copies(setting: Setting, crash: Crash) -> Iterator[tuple[str, str]]:
+    """The folders near the crash that are named as a known or a stated package is, each with its parent."""
+    frames = [frame for frame in crash.stack() if frame.owner.origin != "stdlib"]
+    for frame in frames[::-1][:_NEAREST_FRAMES]:
+        if frame.owner.origin == "user" and frame.code and setting.source_of(frame) is None:
+            parts = frame.owner.path.split("/")
+            for depth, top in enumerate(parts[:-1]):
+                is_importable = all(part.isidentifier() for part in parts[depth:-1])
+                package = distribution_of("/".join(parts[depth:]))
+                if is_importable and package in (*KNOWN, *setting.case.environment.packages):
+                    yield "".join(f"{part}/" for part in parts[:depth]), top
+
+
+def _is_published(setting: Setting, frames: list[Frame]) -> bool:
+    """Users name their own folders after packages too, so the lines have to agree."""
+    frames = telling_frames(frames)
+    timeline = next(setting.providers(module_of(frames[0].owner.path)), None) if frames else None
+    if timeline is None:
+        return False
+    samples = (timeline.newest, timeline.last // 2, timeline.last // 5)
+    if not any(frames[0].owner.path in timeline.wheel(position).paths for position in samples):
+        return False
+    placed = _fitted(setting, frames)
+    if placed is None or not placed.is_near:
+        return placed is not None
+    wheel = placed.timeline.wheel(placed.in_use[0])
+    return len(frames) > 1 and all(line_in(wheel, frame) for frame in frames)
