@@ -194,23 +194,27 @@ def large_log(megabytes):
     ]
 
 
-def large_project(fill, *, imported):
-    """A value is traced through a graph and three files, among 100,000 lines that the app may import."""
+def large_project(fill, tie):
+    """A value is traced through a graph and three files, among 100,000 lines beside, imported or used."""
     with tempfile.TemporaryDirectory() as folder:
         project, report = shutil.copytree(ORIGIN / "app", Path(folder, "app")), Path(folder, "report.json")
         own = set(project.rglob("*.py"))
         fill(project, 100_000)
-        if imported:
+        if tie != "beside":
             others = sorted(file.relative_to(project) for file in set(project.rglob("*.py")) - own)
             modules = (".".join(file.with_suffix("").parts) for file in others)
-            (project / "everything.py").write_text("".join(f"from .{each} import x\n" for each in modules))
+            text = "".join(
+                f"from .{each} import x\n{'parts.append(x)' if tie == 'used' else ''}\n" for each in modules
+            )
+            (project / "everything.py").write_text(f"parts = []\n{text}")
             with (project / "search.py").open("a") as file:
-                file.write("import everything\n")
+                file.write("import everything\n" + ("PARTS = everything.parts\n" if tie == "used" else ""))
         command = [*CRASHLAB, ORIGIN / "crash.txt", "--project", project, "-o", report]
         ours, peer = alternate(command, [sys.executable, "-c", BARE, project], rounds=3)
         origin = json.loads(report.read_text("utf-8"))["diagnoses"][0]["findings"][0]["origin"]
-    kind = fill.__name__.replace("_", " ") + (", all imported" if imported else "")
-    print(f"100,000 lines of {kind}: {times(ours)}; ast.parse: {times(peer)}")
+    print(
+        f"100,000 lines of {fill.__name__.replace('_', ' ')}, {tie}: {times(ours)}; ast.parse: {times(peer)}"
+    )
     return [
         verdict("seconds of CPU", statistics.median(one.cpu_seconds for one in ours), 3),
         verdict("origins missed", int(not origin or origin["file"] != "search.py"), 0),
@@ -223,5 +227,6 @@ if __name__ == "__main__":
     size = parser.parse_args().megabytes
     verdicts = [*cold_start(), *large_log(size)]
     for fill in (real_code, generated_agents):
-        verdicts += [*large_project(fill, imported=False), *large_project(fill, imported=True)]
+        for tie in ("beside", "imported", "used"):
+            verdicts += large_project(fill, tie)
     sys.exit(0 if all(verdicts) else 1)

@@ -23,7 +23,7 @@ def start():
 def interpreted(folder, library, models=()):
     (folder / "app.py").write_text(APP)
     (folder / "helpers.py").write_text("import crew\ndef note(text):\n    crew.log(text)\n")
-    return Program(open_project(folder, library.packages).interpreted(library, models), [])
+    return Program(open_project(folder, library).interpreted(models), [])
 
 
 def test_with_no_library_only_what_the_modules_call_is_run(tmp_path):

@@ -61,9 +61,9 @@ def readings(monkeypatch, tmp_path_factory):
     monkeypatch.setattr(import_graph, "_USUAL_EXCESS", 1)
     read = []
 
-    def watched(part):
-        read.append([file.name for file in part.files])
-        return source.Source(part)
+    def watched(opened, focus):
+        read.append([opened.files[role.number].name for role in focus.roles])
+        return source.Source(opened, focus)
 
     monkeypatch.setattr(survey, "Source", watched)
     return read
@@ -201,12 +201,12 @@ project.LARGE_BYTES = import_graph._SMALLEST_PART = 0
 import_graph._USUAL_EXCESS = survey._WORTH_A_HELPER = 1
 here = []
 
-def late(part):
+def late(*part):
     # Until the helper has done the rest, and is gone.
     for thread in threading.enumerate()[1:]:
         thread.join()
     here.append(part)
-    return source.Source(part)
+    return source.Source(*part)
 
 survey.Source = late
 os.chdir(sys.argv[1])
@@ -256,8 +256,7 @@ def test_imports_are_found_without_parsing(tmp_path, statement):
         write(tmp_path, {"main.py": statement, "pkg/a.py": "", "other.py": ""})
     ).project
     [main, _, wanted] = opened.files
-    numbers = {file: number for number, file in enumerate(opened.files)}
-    assert import_graph.links_of(main, statement, opened.modules.layout, numbers).imports == [numbers[wanted]]
+    assert opened.sketch(opened.modules[main]).loads == (opened.files.index(wanted),)
 
 
 def test_a_program_holds_the_packages_around_what_it_imports(tmp_path, readings):
@@ -280,3 +279,21 @@ def test_a_diagnosis_reads_only_the_programs_that_can_have_crashed(tmp_path):
     assert not scene.is_foreign
     scene = opened.scene(crash_in("/srv/pausing/graph.py", "ask", "interrupt('?')"))
     assert (len(scene.program.modules), scene.is_resolved) == (4, True)
+
+
+def test_a_diagnosis_runs_what_is_tied_to_the_stack_and_rules_out_nothing_else(tmp_path):
+    files = APP | {
+        "nodes.py": "from keys import KEY\ndef node(state):\n    return {KEY: 1}\nimport pausing.graph\n",
+        "keys.py": "KEY = 'answr'\n",
+    }
+    crash = crash_in("/srv/nodes.py", "node", "return {KEY: 1}")
+    opened = source.read_source(write(tmp_path, files))
+    facts = {fact.name: fact.holds for fact in opened.facts(crash, named=["source.undeclared-key"])}
+    assert {module.name for module in opened.program.interpreter.imports.scopes} == {
+        "nodes.py",
+        "keys.py",
+        "writing.py",
+    }
+    assert facts == {"source.undeclared-key": False}
+    assert "only what is tied to the stack" in opened.not_checked[0]
+    assert opened.facts(crash, named=["source.closed-loop-left-current"]) == []

@@ -93,6 +93,7 @@ def diagnose_crashes(
         cores = readers.usable_cores() if may_fork and releases is None else 1
         return readers.shared_out(lambda case: _diagnosis(case, means, catalog.skipped), cases, cores)
 
+    from crashlab.engines.rules import asked_facts
     from crashlab.frameworks.source import read_source
     from crashlab.packages.environment import read_environment
 
@@ -110,7 +111,8 @@ def diagnose_crashes(
     diagnoses = []
     for crash, declared, script in located:
         placed = replace(crash, environment=crash.environment.completed_by(declared))
-        facts = (*crash.facts, *cleaned(source.facts(placed)))
+        asked = asked_facts(placed, catalog.rules)
+        facts = (*crash.facts, *cleaned(source.facts(placed, named=asked)))
         not_checked = (*_disagreements(crash.environment, declared), *source.not_checked, *catalog.skipped)
         case = Case(
             crash=placed,

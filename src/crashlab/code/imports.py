@@ -17,13 +17,21 @@ from .values import MISSING, UNKNOWN, Imported, Namespace, Symbol, Value
 class Imports:
     def __init__(self, modules: Modules, library: Library, run_module: Callable[[Module], Names]) -> None:
         self.scopes: dict[Module, Names] = {}
+        """The modules that were run."""
+        self.loaded: dict[Module, None] = {}
+        """Those, and the others that the program can load."""
         self.incomplete: set[Module] = set()
-        """The modules that import a file of the project which could not be read."""
+        """The modules that import a file of the project which is not there."""
         self.modules = modules
         self._constants = {(package, name): value for package, name, value in library.constants}
         self._run_module = run_module
         self._symbols: dict[tuple[str, str], Value] = {}
         self._resolving: set[tuple[Namespace, str]] = set()
+
+    def scope_of(self, module: Module) -> Names:
+        """A module is run when it is first used, not when it is imported."""
+        self.loaded[module] = None
+        return self.scopes.get(module) or self._run_module(module)
 
     def symbol(self, base: str, name: str) -> Value:
         """A name inside a library's module or class."""
@@ -68,10 +76,7 @@ class Imports:
 
     def _namespace(self, path: Path, dotted: str, importer: Module | None) -> Namespace:
         if importer is not None and path.suffix == ".py":
-            if module := self.modules.parse(path):
-                importer.imports.add(module)
-            else:
-                self.incomplete.add(importer)
+            importer.imports.add(self.modules[path])
         return Namespace(path, dotted)
 
     def _submodule(self, package: Namespace, name: str, importer: Module | None = None) -> Value:
@@ -91,7 +96,7 @@ class Imports:
         module = self.modules.parse(namespace.path) if namespace.path.suffix == ".py" else None
         if module is None or (namespace, name) in self._resolving:
             return self._submodule(namespace, name)
-        scope = self.scopes.get(module) or self._run_module(module)
+        scope = self.scope_of(module)
         value = scope.names.get(name, MISSING)
         if value is not MISSING and not isinstance(value, Imported):
             return value

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from .arguments import bind_arguments, is_new_component, is_worth_following, mark_of, parameters_of
@@ -22,8 +22,9 @@ from .library import Library
 from .modules import Module, Modules
 from .names import Names
 from .objects import attribute, each
-from .relevance import Relevance
+from .relevance import own_calls
 from .scope import Model, Scope, keep
+from .sketch import calls_in
 from .statements import execute
 from .values import (
     MISSING,
@@ -58,7 +59,7 @@ class Interpreter:
         """`models` are tried, for the calls of their names, before those of Python's own functions."""
         self.trace = Trace()
         self.library = library
-        self.imports = Imports(modules, library, self.run_module)
+        self.imports = Imports(modules, library, self._run_module)
         self.definitions: list[Definition] = []
         self.too_deep: set[Module] = set()
         self.wiring_modules: set[Module] = set()
@@ -73,18 +74,21 @@ class Interpreter:
         self._depth = 0
         self._entry = 0
 
-    def run(self, modules: Sequence[Module]) -> None:
-        """Run these modules, then each relevant function that they define and nothing has called."""
-        relevance = Relevance(modules, self.library)
+    def run(self, modules: Iterable[Module], wanted: dict[Module, list[bytes]]) -> None:
+        """Run these modules, then each function that nothing has called, and that makes a relevant call.
+
+        Those are what is `wanted` of the function's module, or else the library's own.
+        """
         for module in modules:
-            if module not in self.imports.scopes:
-                self.run_module(module)
+            self.imports.scope_of(module)
         self._run_waiting()
+        otherwise = own_calls(self.library)
         done = 0
         while batch := self.definitions[done:]:
             done += len(batch)
             for definition in self._callers_first(batch):
-                if not definition.reached and relevance.matters(definition.module, definition.node):
+                names = wanted.get(definition.module, otherwise)
+                if names and not definition.reached and not calls_in(_body_of(definition)).isdisjoint(names):
                     self.runs_of(definition)
 
     def dismantle(self) -> None:
@@ -101,9 +105,10 @@ class Interpreter:
             if definition.owner:
                 definition.owner.members.clear()
                 definition.owner.instance = None
-        for module, scope in self.imports.scopes.items():
+        for scope in self.imports.scopes.values():
             scope.names.clear()
-            module.tree.body.clear()
+        for module in self.imports.modules.known.values():
+            vars(module).clear()
         vars(self).clear()
 
     def runs_of(self, definition: Definition) -> list[Activation]:
@@ -113,7 +118,7 @@ class Interpreter:
             self._run_waiting()
         return list(self.trace.runs[definition].values())
 
-    def run_module(self, module: Module) -> Scope:
+    def _run_module(self, module: Module) -> Scope:
         if any(word in module.text for word in self.library.wiring):
             self.wiring_modules.add(module)
         if module in self.wiring_modules or any(word in module.text for word in self.library.mentions):
@@ -370,6 +375,12 @@ class Interpreter:
         if definition.kind in _CACHED:
             keep(activation.result)
         activation.is_factory = any(is_new_component(one, self.library) for one in options(activation.result))
+
+
+def _body_of(definition: Definition) -> str:
+    node = definition.node
+    first = node.lineno if isinstance(node, ast.Lambda) else node.body[0].lineno
+    return "\n".join(definition.module.lines[first - 1 : node.end_lineno])
 
 
 @lru_cache(maxsize=4096)

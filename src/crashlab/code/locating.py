@@ -4,7 +4,6 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from crashlab.model import Crash, Frame
@@ -30,15 +29,31 @@ def user_frames(crash: Crash) -> list[Frame]:
     return [frame for frame in dict.fromkeys(frames) if frame.owner.origin == "user"]
 
 
-def may_hold(frames: list[Frame], file: Path, text: str) -> bool:
-    """False if `locate` can find none of the frames in a file, whose text is given `squeezed`."""
+def entry_frames(crash: Crash) -> list[Frame]:
+    """The user's frames that no frame of the user's has called."""
+    stacks = (crash.stack(index) for index in range(len(crash.exceptions)))
+    return [
+        frame
+        for stack in stacks
+        for position, frame in enumerate(stack)
+        if frame.owner.origin == "user" and not (position and stack[position - 1].owner.origin == "user")
+    ]
+
+
+def may_hold(frames: list[Frame], module: Module) -> bool:
+    """False if `locate` can find none of the frames in a module."""
     for frame in frames:
-        if frame.owner.path.rpartition("/")[2] == file.name:
+        if frame.owner.path.rpartition("/")[2] == module.path.name:
             return True
-        is_defined = not frame.function.isidentifier() or f"def{frame.function}" in text
-        if is_defined and (code := _bare(frame.code)) and code in text:
+        is_defined = not frame.function.isidentifier() or frame.function in module.text
+        if is_defined and _may_have_line(module, frame) and _bare(frame.code) in _squeezed(module.text):
             return True
     return False
+
+
+def _may_have_line(module: Module, frame: Frame) -> bool:
+    words = re.findall(r"\w+", frame.code.partition("  #")[0])
+    return bool(frame.code.strip()) and all(word in module.text for word in words)
 
 
 def locate(frames: list[Frame], runs: dict[ast.AST, list[Activation]]) -> dict[Frame, list[Spot]]:
@@ -80,7 +95,7 @@ def _candidates(frame: Frame, by_name: dict[str, list[tuple[Module, ast.AST]]]) 
         shared = _shared_suffix(parts, module.path.parts)
         first, last = getattr(function, "lineno", 1), getattr(function, "end_lineno", len(module.lines))
         inside = frame.line is not None and first <= frame.line <= last
-        if code and (shared or not is_anonymous):
+        if (shared or not is_anonymous) and _may_have_line(module, frame):
             lines = [n for n in range(first, last + 1) if _bare(module.lines[n - 1]) == code]
             if lines:
                 line = min(lines, key=lambda n: abs(n - (frame.line or 0)))
@@ -93,13 +108,13 @@ def _candidates(frame: Frame, by_name: dict[str, list[tuple[Module, ast.AST]]]) 
             yield Spot(module, function, None, _FOLDER * shared - _CODE)
 
 
-def squeezed(code: str) -> str:
+def _squeezed(code: str) -> str:
     """Code as it stays under a formatter."""
     return "".join(code.split()).replace("'", '"')
 
 
 def _bare(line: str) -> str:
-    return squeezed(line.partition("  #")[0])
+    return _squeezed(line.partition("  #")[0])
 
 
 def _shared_suffix(first: list[str], second: tuple[str, ...]) -> int:

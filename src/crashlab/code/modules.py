@@ -1,12 +1,17 @@
-"""The parsed files of a project."""
+"""The files of a project, each read and parsed when it is first needed."""
+
+from __future__ import annotations
 
 import ast
 import hashlib
 import os
+import re
 import stat
 import sys
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from crashlab.model import Location
 from crashlab.storage.text import source_text
@@ -17,18 +22,67 @@ from .parsing import parsed
 
 _LARGEST_FILE = 20_000_000
 
+Question: TypeAlias = tuple[str, str]
+"""A word, and a pattern or none."""
+
+
+class _Content(NamedTuple):
+    text: str
+    notebook: Notebook | None = None
+    problem: str = ""
+
 
 class Module:
-    """One file. `name` is its path from the project's root, with forward slashes."""
+    """One file. `name` is its path from the project's root, with forward slashes.
 
-    def __init__(self, path: Path, name: str, text: str, notebook: Notebook | None = None) -> None:
+    `check` keeps its results while the files that it has used stay the same. To read the `text` or the `tree`
+    is such a use. So a search through many modules asks `has`, of which only the answer has to stay the same.
+    """
+
+    def __init__(self, path: Path, modules: Modules) -> None:
         self.path = path
-        self.name = name
-        self.text = text
-        self.tree = parsed(text)
+        self.name = modules.name_of(path)
         self.imports: set[Module] = set()
-        self.is_whole = not (notebook and notebook.broken_cells)
-        self._file_lines = notebook.file_lines if notebook else None
+        self.is_broken = False
+        """Whether it has failed to parse. Its tree is then empty."""
+        self.is_used = False
+        self.answers: dict[Question, bool] = {}
+        self._modules = modules
+
+    def has(self, word: str, pattern: str = "") -> bool:
+        """Whether the text holds a word and, anywhere, a pattern. The word is far quicker to look for."""
+        text = self._content.text
+        answer = self.answers[word, pattern] = word in text and (
+            not pattern or bool(re.search(pattern, text))
+        )
+        return answer
+
+    @cached_property
+    def text(self) -> str:
+        """The Python in the file, which need not parse. Empty if it cannot be read."""
+        self.is_used = True
+        return self._content.text
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        _, notebook, problem = self._content
+        problems = self._modules.problems
+        if notebook:
+            problems += [f"{self.name}: cell {cell} does not parse." for cell in notebook.broken_cells]
+        try:
+            tree = parsed(self.text)
+            if not problem:
+                return tree
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            problem = _refusal(self.name, error)
+        problems.append(problem)
+        self.is_broken = True
+        return ast.Module([], [])
+
+    @property
+    def is_whole(self) -> bool:
+        notebook = self._content.notebook
+        return not (notebook and notebook.broken_cells)
 
     @property
     def folder(self) -> Path:
@@ -39,7 +93,22 @@ class Module:
         return self.text.split("\n")
 
     def location(self, line: int) -> Location:
-        return Location(self.name, self._file_lines[line - 1] if self._file_lines else line)
+        notebook = self._content.notebook
+        self.is_used = True
+        return Location(
+            self.name, notebook.file_lines[line - 1] if notebook and notebook.file_lines else line
+        )
+
+    @cached_property
+    def _content(self) -> _Content:
+        try:
+            text = source_text(self._modules.read_named(self.name))
+            if not _is_notebook(self.name):
+                return _Content(text)
+            notebook = read_notebook(text)
+        except (OSError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return _Content("", problem=_refusal(self.name, error))
+        return _Content(notebook.text, notebook)
 
     def statements_around(self, line: int) -> list[ast.stmt | ast.ExceptHandler]:
         """The statements that span a line, outermost first. A definition starts at its decorators."""
@@ -71,16 +140,19 @@ class Module:
 
 
 class Modules:
-    """The files of a project, each parsed when it is first asked for."""
-
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.root = layout.root
         self.problems: list[str] = []
-        self.parsed: dict[Path, Module | None] = {}
-        self.inputs: dict[str, bytes] = {}
-        """By its name, the digest of each file that was asked for, or of the reason why it was not read."""
+        self.known: dict[Path, Module] = {}
+        self.digests: dict[str, bytes] = {}
+        """By its name, that of each file that was opened, or the reason why it was not read."""
         self._inside = os.path.join(self.root, "")  # noqa: PTH118
+
+    def __getitem__(self, path: Path) -> Module:
+        if path not in self.known:
+            self.known[path] = Module(path, self)
+        return self.known[path]
 
     def find(self, dotted: str, importer: Module) -> Path | None:
         """What an absolute import means, or None if it is a library's."""
@@ -92,37 +164,28 @@ class Modules:
         relative = whole.removeprefix(self._inside) if is_inside else os.path.relpath(whole, self.root)
         return relative.replace(os.sep, "/")
 
+    def parse(self, path: Path) -> Module | None:
+        """The module of a file, or None if it does not parse; then `problems` says why."""
+        module = self[path]
+        return module if module.tree.body or not module.is_broken else None
+
     def read(self, path: Path) -> bytes:
         """Any file, such as a framework's settings. Raises OSError.
 
         `check` keeps its results until one of the files that were read here changes, so read none otherwise.
         """
-        return self._read(str(path), self.name_of(path))
+        self[path].is_used = True
+        return self.read_named(self[path].name)
 
-    def look_at(self, name: str) -> int:
-        """Put a file in `inputs` as it is now. Returns its size."""
-        try:
-            return len(self._read(self._inside + name, name))
-        except OSError:
-            return 0
+    def digest(self, name: str) -> bytes:
+        if name not in self.digests:
+            with suppress(OSError):
+                self.read_named(name)
+        return self.digests[name]
 
-    def text(self, path: Path) -> str:
-        """The Python in a file, which need not parse. Empty if it cannot be read."""
-        if module := self.parsed.get(path):
-            return module.text
-        try:
-            text = source_text(self.read(path))
-            return read_notebook(text).text if _is_notebook(str(path)) else text
-        except (OSError, ValueError, RecursionError, MemoryError):
-            return ""
-
-    def parse(self, path: Path) -> Module | None:
-        """The module of a file, or None if it does not parse; then `problems` says why."""
-        if path not in self.parsed:
-            self.parsed[path] = self._parse(path)
-        return self.parsed[path]
-
-    def _read(self, path: str, name: str) -> bytes:
+    def read_named(self, name: str) -> bytes:
+        """Raises OSError. Either way, the file is then in `digests`."""
+        path = self._inside + name
         try:
             status = os.stat(path)  # noqa: PTH116
             if not stat.S_ISREG(status.st_mode):
@@ -132,30 +195,21 @@ class Modules:
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 data = file.read()
         except OSError as error:
-            self.inputs[name] = ascii(error.strerror).encode()
+            self.digests[name] = ascii(error.strerror).encode()
             raise
-        self.inputs[name] = hashlib.sha256(data).digest()[:16]
+        self.digests[name] = hashlib.sha256(data).digest()[:16]
         return data
 
-    def _parse(self, path: Path) -> Module | None:
-        name = self.name_of(path)
-        try:
-            text = source_text(self._read(str(path), name))
-            if not _is_notebook(name):
-                return Module(path, name, text)
-            notebook = read_notebook(text)
-            self.problems += [f"{name}: cell {cell} does not parse." for cell in notebook.broken_cells]
-            return Module(path, name, notebook.text, notebook)
-        except SyntaxError as error:
-            python = "{}.{}".format(*sys.version_info)
-            place = f"{name}:{error.lineno}" if error.lineno else name
-            stop = "" if error.msg.endswith(("?", ".")) else "."
-            self.problems.append(f"{place} does not parse as Python {python}: {error.msg}{stop}")
-        except (RecursionError, MemoryError):
-            self.problems.append(f"{name} is nested too deeply to parse.")
-        except (OSError, ValueError) as error:
-            self.problems.append(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.")
-        return None
+
+def _refusal(name: str, error: Exception) -> str:
+    if isinstance(error, SyntaxError):
+        python = "{}.{}".format(*sys.version_info)
+        place = f"{name}:{error.lineno}" if error.lineno else name
+        stop = "" if error.msg.endswith(("?", ".")) else "."
+        return f"{place} does not parse as Python {python}: {error.msg}{stop}"
+    if isinstance(error, RecursionError | MemoryError):
+        return f"{name} is nested too deeply to parse."
+    return f"{name} cannot be read: {getattr(error, 'strerror', None) or error}."
 
 
 def _is_notebook(name: str) -> bool:

@@ -78,8 +78,8 @@ class Program:
 
     @property
     def modules(self) -> Collection[Module]:
-        """Those that were run."""
-        return self.interpreter.imports.scopes.keys()
+        """All that the program can load. In a large one, most were neither run nor parsed: see `Module`."""
+        return self.interpreter.imports.loaded.keys()
 
     def is_model_call(self, call: Call) -> bool:
         return any(each.calls_model(call) for each in self.assemblies.values())

@@ -32,8 +32,15 @@ class Running(NamedTuple):
 
 class Scene:
     def __init__(
-        self, program: Program, crash: Crash, lookouts: Iterable[Callable[[Scene], Iterable[Running]]]
+        self,
+        program: Program,
+        crash: Crash,
+        lookouts: Iterable[Callable[[Scene], Iterable[Running]]],
+        *,
+        is_whole: bool,
     ) -> None:
+        self.is_whole = is_whole
+        """False if, of a large program, only what is tied to the stack was run."""
         self.answers: dict[object, Any] = {}
         """The results of the `asked_once` functions."""
         self._lookouts = lookouts
@@ -74,7 +81,13 @@ class Scene:
         interpreter = self.program.interpreter
         found = all(any(spot.line for spot in self.spots.get(frame, ())) for frame in self.frames)
         damaged = self.modules & (interpreter.imports.incomplete | interpreter.too_deep)
-        return bool(self.frames) and found and not damaged
+        return (
+            bool(self.frames) and found and not damaged and not any(each.is_broken for each in self.modules)
+        )
+
+    def lacks(self, found: Iterable[Step | Activation]) -> bool:
+        """Whether the crashed process surely has none of a kind, of which these are all that were seen."""
+        return self.is_whole and not any(each.module in self.modules for each in found)
 
     @property
     def has_unknown_callee(self) -> bool:

@@ -1,5 +1,6 @@
 """Reading a project with what is known of every framework, and turning what is seen in it into facts."""
 
+import dataclasses
 import re
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property, reduce
@@ -13,7 +14,7 @@ from crashlab.code.flow.stack import flow_at
 from crashlab.code.interpreter import Interpreter
 from crashlab.code.locating import user_frames
 from crashlab.code.program import Anywhere, Program
-from crashlab.code.project import Progress, Project, collector_paused, open_project
+from crashlab.code.project import Focus, Progress, Project, collector_paused, open_project
 from crashlab.code.scene import Scene
 from crashlab.model import Crash, Fact, FactType, Frame
 
@@ -25,7 +26,7 @@ _SUPPORTS = instances("source", Support)
 _FINDERS = instances("source", Finder)
 _PASSAGES = instances("source", Passages)
 _QUESTIONS = instances("source", Anywhere)
-_LIBRARY = reduce(or_, (each.library for each in _SUPPORTS))
+LIBRARY = reduce(or_, (each.library for each in _SUPPORTS))
 
 
 def read_source(
@@ -41,10 +42,11 @@ def read_source(
 
     `library` names the package whose own source this is.
     """
+    packages = tuple(each for each in LIBRARY.packages if each != library)
     return Source(
         open_project(
             path,
-            set(_LIBRARY.packages) - {library},
+            dataclasses.replace(LIBRARY, packages=packages),
             exclude=exclude,
             exclude_from=exclude_from,
             tests=tests,
@@ -56,22 +58,23 @@ def read_source(
 class Source:
     """A project's code. The work is done when the first fact is asked for."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, focus: Focus | None = None) -> None:
         self.project = project
         self._crash_notes: tuple[str, ...] = ()
-        self._focus: set[Path] | None = None
-        """The files that are run, if not all."""
+        self._crash: Crash | None = None
+        self._focus = focus
+        """What is read, if not all."""
 
     def facts(self, crash: Crash | None = None, *, named: Container[str] | None = None) -> list[Fact]:
         """What is wrong in the project or, given a crash, only what bears on that crash.
 
-        Without a crash, `named` spares the search for the facts that the caller has no use for.
+        `named` spares the search for the facts that the caller has no use for.
         """
+        finders = [each for each in _FINDERS if named is None or each.fact.name in named]
         with collector_paused():
             self._crash_notes = ()
             if crash is not None:
-                return self._explain(crash)
-            finders = [each for each in _FINDERS if named is None or each.fact.name in named]
+                return self._explain(crash, finders)
             return _distinct(
                 (finder.fact, each) for finder in finders for each in finder.faults(self.program)
             )
@@ -82,29 +85,31 @@ class Source:
         if not frames or frames[-1].owner.origin != "user":
             return []
         read = set(re.findall(r"""(?:["']|\.)(\w+)\b(?!\()""", frames[-1].code))
+        finders = [each for each in _FINDERS if each.is_silent and read]
         with collector_paused():
-            found = [
+            scene = self.scene(crash, finders)
+            return _distinct(
                 (finder.fact, each)
-                for finder, each in self._sightings
-                if finder.is_silent and each.details.get("key", each.details.get("channel")) in read
-            ]
-            if not found:
-                return []
-            scene = self.scene(crash)
-            return _distinct((fact, each) for fact, each in found if in_running(each, scene))
+                for finder, each in self._sightings(finders)
+                if each.details.get("key", each.details.get("channel")) in read and in_running(each, scene)
+            )
 
-    def scene(self, crash: Crash) -> Scene:
-        """Where a crash lies in the project. Its tests and functions are run, if they were passed over."""
+    def scene(self, crash: Crash, finders: Sequence[Finder] = ()) -> Scene:
+        """Where a crash lies in the project, once all is read that it and these finders need."""
         if self.project.add_tests_of(crash) or "_interpreter" not in self.__dict__:
-            self._focus_on(self.project.files_around(crash))
-        elif self._focus is not None and not self._focus >= self.project.files_around(crash):
+            self._focus_on(self.project.focus_on(crash))
+        elif (
+            self._focus and crash is not self._crash and not self._focus.covers(self.project.focus_on(crash))
+        ):
             # So a log of many crashes costs at most two readings.
             self._focus_on(None)
-        self._run_up_to(crash)
-        if self._focus is not None and self.program.denied:
+        self._crash = crash
+        self._run_up_to(crash, finders)
+        if self._focus and self.program.denied:
             self._focus_on(None)
-            self._run_up_to(crash)
-        return Scene(self.program, crash, [each.running for each in _SUPPORTS if each.running])
+            self._run_up_to(crash, finders)
+        lookouts = [each.running for each in _SUPPORTS if each.running]
+        return Scene(self.program, crash, lookouts, is_whole=self._focus is None or self._focus.is_whole)
 
     def flow(self, crash: Crash, frames: Sequence[Frame]) -> Flow:
         """A search for where the values in these frames of a crash were born."""
@@ -153,51 +158,57 @@ class Source:
     @cached_property
     def _interpreter(self) -> Interpreter:
         models = [model for each in _SUPPORTS for model in each.models.items()]
-        return self.project.interpreted(_LIBRARY, models, self._focus)
+        return self.project.interpreted(models, self._focus)
 
-    @cached_property
-    def _sightings(self) -> list[tuple[Finder, Sighting]]:
-        return [
-            (finder, each)
-            for finder in _FINDERS
-            if finder.bears is not no_crash
-            for each in finder.find(self.program)
-        ]
+    def _sightings(self, finders: Iterable[Finder]) -> list[tuple[Finder, Sighting]]:
+        """Each finder searches a program once, whatever the number of crashes."""
+        found = []
+        for finder in finders:
+            if finder.bears is not no_crash:
+                if finder not in self.program.answers:
+                    self.program.answers[finder] = list(finder.find(self.program))
+                found += [(finder, each) for each in self.program.answers[finder]]
+        return found
 
-    def _run_up_to(self, crash: Crash) -> None:
+    def _run_up_to(self, crash: Crash, finders: Sequence[Finder]) -> None:
         crashed = {frame.function for frame in user_frames(crash)}
         # Recovery and finders run functions too, such as tools, and a frame may be in a closure of those.
         for _ in range(2):
             self._run(crashed)
-            self._sightings  # noqa: B018
+            self.program  # noqa: B018
+            self._sightings(finders)
 
     def _run(self, names: set[str]) -> None:
         """Run the functions of these names that seemed irrelevant."""
         for definition in self._interpreter.definitions:
             if definition.name in names and not definition.reached:
                 self._interpreter.runs_of(definition)
-                self._forget("program", "_sightings")
+                self._forget("program")
 
-    def _focus_on(self, files: set[Path] | None) -> None:
-        self._focus = files if files is not None and len(files) < len(self.project.files) else None
-        self._forget("_interpreter", "program", "_sightings")
+    def _focus_on(self, focus: Focus | None) -> None:
+        self._focus = focus if self.project.is_large else None
+        self._forget("_interpreter", "program")
 
     def _forget(self, *properties: str) -> None:
         for name in properties:
             self.__dict__.pop(name, None)
 
-    def _explain(self, crash: Crash) -> list[Fact]:
-        scene = self.scene(crash)
+    def _explain(self, crash: Crash, finders: Sequence[Finder]) -> list[Fact]:
+        scene = self.scene(crash, finders)
         if scene.is_foreign or not self.project.files:
             frame = f" ({scene.frames[-1].file})" if scene.frames else ""
             self._crash_notes = (f"The source: the code in the traceback{frame} is not in this project.",)
             return []
+        if not scene.is_whole:
+            self._crash_notes = (
+                "The source: of this large program, only what is tied to the stack was read.",
+            )
         facts = _distinct(
-            (finder.fact, each) for finder, each in self._sightings if finder.bears(each, scene)
+            (finder.fact, each) for finder, each in self._sightings(finders) if finder.bears(each, scene)
         )
         if scene.is_resolved:
-            unsettled = {finder.fact for finder in _FINDERS if not finder.settled(scene)}
-            settled = dict.fromkeys(finder.fact for finder in _FINDERS if finder.fact not in unsettled)
+            unsettled = {finder.fact for finder in finders if not finder.settled(scene)}
+            settled = dict.fromkeys(finder.fact for finder in finders if finder.fact not in unsettled)
             facts += [fact.ruled_out("The code behind this crash was read") for fact in settled]
         return facts
 

@@ -1,25 +1,28 @@
 """All that `check` needs of a project's source, as plain data.
 
-A large project is read in parts, each of which holds whole programs. So the parts can be read side by side,
-one part's syntax trees are gone before the next, and after an edit only the parts with that file are read.
+Of a large project, only the files in which a fact can start are run, with what they use. They are read in
+parts, each of which holds whole programs. So the parts can be read side by side, one part's syntax trees are
+gone before the next, and after an edit only the parts that used that file are read.
 """
 
 import gc
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 from crashlab.code.import_graph import ImportGraph
-from crashlab.code.modules import Modules
-from crashlab.code.project import Progress, Project, collector_paused
+from crashlab.code.modules import Module, Modules
+from crashlab.code.project import Focus, Progress, Project, collector_paused
+from crashlab.code.relevance import roles_of
 from crashlab.code.workers import shared_out, usable_cores
 from crashlab.model import Fact, cleaned
 
-from .source import Source
-from .survey_cache import Part, Reading, SurveyCache
+from .source import LIBRARY, Source
+from .survey_cache import Inputs, Part, Reading, SurveyCache
 
 # In bytes of source: about as much as is read while a helper process starts.
 _WORTH_A_HELPER = 400_000
+_PARSES_IN_A_READING = 3
 
 
 class Survey(NamedTuple):
@@ -34,15 +37,21 @@ def survey(
 ) -> Survey:
     """`named` are the facts to look for. `jobs` limits the processes. Neither option changes the result."""
     reader, is_collecting = _Reader(project, named), gc.isenabled()
+    problems = list(project.modules.problems)
     with collector_paused():
         if project.is_large:
             with SurveyCache(project, named, is_on=cache) as kept:
                 readings = _read_in_parts(project, named, reader, kept, jobs or usable_cores())
+            problems += [problem for file in kept.files for problem in file.problems or ()]
         else:
-            readings = [reader.read(Part(tuple(range(len(project.files)))), project.progress)]
+            readings = [reader.read(Part(tuple(project.everything().roles)), project.progress)]
         if is_collecting:
             reader.tidy()
-    return _merged(readings, project.modules.problems)
+    return _merged(readings, problems)
+
+
+_Task: TypeAlias = Part | int
+"""A part to read, or the number of a file that is only to be parsed."""
 
 
 class _Reader:
@@ -50,11 +59,18 @@ class _Reader:
         self._layout, self._files, self._named = project.modules.layout, project.files, named
         self._last: Source | None = None
 
+    def do(self, task: _Task, progress: Progress | None = None) -> Reading | list[str]:
+        if isinstance(task, Part):
+            return self.read(task, progress)
+        modules = Modules(self._layout)
+        Module(self._files[task], modules).tree  # noqa: B018
+        return modules.problems
+
     def read(self, part: Part, progress: Progress | None = None) -> Reading:
         """The collector has to be off."""
         self.tidy()
         modules = Modules(self._layout)
-        source = Source(Project(modules, [self._files[each] for each in part.files], [], progress))
+        source = Source(Project(modules, LIBRARY, self._files, [], progress), Focus(part.roles))
         source.program.elsewhere = part.elsewhere
         self._last = source
         return Reading(
@@ -64,7 +80,8 @@ class _Reader:
             built=source.built,
             denied=frozenset(source.program.denied),
             holds=source.holds_anywhere,
-            inputs=modules.inputs,
+            # Last, as the others add to them.
+            inputs=Inputs.of(modules),
         )
 
     def tidy(self) -> None:
@@ -79,26 +96,39 @@ class _Reader:
 def _read_in_parts(
     project: Project, named: Collection[str], reader: _Reader, cache: SurveyCache, jobs: int
 ) -> list[Reading]:
-    def size_of(part: Part) -> int:
-        return sum(map(cache.sizes.__getitem__, part.files))
+    def size_of(task: _Task) -> int:
+        if isinstance(task, int):
+            return sizes[task] // _PARSES_IN_A_READING
+        return sum(sizes[role.number] for role in task.roles if role.starts)
 
-    def read_here(part: Part) -> Reading:
-        size = size_of(part)
-        return reader.read(
-            part, lambda step, steps: project.progress(done + size * step // (steps or 1), total)
+    def do_here(task: _Task) -> Reading | list[str]:
+        size = size_of(task)
+        return reader.do(
+            task, lambda step, steps: project.progress(done + size * step // (steps or 1), total)
         )
 
-    parts = [Part(tuple(files)) for files in ImportGraph(cache.links).parts(cache.names, cache.sizes)]
+    sizes, sketches = [file.size for file in cache.files], [file.sketch for file in cache.files]
+    graph = ImportGraph(cache.names, sketches)
+    roles = roles_of(sketches, graph, project.library)
+    parts = [Part(tuple(map(roles.__getitem__, files))) for files in graph.parts(sizes)]
     while True:
-        missing = sorted((part for part in parts if not cache.has(part)), key=size_of, reverse=True)
+        missing: list[_Task] = [part for part in parts if not cache.has(part)]
+        # A file that nothing uses is still reported if it does not parse.
+        missing += [
+            each.number for each in roles if not each.starts and cache.files[each.number].problems is None
+        ]
+        missing.sort(key=size_of, reverse=True)
         done, total = 0, sum(map(size_of, missing))
         helpers = min(jobs - 1, sum(map(size_of, missing[1:])) // _WORTH_A_HELPER)
         if not helpers:
             # The last part need not be freed, which for a large one saves a second.
             missing.reverse()
-        for part, reading in shared_out(missing, read_here, _Reader(project, named).read, helpers):
-            cache.readings[part] = reading
-            done += size_of(part)
+        for task, result in shared_out(missing, do_here, _Reader(project, named).do, helpers):
+            if isinstance(task, int):
+                cache.files[task].problems = cast("list[str]", result)
+            else:
+                cache.readings[task] = cast("Reading", result)
+            done += size_of(task)
         readings = {part: cache.readings[part] for part in parts}
         revised = _told_of_the_others(readings)
         if revised == parts:
@@ -111,7 +141,7 @@ def _read_in_parts(
 def _told_of_the_others(readings: dict[Part, Reading]) -> list[Part]:
     """A part that took something to hold nowhere is read again, if it holds in another."""
     holding = frozenset[str]().union(*(reading.holds for reading in readings.values()))
-    return [Part(part.files, part.elsewhere | (each.denied & holding)) for part, each in readings.items()]
+    return [Part(part.roles, part.elsewhere | (each.denied & holding)) for part, each in readings.items()]
 
 
 def _joined_where_they_differ(readings: dict[Part, Reading]) -> list[Part]:
@@ -123,11 +153,11 @@ def _joined_where_they_differ(readings: dict[Part, Reading]) -> list[Part]:
                 said[fact.evidence.location.file][part].add(_identity(fact))
     groups: list[set[Part]] = []
     for file, claims in said.items():
-        readers = [part for part, reading in readings.items() if file in reading.inputs]
+        readers = [part for part, reading in readings.items() if reading.inputs.has_used(file)]
         if any(claims[part] != claims[readers[0]] for part in readers):
             touched = [group for group in groups if not group.isdisjoint(readers)]
             groups = [*(group for group in groups if group not in touched), set(readers).union(*touched)]
-    joined = [Part(tuple(sorted({file for part in group for file in part.files}))) for group in groups]
+    joined = [Part(tuple(sorted({role for part in group for role in part.roles}))) for group in groups]
     return [*joined, *(part for part in readings if not any(part in group for group in groups))]
 
 

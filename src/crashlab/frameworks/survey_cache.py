@@ -1,4 +1,4 @@
-"""What was worked out of a large project's files, kept for as long as their bytes stay the same."""
+"""What was worked out of a large project, kept for as long as it is true of the files."""
 
 import hashlib
 import os
@@ -10,9 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from crashlab.code.import_graph import Links, links_of
-from crashlab.code.modules import Modules
+from crashlab.code.modules import Module, Modules, Question
 from crashlab.code.project import Project
+from crashlab.code.relevance import Role
+from crashlab.code.sketch import Sketch
 from crashlab.model import Fact, InputError
 from crashlab.packages.bounded_cache import BoundedCache
 from crashlab.version import __version__
@@ -22,11 +23,49 @@ _LAYERS = ("frameworks", "code", "packages", "readers", "storage", "model", "run
 
 
 class Part(msgspec.Struct, frozen=True, cache_hash=True):
-    """Files that are read together, by their numbers in the project."""
+    """Files that are read together."""
 
-    files: tuple[int, ...]
+    roles: tuple[Role, ...]
     elsewhere: frozenset[str] = frozenset()
     """The `Anywhere` questions to which another part has said yes."""
+
+
+class Inputs(msgspec.Struct):
+    """All that a reading has taken from the disk."""
+
+    digests: dict[str, bytes]
+    """Those of the files that it opened, or looked for."""
+    questions: list[Question]
+    answers: dict[str, tuple[list[int], list[int]]]
+    """Of each file that it only put questions to, the numbers of those that got no, and yes."""
+
+    @classmethod
+    def of(cls, modules: Modules) -> "Inputs":
+        numbers: dict[Question, int] = {}
+        answers: dict[str, tuple[list[int], list[int]]] = {}
+        for module in modules.known.values():
+            if module.answers and not module.is_used:
+                answers[module.name] = ([], [])
+                for question, answer in module.answers.items():
+                    answers[module.name][answer].append(numbers.setdefault(question, len(numbers)))
+        return cls(modules.digests, list(numbers), answers)
+
+    def has_used(self, name: str) -> bool:
+        return name in self.digests and name not in self.answers
+
+    def hold_for(self, modules: Modules) -> bool:
+        """Whether a reading would go the same way now. If so, these become the inputs of that one."""
+        for name, digest in self.digests.items():
+            if modules.digest(name) == digest:
+                continue
+            if name not in self.answers:
+                return False
+            module = modules[modules.root / name]
+            for answer, numbers in enumerate(self.answers[name]):
+                if any(module.has(*self.questions[number]) != answer for number in numbers):
+                    return False
+            self.digests[name] = modules.digest(name)
+        return True
 
 
 class Reading(msgspec.Struct, frozen=True):
@@ -40,12 +79,19 @@ class Reading(msgspec.Struct, frozen=True):
     """The `Anywhere` questions that were asked, and got no for an answer."""
     holds: frozenset[str]
     """Those to which this part says yes."""
-    inputs: dict[str, bytes]
-    """The digest of each file that was opened, or looked for."""
+    inputs: Inputs
+
+
+class File(msgspec.Struct, array_like=True):
+    digest: bytes
+    size: int
+    sketch: Sketch
+    problems: list[str] | None = None
+    """Why it does not parse, if that has been tried apart from a reading."""
 
 
 class _Kept(msgspec.Struct):
-    links: dict[int, tuple[bytes, Links]] = {}
+    files: dict[int, File] = {}
     readings: list[tuple[Part, Reading]] = []
 
 
@@ -57,34 +103,29 @@ class SurveyCache:
         self.names = [modules.name_of(file) for file in project.files]
         self.readings: dict[Part, Reading] = {}
         """Those that are true of the files as they are."""
-        self._store, self._kept = None, _Kept()
+        self._store, kept = None, _Kept()
         # Any file that comes or goes can change what an import means.
         about = (sys.version, __version__, _own_code(), sorted(named), self.names, list(modules.layout.files))
         self._key = hashlib.sha256(ascii(about).encode()).hexdigest()
         with suppress(InputError, RuntimeError, msgspec.DecodeError):
             self._store = BoundedCache("check", _LIMIT_BYTES) if is_on else None
             if self._store and (entry := self._store.get(self._key)):
-                self._kept = msgspec.msgpack.decode(entry, type=_Kept)
-        self._earlier = dict(self._kept.readings)
-
-        self.sizes = [modules.look_at(name) for name in self.names]
-        numbers = {file: number for number, file in enumerate(project.files)}
-        self.links: list[Links] = []
+                kept = msgspec.msgpack.decode(entry, type=_Kept)
+        self._earlier = dict(kept.readings)
+        self.files: list[File] = []
         for number, name in enumerate(self.names):
-            digest, links = self._kept.links.get(number, (None, None))
-            if links is None or digest != modules.inputs[name]:
-                file = project.files[number]
-                links = links_of(file, modules.text(file), modules.layout, numbers)
-                self._kept.links[number] = (modules.inputs[name], links)
-            self.links.append(links)
+            file = kept.files.get(number)
+            if file is None or file.digest != modules.digest(name):
+                module = Module(project.files[number], modules)
+                sketch = project.sketch(module)
+                file = File(modules.digest(name), len(module.text), sketch)
+            self.files.append(file)
 
     def has(self, part: Part) -> bool:
         """Whether `readings` has a part, after taking it from the last run if that still holds."""
-        if earlier := self._earlier.pop(part, None):
-            for name in earlier.inputs.keys() - self._modules.inputs.keys():
-                self._modules.look_at(name)
-            if earlier.inputs.items() <= self._modules.inputs.items():
-                self.readings[part] = earlier
+        earlier = self._earlier.pop(part, None)
+        if earlier and earlier.inputs.hold_for(self._modules):
+            self.readings[part] = earlier
         return part in self.readings
 
     def __enter__(self) -> "SurveyCache":
@@ -94,7 +135,7 @@ class SurveyCache:
         if self._store:
             # A file's name need not be Unicode.
             with suppress(UnicodeError):
-                kept = _Kept(self._kept.links, list(self.readings.items()))
+                kept = _Kept(dict(enumerate(self.files)), list(self.readings.items()))
                 self._store.put(self._key, msgspec.msgpack.encode(kept))
             self._store.close()
 

@@ -329,9 +329,8 @@ def runs_of(flow: Flow, context: Context) -> list[Context]:
 
 def _subclasses(flow: Flow, name: str) -> list[str]:
     pattern = rf"class (\w+)\([^)]*\b{name}\b"
-    return [
-        found for module in flow.modules if name in module.text for found in re.findall(pattern, module.text)
-    ]
+    holders = (module for module in flow.modules if module.has(name, pattern))
+    return [found for module in holders for found in re.findall(pattern, module.text)]
 
 
 def instances_of(flow: Flow, cls: Way) -> Ways:

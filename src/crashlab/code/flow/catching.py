@@ -164,7 +164,7 @@ class Catching:
         if outer := mentions.function_of(function):
             spots = [Spot(module, node) for node in mentions.in_function(name, outer)]
         else:
-            modules = [each for each in mentions.program.modules if name in each.text]
+            modules = [each for each in mentions.program.modules if each.has(name)]
             spots = list(mentions.of(name, [each for each in modules if self._can_use(each, module, name)]))
         for spot in spots:
             is_own = spot.module is module and isinstance(owner, ast.Module)
@@ -179,11 +179,11 @@ class Catching:
         program = self._mentions.program
         if home in program.imported_by(other) or other in program.imported_by(home):
             return True
-        if f"def {name}(" in other.text or any(each.path.stem == home.path.stem for each in other.imports):
+        if other.has(f"def {name}(") or any(each.path.stem == home.path.stem for each in other.imports):
             return False
         # An import inside a function is not seen unless the function was run.
         pattern = rf"\n +from .*(?:import .*\b{name}|{re.escape(home.path.stem)} import)\b"
-        return bool(re.search(pattern, other.text))
+        return other.has(name, pattern)
 
 
 def _name_of(decorator: ast.expr) -> str:

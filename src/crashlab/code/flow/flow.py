@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..call_trace import Step
 from ..definitions import FunctionNode
-from ..modules import Module
+from ..modules import Module, Question
 from ..program import Program, asked_once
 from ..scene import Scene
 from .outline import Outline, last_name
@@ -79,7 +79,7 @@ class Flow:
         self._evaluate = evaluate
         self._outlines: dict[Module, Outline] = {}
         self._lines_indexed = 0
-        self._having: dict[Hashable, list[Module]] = {}
+        self._having: dict[Question, list[Module]] = {}
         self._implied: dict[ast.AST, ast.expr] = {}
         self._contexts: dict[Hashable, Context] = {}
         self._answers: dict[Hashable, Ways] = {}
@@ -141,12 +141,8 @@ class Flow:
 
     def mentioning(self, word: str, pattern: str = "") -> Iterator[tuple[Module, Outline]]:
         """The modules whose text has a word, and a pattern. Searching text is far faster than indexing."""
-        if word not in self._having:
-            self._having[word] = [module for module in self.modules if word in module.text]
         if (word, pattern) not in self._having:
-            self._having[word, pattern] = [
-                each for each in self._having[word] if re.search(pattern, each.text)
-            ]
+            self._having[word, pattern] = [each for each in self.modules if each.has(word, pattern)]
         for module in self._having[word, pattern]:
             if module in self._outlines or self._lines_indexed < _MOST_LINES_INDEXED:
                 yield module, self.outline(module)

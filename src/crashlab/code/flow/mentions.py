@@ -34,9 +34,10 @@ class Mentions:
         """The reads, imports, definitions and strings of a name, in the functions that match a pattern."""
         pattern = pattern or rf"{re.escape(name)}\b"
         for module in modules:
-            if name in module.text:
-                if (module, pattern) not in self._found:
-                    self._found[module, pattern] = self._search(module, name, pattern)
+            if (module, pattern) in self._found:
+                yield from self._found[module, pattern]
+            elif module.has(name, pattern):
+                self._found[module, pattern] = self._search(module, name, pattern)
                 yield from self._found[module, pattern]
 
     def in_function(self, name: str, function: ast.AST) -> list[ast.AST]:

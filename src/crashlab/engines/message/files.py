@@ -134,7 +134,7 @@ class Files:
 
     def lines(self, name: str) -> list[Line]:
         if name not in self._lines:
-            module = self.project.modules.parsed.get(self._root / name)
+            module = self.project.modules.known.get(self._root / name)
             data = self.data(name) or b""
             text = module.text if data and module and name.endswith(".py") else decode(data)
             self._lines[name] = [Line(name, *each) for each in enumerate(re.split(r"\r\n?|\n", text), 1)]
@@ -166,7 +166,7 @@ class Files:
     def in_code(self, word: str, pattern: str = "") -> Iterator[Line]:
         """The lines of Python that hold a word and match a pattern. Comments do not count."""
         modules = self.project.modules
-        holders = (file for file in self.project.files if word in modules.text(file))
+        holders = (file for file in self.project.files if word in modules[file].text)
         names = (each.name for each in map(modules.parse, holders) if each)
         return self._search((name for name in names if name.endswith(".py")), word, pattern)
 

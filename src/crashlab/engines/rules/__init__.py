@@ -3,10 +3,10 @@
 from crashlab.model import Case, Examination
 
 from ..engine import Engine, Means, Stage
-from .causes import causes
+from .causes import asked_facts, causes
 from .faults import checked_facts, project_faults, recorded_faults, suspected_faults
 
-__all__ = ["ENGINE", "checked_facts"]
+__all__ = ["ENGINE", "asked_facts", "checked_facts"]
 
 
 def _examine(case: Case, means: Means) -> Examination:

@@ -11,7 +11,7 @@ from crashlab.packages.skew import skew_facts, skew_values
 
 from .conditions import Answer, Knowledge, every, shows, some
 from .index import index_of
-from .rule_text import environment_values, hypothesis_of
+from .rule_text import environment_values, flattened, hypothesis_of
 
 
 def causes(crash: Crash, facts: Sequence[Fact], rules: Sequence[Rule]) -> list[Hypothesis]:
@@ -28,6 +28,13 @@ def causes(crash: Crash, facts: Sequence[Fact], rules: Sequence[Rule]) -> list[H
 
     asked = index.worth_asking(crash)
     return [related(rule, hypothesis) for rule in asked if (hypothesis := _consider(rule, views))]
+
+
+def asked_facts(crash: Crash, rules: Sequence[Rule]) -> set[str]:
+    """The names of the facts on which it can hang whether a rule fits a crash."""
+    asked = index_of(rules).worth_asking(crash)
+    conditions = flattened(each for rule in asked for each in (*rule.when, *rule.hint, *rule.proof))
+    return {condition.fact for condition in conditions if condition.fact}
 
 
 @dataclass(frozen=True)

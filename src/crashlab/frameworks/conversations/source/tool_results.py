@@ -75,7 +75,7 @@ def _is_frameworks_loop(scene: Scene) -> bool:
 
 @finder(facts.ONLY_ONE_TOOL_CALL_ANSWERED, _in_failing_loop, _is_frameworks_loop)
 def only_one_tool_call_answered(program: Program) -> Iterator[Sighting]:
-    if not any(key in module.text for module in program.modules for key in ANSWER_KEYS):
+    if not any(module.has(key) for module in program.modules for key in ANSWER_KEYS):
         return
     by_type = {
         call.args[1]: call
@@ -141,8 +141,7 @@ def _has_no_tools(scene: Scene) -> bool:
     calls = [each for each in scene.objects if isinstance(each, Call)]
     is_equipped = any(call.name == "bind_tools" or call.kwargs.keys() & _TOOL_KEYWORDS for call in calls)
     is_equipped |= any(node.runs_tools for graph in running_graphs(scene) for node in graph.nodes.values())
-    is_equipped |= any(body.module in scene.modules for body in scene.program.tools)
-    return stack_resolved(scene) and not is_equipped
+    return stack_resolved(scene) and not is_equipped and scene.lacks(scene.program.tools)
 
 
 @finder(facts.TOOL_RETURNS_BASE64_TEXT, feeds_crash, _has_no_tools)

@@ -170,11 +170,7 @@ def _holds_tool_results(program: Program, cut: Call, sender: Call) -> bool:
 
 def _nothing_is_cut(scene: Scene) -> bool:
     cuts = scene.program.trace.calls(*_CUTS)
-    return (
-        stack_resolved(scene)
-        and graphs_resolved(scene)
-        and not any(cut.module in scene.modules for cut in cuts)
-    )
+    return stack_resolved(scene) and graphs_resolved(scene) and scene.lacks(cuts)
 
 
 @finder(facts.HISTORY_CUT_BLINDLY, feeds_crash, _nothing_is_cut)

@@ -11,8 +11,7 @@ SUPPORT = Support(
         mentions=("from agents",),
         central_calls=("Agent", "Runner.run", "run_sync", "run_streamed"),
         local_calls=("function_tool", "handoff", "RealtimeAgent", "SandboxAgent"),
-        # Of `Agent[Context](...)` only the parenthesis is seen.
-        calls_near=(("", "Agent["), ("__init__", "(Agent")),
+        calls_near=(("[]", "Agent["), ("__init__", "(Agent")),
         tool_decorators=("function_tool",),
         tool_lists=(("Agent", None),),
     ),

@@ -43,7 +43,7 @@ def _is_lacking(sighting: Sighting, scene: Scene) -> bool:
 
 @finder(facts.LACKING_OBJECT, _is_lacking)
 def owners_of_names(program: Program) -> Iterator[Sighting]:
-    for module in program.modules:
+    for module in program.interpreter.imports.scopes:
         for line, name, package in _names_in(module, program):
             if package is None:
                 text, details = f"{name} is the project's own", {"owner": "project"}

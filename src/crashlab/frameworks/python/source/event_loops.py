@@ -127,7 +127,7 @@ def client_shared_across_loops(program: Program) -> Iterator[Sighting]:
     ]
     clients = [call for call in clients if call.managed is None and "poolclass" not in call.kwargs]
     # An engine whose pool is disposed of between loops opens new connections on the next.
-    if any("dispose(" in each.text for each in program.modules):
+    if any(each.has("dispose(") for each in program.modules):
         clients = [call for call in clients if call.name != "create_async_engine"]
     if not clients:
         return
@@ -153,7 +153,7 @@ def client_shared_across_loops(program: Program) -> Iterator[Sighting]:
 
 def _no_loop_is_set(scene: Scene) -> bool:
     closes = [call for call in scene.program.trace.calls("close") if "loop" in call.path]
-    return not any(call.module in scene.modules for call in closes)
+    return scene.lacks(closes)
 
 
 @finder(facts.CLOSED_LOOP_LEFT_CURRENT, came_before, _no_loop_is_set)

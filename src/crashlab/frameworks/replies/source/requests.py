@@ -35,7 +35,7 @@ _MOST_PARTS = 40
 
 def requests_in(mentions: Mentions) -> Iterator[Spot]:
     for module in mentions.program.modules:
-        has = cache(module.text.__contains__)
+        has = cache(module.has)
         for name, (receiver, words) in _REQUESTS.items():
             if not (any(map(has, words)) and has(f"{name}(")):
                 continue

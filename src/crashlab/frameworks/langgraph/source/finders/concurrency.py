@@ -52,7 +52,7 @@ def _is_models_list(program: Program, graph: Graph, items: Value) -> bool:
 
 @finder(facts.UNBOUNDED_SEND, _in_sent_node)
 def unbounded_send(program: Program) -> Iterator[Sighting]:
-    limited = [module for module in program.modules if "max_concurrency" in module.text]
+    limited = [module for module in program.modules if module.has("max_concurrency")]
     for graph in graphs_of(program).all:
         if any(graph.builder.module in program.imported_by(module) for module in limited):
             continue

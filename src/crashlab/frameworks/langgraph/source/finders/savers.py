@@ -93,9 +93,9 @@ def _is_spare(program: Program, use: Call) -> bool:
 def checkpoints_in_use(program: Program) -> Iterator[Sighting]:
     served = {graph.builder.module for graph in graphs_of(program).all if is_served(program, graph)}
     for module in program.modules:
-        if module in served or _NAMES_STORE.search(module.text):
+        if module in served or module.has("heckpoint", _NAMES_STORE.pattern):
             yield Sighting(At(module, 1), "The project stores checkpoints", {"store": "outside"})
-        elif _NAMES_SAVER.search(module.text):
+        elif module.has("checkpoint", _NAMES_SAVER.pattern):
             yield Sighting(At(module, 1), "The project keeps checkpoints", {"store": "memory"})
 
 
@@ -163,7 +163,7 @@ def _setups(program: Program) -> list[Call]:
 @Anywhere
 def _has_migration(program: Program) -> bool:
     """A migration makes the tables itself, or sets up a saver that it gives to no graph."""
-    if any(_MAKES_TABLES.search(each.text) for each in program.modules if "checkpoint" in each.text):
+    if any(each.has("checkpoint", _MAKES_TABLES.pattern) for each in program.modules):
         return True
     compiled_in = {saved.saver for saved in _saved(program)}
     return any(_kind(call.receiver) and call.receiver not in compiled_in for call in _setups(program))

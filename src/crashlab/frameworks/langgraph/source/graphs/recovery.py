@@ -278,11 +278,9 @@ def may_use_arguments(call: Call) -> bool:
 
 def _run_refits(interpreter: Interpreter) -> None:
     """An assignment is no call, so a function that only sets a checkpointer would be passed over."""
-    modules = {
-        each
-        for each in interpreter.imports.scopes
-        if "checkpointer" in each.text and _REFIT.search(each.text)
-    }
+    imports = interpreter.imports
+    refitting = [each for each in imports.loaded if each.has("checkpointer", _REFIT.pattern)]
+    modules = {imports.scope_of(each).module for each in refitting}
     for definition in list(interpreter.definitions) if modules else ():
         if definition.module in modules and _REFIT.search(definition.module.segment(definition.node)):
             interpreter.runs_of(definition)

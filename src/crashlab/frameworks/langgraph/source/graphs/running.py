@@ -30,7 +30,8 @@ def running_graphs(scene: Scene) -> set[Graph]:
         candidates = [graph for graph in candidates if graph.plain_field(scene.key)]
     elif scene.frames:
         return set()
-    return set(candidates) if len({graph.builder.node for graph in candidates}) == 1 else set()
+    is_alone = scene.is_whole and len({graph.builder.node for graph in candidates}) == 1
+    return set(candidates) if is_alone else set()
 
 
 def is_in_node(scene: Scene, name: str) -> bool:
@@ -60,8 +61,8 @@ def on_key(sighting: Sighting, scene: Scene) -> bool:
 def graphs_resolved(scene: Scene) -> bool:
     if not running_graphs(scene):
         frames = (frame for raised in scene.crash.exceptions for frame in raised.frames)
-        has_graph = any(graph.builder.module in scene.modules for graph in graphs_of(scene.program).all)
-        return not has_graph and all(frame.owner.package != "langgraph" for frame in frames)
+        builders = (graph.builder for graph in graphs_of(scene.program).all)
+        return scene.lacks(builders) and all(frame.owner.package != "langgraph" for frame in frames)
     return not any(graph.gaps for graph in running_graphs(scene))
 
 

@@ -63,7 +63,7 @@ def _refits(program: Program) -> list[tuple[Value, Value]]:
     found = [
         (each, saver) for holder, name, saver in stores if name == "checkpointer" for each in members(holder)
     ]
-    if any(key in module.text for module in program.modules for key in _IN_CONFIG):
+    if any(module.has(key) for module in program.modules for key in _IN_CONFIG):
         found.append((UNKNOWN, UNKNOWN))
     return found
 
