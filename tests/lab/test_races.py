@@ -45,7 +45,9 @@ def test_a_real_fix_of_a_race_is_proven_with_its_confidence(shop, counted):
     assert diagnosis.findings[0].certainty == "proven"
 
 
-def test_a_crash_that_goes_away_by_itself_proves_nothing(shop, counted):
+def test_a_crash_that_goes_away_by_itself_proves_nothing(shop, counted, monkeypatch):
+    # Waiting for it to come back would take most of a hundred runs.
+    monkeypatch.setattr("crashlab.lab.bench._PATIENCE", 1)
     script = shop.script(f"{DRAW}assert run > 6")
     diagnosis = shop.prove(script, fixes=(shop.script("", name="fix.py"),), jobs=1, **counted)
     assert [finding.certainty for finding in diagnosis.findings] == ["possible"]
