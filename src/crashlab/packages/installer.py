@@ -184,7 +184,10 @@ class Installer:
         }
         asked = (request.python, request.requirements, inputs, request.options, flags)
         cached = cache_folder("resolutions") / digest(*asked, self.uv.settings.options, *self._places(ties))
-        if request.fresh or not cached.exists() or time.time() - cached.stat().st_mtime > _RESOLUTION_SECONDS:
+        refusal = cached.with_suffix(".refused")
+        if request.fresh or not _is_recent(cached):
+            if not request.fresh and _is_recent(refusal):
+                raise NotInstallable(refusal.read_text(encoding="utf-8"))
             with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
                 files = {name: Path(scratch, f"{name}.txt") for name in inputs}
                 for name, lines in inputs.items():
@@ -196,7 +199,14 @@ class Installer:
                     f"--python={request.python.path}",
                     *_PLAIN_OUTPUT,
                 ]
-                self.uv.run("pip", "compile", project, *limits, *output, *flags, options=request.options)
+                try:
+                    self.uv.run("pip", "compile", project, *limits, *output, *flags, options=request.options)
+                except NotInstallable as error:
+                    # Every study asks for each Python again, and ruling one out can take seconds.
+                    if error.misfit and request.preferred:
+                        files["output"].write_text(str(error), encoding="utf-8")
+                        files["output"].replace(refusal)
+                    raise
                 files["output"].chmod(0o600)  # The URL of a repository can hold a token.
                 files["output"].replace(cached)
         resolved = [Requirement(line.text) for line in read_requirements(cached).requirements]
@@ -261,6 +271,10 @@ class Installer:
                 with suppress(OSError):  # Slower without the link, and no less right.
                     shared.mkdir(parents=True, exist_ok=True)
                     (draft.site_packages / folder / "__pycache__").symlink_to(shared)
+
+
+def _is_recent(file: Path) -> bool:
+    return file.exists() and time.time() - file.stat().st_mtime <= _RESOLUTION_SECONDS
 
 
 def _python_files(package: Distribution) -> list[str]:

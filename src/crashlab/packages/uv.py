@@ -44,15 +44,20 @@ class NotInstallable(Exception):
         return found[1] if found else None
 
     @property
-    def gist(self) -> str:
-        """Short enough for a table."""
+    def misfit(self) -> str | None:
+        """The reason, if it is that a release is not made for this Python or machine."""
         if found := re.search(r"(\S+==\S+) depends on (Python[<>=]\S+?),? ", str(self)):
             return f"{found[1]} needs {found[2]}"
         if found := re.search(
             r"([\w.-]+)[<>=]\S+(?: \S+[<>=]\S+)* ha(?:s|ve) no (?:usable )?wheels", str(self)
         ):
             return f"{found[1]} has no wheel that fits"
-        return textwrap.shorten(str(self), _LONGEST_GIST, placeholder="...")
+        return None
+
+    @property
+    def gist(self) -> str:
+        """Short enough for a table."""
+        return self.misfit or textwrap.shorten(str(self), _LONGEST_GIST, placeholder="...")
 
 
 class Uv:
