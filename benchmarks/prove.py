@@ -11,7 +11,6 @@ DATABASE_URL. Exits with status 1 if a target is missed.
 
 import argparse
 import json
-import math
 import os
 import re
 import statistics
@@ -54,17 +53,12 @@ class Timed(NamedTuple):
 class Study(NamedTuple):
     diagnosis: dict
     runs: int
-    """With those that are traced or recorded, which the report's table leaves out."""
+    """All of them. The report's table leaves out those that are evidence of nothing."""
     seconds: float
     cpu_seconds: float
 
-    @property
-    def in_table(self):
-        return sum(row["trials"] for row in self.diagnosis["experiments"])
-
     def __str__(self):
-        times = f"{self.seconds:.1f} s, {self.cpu_seconds:.0f} s of CPU"
-        return f"{self.in_table} runs ({self.runs} with tracing), {times}"
+        return f"{self.runs} runs, {self.seconds:.1f} s, {self.cpu_seconds:.0f} s of CPU"
 
 
 def timed(*command):
@@ -111,7 +105,7 @@ def chance():
 
 def boundaries(names):
     proofs = {proof.name: proof for proof in proofs_in(BUILT_IN_PROOFS)}
-    studies, some, every = [], 0, 0
+    studies, exact = [], 0
     for proof in (proofs[name] for name in names):
         case = proof.label
         # This measures what is found and in how many runs, so a busy machine must not cut it short.
@@ -134,7 +128,7 @@ def boundaries(names):
             for end in ("first_bad", "first_fixed")
             if boundary[end]
         }
-        some, every = some + bool(expected & found), every + (expected <= found)
+        exact += expected <= found
         for mark, ends in (
             ("found", expected & found),
             ("MISSED", expected - found),
@@ -142,15 +136,12 @@ def boundaries(names):
         ):
             for end, release in sorted(ends):
                 print(f"  {mark:<7}{end} {release}", flush=True)
-    in_table = [study.in_table for study in studies]
-    median, longest = statistics.median(in_table), max(study.seconds for study in studies)
-    print(
-        f"A listed boundary, exactly: {some} of {len(studies)} cases (target 90%); all listed ones: {every}"
-    )
-    print(f"Runs: {min(in_table)} to {max(in_table)}, median {median:g} (target 30)")
-    print(f"  with tracing: median {statistics.median(study.runs for study in studies):g}")
+    runs = [study.runs for study in studies]
+    median, longest = statistics.median(runs), max(study.seconds for study in studies)
+    print(f"Every listed boundary, exactly: {exact} of {len(studies)} cases (target: all)")
+    print(f"Runs: {min(runs)} to {max(runs)}, median {median:g} (target 30)")
     print(f"Longest study: {longest:.0f} s (target: the default budget, {Plan.budget} s)")
-    return some >= math.ceil(0.9 * len(studies)) and median <= 30 and longest <= Plan.budget
+    return exact == len(studies) and median <= 30 and longest <= Plan.budget
 
 
 if __name__ == "__main__":

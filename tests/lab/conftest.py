@@ -13,6 +13,16 @@ from crashlab.lab import Plan
 from tests.packages.indexes import Index
 from tests.support import interpreter
 
+# Only the interpreter's last collection of garbage finds this cycle.
+FAILS_AT_EXIT = """\
+import os
+class Late:
+    def __del__(self, leave=os._exit):
+        leave(3)
+late = Late()
+late.itself = late
+"""
+
 
 class Workshop:
     """The user's folder, and the lab at work on it."""

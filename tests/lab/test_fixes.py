@@ -3,6 +3,7 @@ import pytest
 from crashlab.lab.patch import DoesNotApply, read_patch
 from crashlab.model import InputError
 from crashlab.packages.script_environment import script_python
+from tests.lab.conftest import FAILS_AT_EXIT
 
 LIB = "def work(size):\n    if size == 0:\n        raise ValueError('no size')\n"
 
@@ -27,6 +28,7 @@ def test_each_fix_gets_a_verdict_and_alters_nothing(shop, index):
         ): "passes",
         shop.write("vain.py", body + "# Nothing.\n"): "same-crash",
         shop.write("worse.diff", diff("sizes.py", "SIZE = 0", "SIZE = nothing")): "other-crash",
+        shop.write("late.py", FAILS_AT_EXIT): "other-crash",
         shop.write("stale.diff", diff("sizes.py", "SIZE = 7", "SIZE = 1")): "inconclusive",
         shop.write("astray.diff", diff("../../elsewhere.py", "a", "b")): "inconclusive",
         shop.script("", "absent", name="uninstallable.py"): "inconclusive",
@@ -38,7 +40,7 @@ def test_each_fix_gets_a_verdict_and_alters_nothing(shop, index):
     verdicts = {row.value: row.outcome for row in diagnosis.experiments if row.kind == "fix"}
     assert verdicts == {str(path): outcome for path, outcome in fixes.items()}
     refuted = "\n".join(diagnosis.findings[0].does_not_help)
-    assert [path.name for path in fixes if str(path) in refuted] == ["vain.py", "worse.diff"]
+    assert [path.name for path in fixes if str(path) in refuted] == ["vain.py", "worse.diff", "late.py"]
     assert len(diagnosis.findings[0].fixes) == 4
     assert {path: path.read_bytes() for path in shop.folder.iterdir()} == before
     assert installed.read_text() == LIB

@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from tests.lab.conftest import FAILS_AT_EXIT
 from tests.support import crashlab
 
 DAEMON = """\
@@ -82,6 +83,7 @@ def test_runs_get_only_what_is_named_and_a_copy_of_their_own(shop, monkeypatch):
     ("body", "name"),
     [
         ("import sys\nsys.exit('it went wrong')", "SystemExit"),
+        (FAILS_AT_EXIT, "SystemExit"),
         ("import threading\nthreading.Thread(target=lambda: 1 / 0).start()", "ZeroDivisionError"),
         ("class Late:\n    def __del__(self): {}[0]\nlate = Late()\n1 / 0", "ZeroDivisionError"),
     ],
@@ -89,7 +91,7 @@ def test_runs_get_only_what_is_named_and_a_copy_of_their_own(shop, monkeypatch):
 def test_crashes_that_do_not_end_in_their_traceback(shop, body, name):
     diagnosis = shop.prove(shop.script(body))
     assert diagnosis.crash.exception.name == name
-    assert diagnosis.experiments[0].outcome == "same-crash"
+    assert (diagnosis.experiments[0].outcome, diagnosis.experiments[0].note) == ("same-crash", "steady")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

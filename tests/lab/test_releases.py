@@ -8,6 +8,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from crashlab.api.proving import weigh
+from crashlab.catalog import Catalog
 from crashlab.lab import Plan, study
 from crashlab.model import Boundary
 from tests.packages.indexes import Index
@@ -149,6 +151,32 @@ def test_packages_that_run_only_together_get_no_boundary(shop, index):
     assert diagnosis.boundaries == ()
     [finding] = diagnosis.findings
     assert finding.title == "The crash stops when several packages move together (dep to 2.0, lib to 2.0)"
+
+
+def test_of_packages_that_run_only_together_the_one_that_lost_a_name_gets_the_boundary(shop, index):
+    for version, name, offered in (("1.0", "old", "work = 1"), ("2.0", "new", "")):
+        index.publish("lib", version, f"from dep import {name}\n{offered}", requires=[f"dep=={version}"])
+        index.publish("dep", version, f"{name} = 1")
+
+    results = study(Plan(shop.script("from lib import work", "lib==2.0")))
+
+    assert results.boundaries == (Boundary("lib", "2.0", None),)
+    [finding] = weigh(results, Catalog()).findings
+    assert finding.title == "The crash starts with lib 2.0"
+    assert "had to change too (dep to 1.0)" in finding.explanation
+
+
+def test_either_package_of_a_pair_may_mend_the_crash(shop, index):
+    index.publish("dep", "1.0", BAD)
+    index.publish("dep", "2.0", GOOD)
+    index.publish("lib", "1.0", THROUGH.format("work"), requires=["dep"])
+    index.publish("lib", "2.0", "import dep\ndef work():\n    dep.work(1)", requires=["dep"])
+    index.publish("lib", "3.0", THROUGH.format("work"), requires=["dep>=2"])
+
+    results = study(Plan(shop.script(CALL, "lib==1.0", "dep==1.0")))
+
+    assert set(results.boundaries) == {Boundary("dep", None, "2.0"), Boundary("lib", None, "2.0")}
+    assert "3.0" not in rows(results, "lib")
 
 
 def test_a_package_and_its_pinned_core_are_one_release(shop, index):

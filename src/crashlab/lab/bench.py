@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Literal, TypeVar
 
 from crashlab.model import Crash, Experiment, Outcome, counted, listed
@@ -15,6 +16,7 @@ from crashlab.packages.pythons import Python
 from crashlab.packages.uv import NotInstallable
 
 from .program import Program
+from .quick_exit import quick_exit
 from .rulings import Comparison, Run
 from .runner import Launcher, Runner
 from .sameness import Signature, signature
@@ -27,6 +29,7 @@ _Result = TypeVar("_Result")
 
 _LEAST_CLEAN_RUNS = 5
 _LEAST_RECURRENCES = 2
+_TURNS_IN_A_RACE = 3
 _PATIENCE = 5
 _MOST_CLEAN_RUNS = 500
 _LONGEST_NOTE = 120
@@ -105,6 +108,7 @@ class Bench:
         self.say = say
         self._setups = {control: None}
         self._stand_ins: dict[tuple[Kind, str], Setup] = {}
+        self._wavered = False
         self.target: Signature | None = None
         self.survivable = False
         self.baseline: Run | None = None
@@ -143,12 +147,22 @@ class Bench:
             setup.python, setup.pins, setup.patched
         )
         runner = runner or self.runner
+        if self._crashes_before_exit():
+            # A set-up's first pass is a whole one, so a change that breaks the shutdown does not pass.
+            quick = quick_exit(setup.installation.site_packages, always=bool(setup.trials))
+            runner = replace(runner, variables={**runner.variables, **quick})
         is_compared = self.baseline and setup.program.recording and setup is not self.control and not launcher
         with self.turn:
             trial = (self._following(runner) if is_compared else runner).run(
                 setup.installation, setup.program, launcher or setup.launcher
             )
         return replace(trial, ruling=self._compare(setup, trial).ruling()) if is_compared else trial
+
+    def _crashes_before_exit(self) -> bool:
+        crash = self.crash_in(self.control)
+        if crash is None or self.survivable:
+            return False
+        return any(frame.function == "<module>" for frame in crash.exception.frames)
 
     def take_baseline(self) -> None:
         trial = self.run(self.control, runner=self._following(self.runner))
@@ -189,6 +203,18 @@ class Bench:
         except NotInstallable as error:
             setup.obstacle = f"does not install: {error.gist}"
 
+    def count_traced(self, setup: Setup, trial: Trial, expected: Outcome) -> None:
+        """A traced run counts if it ends as expected. If it ends like the other side, the crash is a race.
+
+        It is then not held against its own side, since tracing alone can cause a time-out or hide a race.
+        """
+        outcome = self.judge(trial)
+        if outcome == expected:
+            self.add(setup)
+            setup.trials.append(trial)
+        elif outcome in ("passes", "same-crash"):
+            self._wavered = True
+
     def tally(self, setup: Setup) -> Counter[Outcome]:
         """The outcomes of its runs. One that was stopped is evidence of nothing, not even of a race."""
         return Counter(self.judge(trial) for trial in [*setup.trials] if not trial.stopped)
@@ -202,6 +228,9 @@ class Bench:
     @property
     def steady(self) -> bool:
         """Whether nothing so far has crashed on one run and not on another."""
+        # A stand-in is the control under another name.
+        if self._wavered or any(self.tally(setup)["passes"] for setup in [*self._stand_ins.values()]):
+            return False
         return all(len(tally) == 1 for tally in map(self.tally, self.setups) if tally["same-crash"])
 
     def outcome(self, setup: Setup) -> Outcome:
@@ -222,29 +251,33 @@ class Bench:
             self.say(f"{setup.label}: {told.replace('-', ' ')}")
         return self.outcome(setup)
 
-    def confirm(self, good: Setup, bad: Setup) -> bool:
-        """Run both sides in turns, so that luck and changes in the outside world fall on both alike."""
+    def confirm(self, good: Setup, bad: Setup, earlier: int | None = None) -> bool:
+        """Run both sides in turns, so that luck and changes in the outside world fall on both alike.
+
+        The crashing side was chosen for how its `earlier` runs went, by default all so far. Later ones must
+        agree.
+        """
 
         def run_while_open(side: Setup) -> None:
             if self._clean(good):
                 self.trial(side)
 
-        earlier, patience = len(bad.trials), _PATIENCE * self._runs_to_screen()
-        while self._clean(good) and not (self._recurred(bad, earlier) and self.differ(good, bad)):
-            latest = [self.judge(trial) for trial in bad.trials[-patience:]]
-            gone = len(latest) == patience and "same-crash" not in latest
+        earlier = len(bad.trials) if earlier is None else earlier
+        patience = _PATIENCE * self._runs_to_screen()
+        while self._clean(good):
+            crashed = [self.judge(trial) == "same-crash" for trial in bad.trials]
+            owed = _LEAST_RECURRENCES - sum(crashed[earlier:])
+            if owed <= 0 and self.differ(good, bad):
+                break
+            gone = len(crashed) >= patience and not any(crashed[-patience:])
             if gone or bad.obstacle or len(good.trials) >= _MOST_CLEAN_RUNS:
                 good.notes.append("not confirmed: the crash did not come back often enough to compare")
                 return False
-            self.each(
-                run_while_open, [good, bad, good] * _LEAST_RECURRENCES if self.steady else [good, bad] * 3
-            )
+            turns = zip_longest([good] * (_LEAST_CLEAN_RUNS - len(good.trials)), [bad] * owed)
+            lacking = [side for turn in turns for side in turn if side]
+            self.each(run_while_open, lacking if self.steady and lacking else [good, bad] * _TURNS_IN_A_RACE)
         self.say(f"{good.label}: {'confirmed' if self._clean(good) else 'did not pass again'}")
         return self._clean(good)
-
-    def _recurred(self, bad: Setup, earlier: int) -> bool:
-        """A crashing side was chosen for how its first run went, so later ones must agree."""
-        return sum(self.judge(trial) == "same-crash" for trial in bad.trials[earlier:]) >= _LEAST_RECURRENCES
 
     def differ(self, good: Setup, bad: Setup) -> bool:
         """Whether the runs so far show that one side passes and the other does not."""

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from .bench import Bench
@@ -19,8 +20,8 @@ _SLOW_SECONDS = 20
 _SLOWER_WHILE_COMPILING = 5
 
 
-def run_control(bench: Bench) -> bool:
-    """Set `bench.target` to the crash, if there is one. Return whether it comes again."""
+def run_control(bench: Bench, on_crash: Callable[[], None]) -> bool:
+    """If there is a crash, set `bench.target` and call `on_crash`. Return whether it comes again."""
     control = bench.control
     # Alone: it compiles the libraries, and shows how the script does without its copies beside it.
     if control.program.recording:
@@ -33,10 +34,12 @@ def run_control(bench: Bench) -> bool:
     if control.program.recording:
         if not _aim_at_the_captured(bench):
             return False
+        on_crash()
         bench.take_baseline()
         _repeat(bench)
     elif _wait_for_crash(bench):
         _aim(bench)
+        on_crash()
         _repeat(bench)
     if control.stopped:
         # The runs that got through are no fair sample: they are those that ended before reaching out.

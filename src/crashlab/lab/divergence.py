@@ -17,6 +17,7 @@ from .flip import Flip
 from .runner import plainly
 from .source_file import SourceFile, Statement
 from .stack_source import read_source, traceable_frames
+from .trial import Trial
 
 _TRACER = Path(__file__).with_name("tracer.py")
 # A branch that depends on timing differs between any two runs. It seldom differs alike in two pairs.
@@ -54,17 +55,26 @@ class _Decision(NamedTuple):
         return self.step.file, self.branch.key, not self.entered
 
 
-def find_divergence(flip: Flip, bench: Bench) -> Divergence | None:
-    """Trace both sides in the functions on the crash's stack, and compare the ways they went."""
-    crash = bench.crash_in(flip.bad)
+def find_divergence(flip: Flip, bench: Bench, *, counts: bool = False) -> Divergence | None:
+    """Trace both sides in the functions on the crash's stack, and compare the ways they went.
+
+    If `counts`, the runs count towards confirming the flip too.
+    """
+    # A stand-in for the control may not have run yet.
+    crash = bench.crash_in(flip.bad if flip.bad.trials else bench.control)
     if crash is None:
         return None
     traces: dict[Setup, list[_Trace]] = {flip.bad: [], flip.good: []}
 
     def record(side: Setup) -> None:
-        traces[side] += filter(
-            None, [_trace(side, "passes" if side is flip.good else "same-crash", crash, bench)]
-        )
+        wanted: Outcome = "passes" if side is flip.good else "same-crash"
+        for _ in range(1 if bench.steady else _ATTEMPTS_IN_A_RACE):
+            trial, trace = _trace(side, crash, bench)
+            if counts and bench.steady:
+                bench.count_traced(side, trial, wanted)
+            if trace and bench.judge(trial) == wanted:
+                traces[side].append(trace)
+                return
 
     # More pairs can only take differences away.
     for _ in range(_RUNS):
@@ -89,7 +99,7 @@ def _common(runs: list[list[_Step]]) -> list[_Step]:
     return [step for step in runs[0] if all(step in run for run in runs)]
 
 
-def _trace(setup: Setup, wanted: Outcome, crash: Crash, bench: Bench) -> _Trace | None:
+def _trace(setup: Setup, crash: Crash, bench: Bench) -> tuple[Trial, _Trace | None]:
     with tempfile.TemporaryDirectory() as scratch:
         plan, output = Path(scratch, "plan.json"), Path(scratch, "steps.json")
         functions = sorted({(ending, frame.function) for ending, frame in traceable_frames(crash, setup)})
@@ -100,15 +110,11 @@ def _trace(setup: Setup, wanted: Outcome, crash: Crash, bench: Bench) -> _Trace 
         def traced(python: Path, arguments: list[str]) -> Sequence[str | Path]:
             return (setup.launcher or plainly)(python, [str(_TRACER), str(plan), *arguments])
 
-        for _ in range(1 if bench.steady else _ATTEMPTS_IN_A_RACE):
-            output.unlink(missing_ok=True)
-            trial = bench.run(setup, traced, runner)
-            if bench.judge(trial) == wanted and output.exists():
-                steps = json.loads(output.read_bytes())
-                return _Trace(
-                    *([_Step(*step) for step in steps[part]] for part in ("all", "fatal", "unwinding"))
-                )
-    return None
+        trial = bench.run(setup, traced, runner)
+        if trial.status is None or not output.exists():
+            return trial, None
+        steps = json.loads(output.read_bytes())
+    return trial, _Trace(*([_Step(*step) for step in steps[part]] for part in ("all", "fatal", "unwinding")))
 
 
 class _Comparison:

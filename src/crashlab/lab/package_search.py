@@ -1,24 +1,27 @@
 """Which packages get how much of a search."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from packaging.version import InvalidVersion, Version
 
-from crashlab.model import Boundary, listed
+from crashlab.model import Boundary
 from crashlab.packages.indexes import Indexes, Release, Unavailable
 
 from .bench import Bench, Setup
-from .flip import Direction, Flip, with_companion_at
+from .changes import changed_functions
+from .confirmation import with_companion_at
+from .flip import Direction, Flip
 from .release_search import History
-from .suspects import Suspects
+from .suspects import Suspects, named_in, on_stack_of
 from .variations import Variations, moves
 
 _DIRECTIONS: tuple[Direction, ...] = ("newer", "older")
 
 
 class PackageSearch:
-    """Looks for one release that the crash starts with, and one that it stops with.
+    """Looks for one release that the crash starts with, and for the upgrades that it stops with.
 
     It goes from the likeliest packages to the others, and tries those in groups: most have nothing to do with
     the crash, and one run clears them all.
@@ -41,18 +44,24 @@ class PackageSearch:
         self._histories: dict[str, list[History]] = {}
         self._carried: list[History] = []
         self._groups: dict[Direction, list[Setup]] = {"newer": [], "older": []}
-        self._followed: list[Flip] = []
+        self._followed: list[History] = []
 
     @property
     def flips(self) -> list[Flip]:
         """Those of the likeliest packages first."""
-        return [history.flip for history in (*self._of(self._histories), *self._carried) if history.flip]
+        return [history.flip for history in self._flipped() if history.flip]
 
     @property
     def newest(self) -> list[Setup]:
         newer = (history for history in self._of(self._histories) if history.direction == "newer")
         alone = [history.farthest for history in newer if history.farthest and not history.flip]
         return [*alone, *self._groups["newer"]]
+
+    @property
+    def spared(self) -> list[str]:
+        """The packages on the stack or in the error whose releases on one side were never tried."""
+        involved = self._suspects.involved
+        return [name for name in involved if not all(self._was_tried(name, side) for side in _DIRECTIONS)]
 
     def search_named(self, packages: Sequence[str]) -> None:
         """The user's own suspects get a full search, whatever else is found."""
@@ -64,7 +73,6 @@ class PackageSearch:
         """With the cause known, the one open question is whether an upgrade helps too."""
         self._sift("newer", [*self._suspects.involved, *self._suspects.related])
         self._resume()
-        self._note_spared()
 
     def conduct(self, expected: Sequence[Boundary]) -> None:
         """`expected` is where the crash is thought to begin and end."""
@@ -81,7 +89,8 @@ class PackageSearch:
         if not self.flips:
             self._search(history.package for history in self._of(related) if history.murky)
         self._follow_up()
-        self._note_spared()
+        self._find_other_cures()
+        self._follow_up()
 
     def _start_from(self, expected: Sequence[Boundary]) -> None:
         def try_all(history: History) -> None:
@@ -167,36 +176,62 @@ class PackageSearch:
 
     def _follow_up(self) -> None:
         """Search the packages that a flip dragged along, and each flipping package's other side."""
-        while flip := next((flip for flip in self.flips if flip not in self._followed), None):
-            self._followed.append(flip)
-            if not flip.pinpointed:
+        while history := next((each for each in self._flipped() if each not in self._followed), None):
+            self._followed.append(history)
+            flip = history.flip
+            assert flip is not None
+            if flip.entangled and self._crash_points_to(flip):
+                flip = history.flip = replace(flip, implicated=True)
+            if not flip.is_boundary:
                 self._find_holder(flip)
-            elif not any(flip is history.flip for history in self._carried):
+            elif history not in self._carried:
                 self._search_other_side(flip)
 
-    def _search_other_side(self, flip: Flip) -> None:
-        cures = [other.good.name for other in self.flips if other.direction == "newer"]
-        for history in self._of([flip.good.name]):
-            # Its own upgrade is worth knowing beside another's, unless it only brings that one along.
-            if history.direction == "newer" and not history.newest_moves(cures):
-                history.sample()
-            if not self._is_settled(history.direction):
-                history.search()
+    def _flipped(self) -> list[History]:
+        return [history for history in (*self._of(self._histories), *self._carried) if history.flip]
 
-    def _note_spared(self) -> None:
-        spared = [
-            package
-            for package in self._suspects.involved
-            for direction in _DIRECTIONS
-            if not self._was_tried(package, direction)
-        ]
-        if spared:
-            self._not_checked.append(
-                f"Some releases of {listed(spared)}: the cause was settled first (--package searches in full)"
-            )
+    def _crash_points_to(self, flip: Flip) -> bool:
+        """Whether the crash shows the changed package, and none of those that had to move along."""
+        crash, installation = self._bench.crash_in(flip.bad), flip.bad.installation
+        assert crash is not None
+        assert installation is not None
+        named, on_stack = named_in(crash, installation), on_stack_of(crash, installation)
+        if {*named, *on_stack} & moves(flip.bad.pins, flip.good.pins).keys() != {flip.good.name}:
+            return False
+        # If its functions on the stack are the same on both sides, they were handed something else.
+        return flip.good.name not in on_stack or changed_functions(flip, crash) is not None
+
+    def _search_other_side(self, flip: Flip) -> None:
+        for history in self._of([flip.good.name]):
+            if self._is_settled(history.direction):
+                continue
+            if history.direction == "newer":
+                history.sample()
+            history.search()
+
+    def _find_other_cures(self) -> None:
+        """Either of two packages may mend a crash, and the user may be free to upgrade only one."""
+        if not self._cures():
+            return
+        suspects = [*self._suspects.involved, *(flip.good.name for flip in self.flips)]
+        packages = [package for package in suspects if not self._was_tried(package, "newer")]
+        if not packages:
+            return
+        group = self._variations.with_several(dict.fromkeys(packages, ""), "newest", held=self._cures())
+        if len(group.together) > 1:
+            self._groups["newer"].append(group)
+            if self._bench.screen(group) == "same-crash":
+                return
+        for history in self._of(group.together):
+            if history.direction == "newer":
+                history.try_upgrade(group.pins[history.package], self._cures())
+
+    def _cures(self) -> list[str]:
+        return [flip.good.name for flip in self.flips if flip.direction == "newer" and flip.is_boundary]
 
     def _was_tried(self, package: str, direction: Direction) -> bool:
-        if any(package in group.together for group in self._groups[direction]):
+        groups = (group for group in self._groups[direction] if package in group.together)
+        if any(self._bench.outcome(group) == "same-crash" for group in groups):
             return True
         return package in self._histories and not any(
             history.is_untried for history in self._histories[package] if history.direction == direction

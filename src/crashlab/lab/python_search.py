@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from .bench import Bench, Setup
-from .flip import Direction, Flip, established
+from .confirmation import established
+from .flip import Direction, Flip
 
 
 class PythonSearch:
@@ -41,10 +42,12 @@ class PythonSearch:
 
     def _find_nearest(self, direction: Direction) -> None:
         bad = self._bench.control_as("python", "python", self._bench.control.value)
+        stepped_over = 0
         for setup in self._outwards[direction]:
             if self._bench.screen(setup) == "passes":
-                self._flips[direction] = established(Flip(setup, bad, direction), self._bench)
+                self._flips[direction] = established(Flip(setup, bad, direction, stepped_over), self._bench)
             if self._flips[direction]:
                 return
+            stepped_over += 1
             if self._bench.outcome(setup) == "same-crash":
-                bad = setup
+                bad, stepped_over = setup, 0

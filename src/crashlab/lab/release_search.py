@@ -9,7 +9,8 @@ from crashlab.packages.indexes import Release
 
 from .bench import Bench, Setup
 from .bisection import nearest_flip, next_distance
-from .flip import Direction, Flip, established
+from .confirmation import established
+from .flip import Direction, Flip
 from .variations import moves
 
 
@@ -97,9 +98,12 @@ class History:
                     return
         self.search()
 
-    def newest_moves(self, packages: Iterable[str]) -> bool:
-        """Whether the newest release brings another release of any of these along."""
-        return bool(self._releases) and self._brings(self._vary(str(self._releases[-1].version)), packages)
+    def try_upgrade(self, version: str, cures: Iterable[str]) -> None:
+        """Search if this release passes, unless it brings another release of one of the `cures` along."""
+        self._was_examined = True
+        distance = sum(release.version <= Version(version) for release in self._releases)
+        if distance and not self._brings(self._at(distance), cures) and self._try(distance) == "passes":
+            self.search()
 
     def _brings(self, setup: Setup, packages: Iterable[str]) -> bool:
         return not moves(self._bench.control.pins, setup.pins, self.package).keys().isdisjoint(packages)
@@ -133,12 +137,17 @@ class History:
         return before if before > 1 else series
 
     def _try(self, distance: int) -> Outcome:
-        if distance not in self._setups:
-            release = self._releases[distance - 1]
-            self._setups[distance] = setup = self._vary(str(release.version))
-            if release.yanked:
-                setup.notes.append("yanked")
+        self._setups[distance] = self._at(distance)
         return self._bench.screen(self._setups[distance])
+
+    def _at(self, distance: int) -> Setup:
+        if distance in self._setups:
+            return self._setups[distance]
+        release = self._releases[distance - 1]
+        setup = self._vary(str(release.version))
+        if release.yanked:
+            setup.notes.append("yanked")
+        return setup
 
     def _seen(self) -> dict[int, Outcome]:
         return {distance: self._bench.outcome(setup) for distance, setup in self._setups.items()}

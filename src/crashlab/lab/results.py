@@ -70,7 +70,7 @@ def gather(
     if crash is None or control.installation is None:
         hang = next((trial.stderr for trial in control.trials if trial.status is None), None)
         return replace(bare, experiments=experiments, hang=hang)
-    releases = [flip for flip in standing if flip.good.kind == "package" and flip.pinpointed]
+    releases = [flip for flip in standing if flip.is_boundary]
     # Not older Pythons or releases: a rule's lower bound often says only how far back it was checked.
     advice = [setup for setup in bench.setups if setup.kind in ("python", "guard") or setup in newest]
     advice = [setup for setup in advice if setup.python.release >= control.python.release]
@@ -97,10 +97,10 @@ def gather(
 
 def _without_carriers(flips: Sequence[Flip]) -> list[Flip]:
     """Drop a change of several packages if one of them is known to be at work, or it is told twice."""
-    holders = {(flip.good.name, flip.direction) for flip in flips if flip.pinpointed}
+    holders = {(flip.good.name, flip.direction) for flip in flips if flip.is_boundary}
     kept: list[Flip] = []
     for flip in [flip for flip in flips if not flip.by_proxy] or flips:
-        if flip.good.kind == "package" and not flip.pinpointed:
+        if flip.good.kind == "package" and not flip.is_boundary:
             explained = any(
                 (name, flip.direction) in holders for name in moves(flip.bad.pins, flip.good.pins)
             )

@@ -4,7 +4,7 @@ import os
 import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -33,10 +33,11 @@ from .reply_search import ReplySearch
 from .results import Results, gather
 from .runner import Runner
 from .subject import Subject, at_captured_releases, module, python_of, script_or_capsule
-from .suspects import Suspects, find_suspects
+from .suspects import find_suspects
 from .variations import Variations
 
 _MOST_TRACED = 3
+_TRACING_ORDER = ("python", "guard", "package", "fix")
 _MOST_JOBS = 8
 _OLDEST_TO_REPLAY = (3, 10)
 _ONLY_AT_FIRST = (
@@ -130,13 +131,14 @@ class _Study:
         self._replies: ReplySearch | None = None
         self._bench: Bench | None = None
         self._search: PackageSearch | None = None
+        self._on_other_pythons: Future[list[Setup]] = Future()
         self._pythons: PythonSearch | None = None
         self._fixed: list[Flip] = []
         self._guarded: list[Flip] = []
         self._recorded: Crash | None = None
         self._involved: tuple[str, ...] = ()
         self._divergence: Divergence | None = None
-        self._traced: list[Flip] = []
+        self._has_traced = False
         self._pending = ["the control"]
         self._repeatable = False
 
@@ -152,32 +154,50 @@ class _Study:
 
     def conduct(self, budget: Budget) -> None:
         bench = self._bench = self._set_up(budget)
+        installation = bench.control.installation
+        assert installation is not None
+        indexes = Indexes(bench.installer.uv)
+        # The first runs go one at a time. Meanwhile the other Pythons are found, and resolved for.
         with ThreadPoolExecutor(1) as spare:
-            # The first runs go one at a time, and what the other Pythons answer meanwhile is remembered.
             spare.submit(other_pythons, bench.control.python)
-            self._repeatable = run_control(bench)
-        crash, installation = bench.crash_in(bench.control), bench.control.installation
+            made = spare.submit(
+                Variations, self._recipe, bench.control, installation, bench.installer, indexes
+            )
+
+            def prepare() -> None:
+                self._on_other_pythons = spare.submit(lambda: self._vary_python(bench, made.result()))
+
+            self._repeatable = run_control(bench, on_crash=prepare)
+            self._refuse_a_missing_module(bench)
+            if self._repeatable:
+                self._experiment(bench, installation, made.result(), indexes)
+
+    def _refuse_a_missing_module(self, bench: Bench) -> None:
         if self._plan.module and f"No module named {self._plan.module}\n" in bench.control.trials[0].stderr:
             raise InputError(
                 f"There is no module {self._plan.module} in {self._recipe.source}, or in the project.",
                 "Add it to the project's requirements, or give --python an environment that has it.",
             )
-        if not self._repeatable or crash is None or installation is None:
-            return
+
+    def _experiment(
+        self, bench: Bench, installation: Installation, variations: Variations, indexes: Indexes
+    ) -> None:
+        crash = bench.crash_in(bench.control)
+        assert crash is not None
         self._pending = ["other Pythons", "guards", "other releases"]
         if bench.baseline:
             self._pending.insert(0, "changes to the replies")
         if self._fixes:
             self._pending.insert(0, "fixes")
-        indexes, suspects = Indexes(bench.installer.uv), find_suspects(crash, installation, self._program)
-        variations = Variations(self._recipe, bench.control, installation, bench.installer, indexes)
+        suspects = find_suspects(crash, installation, self._program)
         self._involved = tuple(suspects.involved)
         search = self._search = PackageSearch(bench, variations, indexes, suspects, self._not_checked)
         # While one step waits for a single run or for the index, another has the other cores.
         bench.together(
-            partial(self._try_fixes_replies_and_guards, bench, crash, installation),
+            partial(self._try_fixes_and_replies, bench, crash, installation),
+            partial(self._try_guards, bench, search),
+            partial(self._try_pythons, bench),
             partial(self._record, bench, crash, installation),
-            partial(self._try_pythons, bench, variations, suspects),
         )
         self._pending.append("the branch where runs part")
         self._try_releases(bench, search, crash, installation)
@@ -239,14 +259,13 @@ class _Study:
             with bench.turn:
                 self._recorded = bench.runner.record(installation, self._program, crash)
 
-    def _try_fixes_replies_and_guards(self, bench: Bench, crash: Crash, installation: Installation) -> None:
+    def _try_fixes_and_replies(self, bench: Bench, crash: Crash, installation: Installation) -> None:
         if self._fixes:
             self._try_fixes(bench, installation)
             self._pending.remove("fixes")
         if bench.control.program.recording and bench.baseline:
             self._try_replies(bench, crash)
             self._pending.remove("changes to the replies")
-        self._try_guards(bench)
 
     def _try_fixes(self, bench: Bench, installation: Installation) -> None:
         setups = [fix_setup(fix, bench.control, installation, bench.installer) for fix in self._fixes]
@@ -271,21 +290,30 @@ class _Study:
             tried = counted(search.runs, "change")
             self._not_checked.append(f"Other changes to the replies: of {tried}, none stopped the crash")
 
-    def _try_pythons(self, bench: Bench, variations: Variations, suspects: Suspects) -> None:
-        control, pythons = bench.control, other_pythons(bench.control.python)
+    def _vary_python(self, bench: Bench, variations: Variations) -> list[Setup]:
+        control, crash = bench.control, bench.crash_in(bench.control)
+        assert crash is not None
+        assert control.installation is not None
+        pythons = other_pythons(control.python)
         if control.program.recording:
             pythons = [python for python in pythons if python.release >= _OLDEST_TO_REPLAY]
-        if not pythons:
+        held = find_suspects(crash, control.installation, self._program).involved
+        return bench.each(partial(variations.on_python, held=held), pythons)
+
+    def _try_pythons(self, bench: Bench) -> None:
+        setups = self._on_other_pythons.result()
+        if not setups:
             self._not_checked.append("Other Pythons: none is installed (try `uv python install`)")
-        setups = bench.each(partial(variations.on_python, held=suspects.involved), pythons)
         self._pythons = PythonSearch(bench, setups)
         self._pythons.conduct()
         self._pending.remove("other Pythons")
 
-    def _try_guards(self, bench: Bench) -> None:
+    def _try_guards(self, bench: Bench, search: PackageSearch) -> None:
         for flip in guard_flips(bench):
             self._guarded.append(flip)
         self._pending.remove("guards")
+        if self._guarded:
+            search.try_upgrading()
 
     def _try_releases(
         self, bench: Bench, search: PackageSearch, crash: Crash, installation: Installation
@@ -293,20 +321,28 @@ class _Study:
         pythons = self._pythons
         assert pythons is not None
         search.search_named(self._plan.packages)
-        if causes := [flip for flip in (*pythons.flips, *self._guarded) if not flip.by_proxy]:
-            bench.together(partial(self._find_line, bench, causes), search.try_upgrading)
-        else:
+        if not self._guarded and all(flip.by_proxy for flip in pythons.flips):
             search.conduct(self._plan.expected(crash, installation.environment))
             if not (search.flips or pythons.flips):
                 pythons.try_the_rest()
+        elif not self._guarded:  # With a guard, upgrading has been tried already.
+            search.try_upgrading()
+        if spared := listed(search.spared):
+            self._not_checked.append(
+                f"Some releases of {spared}: the cause was settled first (--package searches in full)"
+            )
         self._pending.remove("other releases")
 
     def _find_line(self, bench: Bench, flips: list[Flip]) -> None:
-        for flip in flips:
-            if self._divergence is None and flip not in self._traced and len(self._traced) < _MOST_TRACED:
+        for flip in sorted(flips, key=lambda flip: _TRACING_ORDER.index(flip.good.kind))[:_MOST_TRACED]:
+            if flip.is_traced:
+                self._divergence = flip.divergence
+            else:
                 self._say(f"Tracing a failing run and one with {flip.good.label}")
                 self._divergence = find_divergence(flip, bench)
-                self._traced.append(flip)
+            self._has_traced = True
+            if self._divergence:
+                return
 
     def _all_flips(self) -> list[Flip]:
         releases = self._search.flips if self._search else []
@@ -319,7 +355,7 @@ class _Study:
             not_checked.insert(0, f"All or part of {', '.join(self._pending)}: {cut_short}")
         if self._program.left_out:
             not_checked.append(f"{self._program.left_out} files: too many or too big for a working copy")
-        if self._traced and not self._divergence:
+        if self._has_traced and not self._divergence:
             not_checked.append("The branch where runs part: none differs in the functions on the stack")
         stopped = tuple(dict.fromkeys(self._bench.runner.stopped)) if self._bench else ()
         if stopped:

@@ -28,13 +28,7 @@ class Suspects:
 
 
 def find_suspects(crash: Crash, installation: Installation, program: Program) -> Suspects:
-    texts = [text for raised in crash.exceptions for text in (raised.message, raised.type)]
-    frames = [frame for index in range(len(crash.exceptions)) for frame in reversed(crash.stack(index))]
-    named = [*_owners(installation, (path for text in texts for path in _INSTALLED_FILE.findall(text)))]
-    named += _providers(installation, ("".join(groups) for text in texts for groups in _NAMED.findall(text)))
-    on_stack = [
-        *_owners(installation, (frame.owner.path for frame in frames if frame.owner.origin == "library"))
-    ]
+    named, on_stack = named_in(crash, installation), on_stack_of(crash, installation)
     imported = [*_providers(installation, imported_modules(source_text(program.files[program.script])))]
     involved = list(dict.fromkeys([*on_stack[:1], *named, *on_stack] or imported))
     related: dict[str, list[str]] = {}
@@ -43,6 +37,20 @@ def find_suspects(crash: Crash, installation: Installation, program: Program) ->
             related.setdefault(requirement.name, []).append(package)
     related |= {name: [] for name in imported if name not in related}
     return Suspects(involved, {name: by for name, by in related.items() if name not in involved})
+
+
+def named_in(crash: Crash, installation: Installation) -> list[str]:
+    """The packages that a crash's messages and types name."""
+    texts = [text for raised in crash.exceptions for text in (raised.message, raised.type)]
+    paths = (path for text in texts for path in _INSTALLED_FILE.findall(text))
+    names = ("".join(groups) for text in texts for groups in _NAMED.findall(text))
+    return [*_owners(installation, paths), *_providers(installation, names)]
+
+
+def on_stack_of(crash: Crash, installation: Installation) -> list[str]:
+    """Innermost first."""
+    frames = (frame for index in range(len(crash.exceptions)) for frame in reversed(crash.stack(index)))
+    return [*_owners(installation, (frame.owner.path for frame in frames if frame.owner.origin == "library"))]
 
 
 def _owners(installation: Installation, paths: Iterable[str]) -> Iterator[str]:

@@ -111,7 +111,7 @@ _AFTER_CHANGE = {
 
 
 def _end(flip: Flip) -> str:
-    if flip.good.kind == "package" and not flip.pinpointed:
+    if flip.good.kind == "package" and not flip.is_boundary:
         moved = describe_moves(flip.bad.pins, flip.good.pins)
         return f"stops when several packages move together ({moved})"
     return f"{'starts' if flip.direction == 'older' else 'stops'} with {flip.label(flip.in_order[1])}"
@@ -123,6 +123,11 @@ def _contrast(flip: Flip) -> str:
         sentences.append(f"Releases in between ({flip.stepped_over}) could not be judged.")
     if flip.by_proxy:
         sentences.append("The packages that have to change along with it are enough to make it pass.")
+    elif flip.implicated:
+        sentences.append(
+            f"Other packages had to change too ({flip.companions}), and no run could tell them apart. "
+            f"Of them all, the crash shows only {flip.good.name}."
+        )
     elif not flip.separable and flip.good.kind == "package":
         sentences.append("Other packages had to change too, and no run could tell which of them is at work.")
     elif not flip.separable:
