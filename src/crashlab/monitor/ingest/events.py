@@ -110,6 +110,8 @@ class Shipment(Struct, frozen=True):
     project_id: int
     events: list[Event]
     traces: dict[bytes, TracePart] = field(default_factory=dict)
+    is_large: bool = False
+    """Then to store one of its crashes may take long."""
 
 
 class Receipt(Struct, frozen=True):

@@ -3,17 +3,19 @@
 import asyncio
 import base64
 import re
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import cast
 
+import msgspec
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from crashlab.model import InputError, cleaned
@@ -54,13 +56,15 @@ class Intake:
         self._parsers = ThreadPoolExecutor(_PARSERS, "crashlab-parser")
         # Safe to keep: the writer checks each key again, in the transaction that stores its events.
         self._keys: dict[str, Grant] = {}
-        self._events = Counter("crashlab_events", "Events taken in.", ["route", "outcome"], registry=metrics)
+        events = Counter("crashlab_events", "Events taken in.", ["route", "outcome"], registry=metrics)
+        self._events = cache(events.labels)
         self._refusals = Counter(
             "crashlab_refused_requests", "Ingest requests refused.", ["route", "status"], registry=metrics
         )
-        self._seconds = Histogram(
+        seconds = Histogram(
             "crashlab_ingest_seconds", "Time from a request to its commit.", ["route"], registry=metrics
         )
+        self._seconds = cache(seconds.labels)
 
     def routes(self) -> list[Route]:
         endpoints: dict[str, Callable[[Request], Awaitable[Response]]] = {
@@ -82,7 +86,7 @@ class Intake:
 
     async def _runtime(self, request: Request) -> Response:
         _, receipt = await self._take(request, "crashlab", _plain(protocols.from_runtime))
-        return JSONResponse({"guards": receipt.guards})
+        return _reply({"guards": receipt.guards})
 
     async def _otlp(self, signal: Signal | None, request: Request) -> Response:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -108,14 +112,16 @@ class Intake:
     async def _take(
         self, request: Request, route: str, read: _Reader, limit: int = BODY_BYTES
     ) -> tuple[list[Event], Receipt]:
+        started = time.perf_counter()
         try:
-            with self._seconds.labels(route).time():
-                events, receipt = await self._commit(request, read, limit)
+            events, receipt = await self._commit(request, read, limit)
         except HTTPException as refusal:
             self._refusals.labels(route, refusal.status_code).inc()
             raise
-        self._events.labels(route, "counted").inc(receipt.fresh)
-        self._events.labels(route, "resent").inc(receipt.total - receipt.fresh)
+        finally:
+            self._seconds(route).observe(time.perf_counter() - started)
+        self._events(route, "counted").inc(receipt.fresh)
+        self._events(route, "resent").inc(receipt.total - receipt.fresh)
         return events, receipt
 
     async def _commit(self, request: Request, read: _Reader, limit: int) -> tuple[list[Event], Receipt]:
@@ -126,12 +132,13 @@ class Intake:
             if request.path_params.get("project", project_id) != project_id:
                 raise HTTPException(403, "This key belongs to another project.")
             self._rate.admit(project_id)
-            events, traces = await self._contents(request, lambda body: read(body, project_id), limit)
+            shipment = await self._shipment(request, key, read, limit)
+            events = shipment.events
             # A request with no event is free, or a healthy app's spans would use up the room for its crashes.
             self._rate.charge(project_id, len(events) - 1)
-            if not events and not traces:
+            if not events and not shipment.traces:
                 return [], Receipt(0, 0, ())
-            receipt = await self._writer.commit(Shipment(key, project_id, events, traces))
+            receipt = await self._writer.commit(shipment)
         except InputError as error:
             raise HTTPException(400, cleaned(str(error))) from error
         except RecursionError:
@@ -145,13 +152,17 @@ class Intake:
             self._rate.charge(project_id, receipt.total - len(events))
         return events, receipt
 
-    async def _contents(self, request: Request, read: Callable[[bytes], _Contents], limit: int) -> _Contents:
+    async def _shipment(self, request: Request, key: Grant, read: _Reader, limit: int) -> Shipment:
         body, encoding = await read_body(request, limit), request.headers.get("content-encoding", "")
+        project_id = cast(int, key.project_id)
+
+        def contents(most_bytes: int) -> _Contents:
+            return read(decompress(body, encoding, most_bytes), project_id)
+
         with suppress(TooLarge):
-            return read(decompress(body, encoding, _READ_AT_ONCE_BYTES))
-        return await asyncio.get_running_loop().run_in_executor(
-            self._parsers, lambda: read(decompress(body, encoding, limit))
-        )
+            return Shipment(key, project_id, *contents(_READ_AT_ONCE_BYTES))
+        events, traces = await asyncio.get_running_loop().run_in_executor(self._parsers, contents, limit)
+        return Shipment(key, project_id, events, traces, is_large=True)
 
     def _look_up(self, secret: str) -> Grant:
         with self._database.read() as connection:
@@ -167,8 +178,10 @@ def _plain(read: Callable[[bytes], list[Event]]) -> _Reader:
 
 
 def _presented_key(request: Request) -> str:
+    if found := _SENTRY_KEY.search(request.headers.get("x-sentry-auth", "")):
+        return found[1]
     scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
-    if found := _SENTRY_KEY.search(request.headers.get("x-sentry-auth") or credentials):
+    if found := _SENTRY_KEY.search(credentials):
         return found[1]
     if scheme.lower() == "bearer":
         return credentials.strip()
@@ -188,4 +201,8 @@ def _unknown_key() -> HTTPException:
 
 
 def _sentry_reply(events: list[Event]) -> Response:
-    return JSONResponse({"id": events[0].id} if events else {}, headers=_UNWANTED)
+    return _reply({"id": events[0].id} if events else {}, _UNWANTED)
+
+
+def _reply(document: object, headers: dict[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(document), headers=headers, media_type="application/json")

@@ -4,12 +4,12 @@ import math
 import re
 import sys
 import time
-import zlib
 from itertools import accumulate
 
 import brotli
+from isal import isal_zlib
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -37,15 +37,16 @@ async def read_body(request: Request, limit: int = BODY_BYTES) -> bytes:
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:
         raise TooLarge(limit)
-    chunks, size = [], 0
-    try:
-        async for chunk in request.stream():
-            size += len(chunk)
-            if size > limit:
-                raise TooLarge(limit)
-            chunks.append(chunk)
-    except ClientDisconnect:
-        raise HTTPException(400, "The request ended early.") from None
+    chunks, size, more = [], 0, True
+    while more:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "The request ended early.")
+        chunks.append(message.get("body", b""))
+        size += len(chunks[-1])
+        if size > limit:
+            raise TooLarge(limit)
+        more = message.get("more_body", False)
     return b"".join(chunks)
 
 
@@ -62,13 +63,16 @@ def decompress(body: bytes, encoding: str, limit: int) -> bytes:
             data: bytes = reader.process(body, output_buffer_limit=limit + 1)
             whole = reader.is_finished()
         elif encoding in ("gzip", "x-gzip", "deflate", "zstd"):
-            either_header = zlib.MAX_WBITS | 32
-            inflater = zstd.ZstdDecompressor() if encoding == "zstd" else zlib.decompressobj(either_header)
+            # zlib takes twice as long, which is as much as all the rest of reading an event.
+            either_header = isal_zlib.MAX_WBITS | 32
+            inflater = (
+                zstd.ZstdDecompressor() if encoding == "zstd" else isal_zlib.decompressobj(either_header)
+            )
             data = inflater.decompress(body, limit + 1)
             whole = inflater.eof and not inflater.unused_data
         else:
             raise HTTPException(415, "Content-Encoding must be gzip, deflate, br or zstd.")
-    except (zlib.error, brotli.error, zstd.ZstdError):
+    except (isal_zlib.error, brotli.error, zstd.ZstdError):  # type: ignore[misc]
         data, whole = b"", False
     if len(data) > limit:
         raise TooLarge(limit)

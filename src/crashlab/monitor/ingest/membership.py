@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,18 +15,35 @@ from .events import Occurrence
 
 # An agent that is built anew for each customer must not make a group for each.
 _MOST_VARIANTS = 20
-_OF_PROJECT = (
-    "SELECT id, fingerprint, variant, status, events, first_seen, last_seen, resolved_at, awaits_release,"
-    " sampled_at, quiet_until, evidence_rank, evidence_release, revision"
-    " FROM crash_groups WHERE project_id = ?"
-)
+
+
+class Stored(NamedTuple):
+    """Of a group's row, what counting needs."""
+
+    id: int
+    fingerprint: str
+    variant: str
+    status: str
+    events: int
+    first_seen: float
+    last_seen: float
+    resolved_at: float
+    awaits_release: bool
+    sampled_at: float
+    quiet_until: float
+    evidence_rank: int
+    evidence_release: str
+    revision: int
+
+
+_OF_PROJECT = f"SELECT {', '.join(Stored._fields)} FROM crash_groups WHERE project_id = ?"
 
 Members = list[Occurrence]
 
 
 def sort_into_groups(
     connection: sa.Connection, project_id: int, occurrences: Sequence[Occurrence]
-) -> tuple[dict[str, Any], dict[str, Members]]:
+) -> tuple[dict[str, Stored], dict[str, Members]]:
     """The stored groups, and the members of those and of new ones, oldest first. Both are by the group's key.
 
     The key is the fingerprint. Each further variant of a runaway agent adds its own to that.
@@ -47,14 +64,14 @@ def sort_into_groups(
     return {key: group for key, group in known.items() if key in alike}, alike
 
 
-def _groups(connection: sa.Connection, project_id: int, which: str, values: list[str]) -> dict[str, Any]:
+def _groups(connection: sa.Connection, project_id: int, which: str, values: list[str]) -> dict[str, Stored]:
     """Oldest first. With ORDER BY, SQLite would choose the index that reads all of a project's groups."""
-    found = direct.rows(connection, f"{_OF_PROJECT} AND {which}", [project_id, *values])
-    return {group.fingerprint: group for group in sorted(found, key=lambda group: group.id)}
+    found = direct.run(connection, f"{_OF_PROJECT} AND {which}", [project_id, *values])
+    return {group.fingerprint: group for group in sorted(map(Stored._make, found))}
 
 
 def _key_among(
-    connection: sa.Connection, variants: dict[str, str], known: dict[str, Any], occurrence: Occurrence
+    connection: sa.Connection, variants: dict[str, str], known: dict[str, Stored], occurrence: Occurrence
 ) -> str:
     """Choose among the groups of one fingerprint, and keep `variants` up to date with the choice."""
     for key, variant in variants.items():
@@ -75,7 +92,7 @@ def _key_among(
     return key
 
 
-def _may_be(connection: sa.Connection, group: Any, occurrence: Occurrence) -> bool:
+def _may_be(connection: sa.Connection, group: Stored, occurrence: Occurrence) -> bool:
     """Whether a group whose events named no variant can be of this graph."""
     evidence = connection.execute(sa.select(reports.c.evidence).where(reports.c.group_id == group.id))
     stored, graph = unpack(evidence.scalar_one(), Crash).graph, occurrence.crash().graph

@@ -2,7 +2,8 @@
 
 import time
 import uuid
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from msgspec import Meta, Struct
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from crashlab.frameworks.recordings import read_recording
-from crashlab.model import InputError, cleaned
+from crashlab.model import Crash, InputError, cleaned
 from crashlab.readers import otlp, sentry
 from crashlab.readers.fingerprint import is_runaway
 from crashlab.readers.recording.event import environment_of, parse, variant_of
@@ -154,7 +155,7 @@ def from_runtime(body: bytes) -> list[Event]:
             fingerprint=crash.fingerprint,
             rank=rank,
             tags=tags,
-            crash=cache(lambda: with_shapes(crash, shapes)),
+            crash=_once(lambda: with_shapes(crash, shapes)),
             lists_packages=bool(known.packages),
             variant=variant_of(parse(document)) if is_runaway(crash.exception.type) else "",
         )
@@ -164,7 +165,7 @@ def from_runtime(body: bytes) -> list[Event]:
 def _occurrence(
     event: sentry.SentryEvent | otlp.OtlpException, likeness: str, route: str, at: float, *, packages: bool
 ) -> Occurrence:
-    crash = cache(event.crash)
+    crash = _once(event.crash)
     known = _fingerprints.get(likeness)
     if known is None:
         if len(_fingerprints) >= _REMEMBERED:
@@ -182,3 +183,15 @@ def _occurrence(
         lists_packages=packages,
         variant=event.variant,
     )
+
+
+def _once(build: Callable[[], Crash]) -> Callable[[], Crash]:
+    """`functools.cache` takes many times as long to set up, and most crashes are never built."""
+    built: list[Crash] = []
+
+    def crash() -> Crash:
+        if not built:
+            built.append(build())
+        return built[0]
+
+    return crash

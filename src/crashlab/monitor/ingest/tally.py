@@ -1,6 +1,6 @@
 """What crashes do to their groups: counts, samples, evidence, regressions and spikes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,10 +14,10 @@ from ..settings import Settings
 from ..store import direct, releases
 from ..store.alerts import Kind
 from ..store.documents import pack
-from ..store.groups import Sample, hourly_counts, search_text
+from ..store.groups import Sample, search_text
 from ..store.schema import DAY, HOUR, group_counts, groups, hour_of, project_counts, reports, samples
 from .events import Occurrence
-from .membership import Members, sort_into_groups
+from .membership import Members, Stored, sort_into_groups
 
 SPIKE_LEAST_EVENTS = 50
 SPIKE_FACTOR = 10
@@ -27,7 +27,11 @@ _SAMPLE_SECONDS = 60
 _CLOCK_SKEW_SECONDS = 60
 _TITLE_CHARACTERS = 300
 
-_COUNT = "UPDATE crash_groups SET events = ?, last_seen = ? WHERE id = ?"
+_COUNT = (
+    "UPDATE crash_groups SET events = counted.column1, last_seen = counted.column2"
+    " FROM (VALUES {}) AS counted WHERE id = counted.column3"
+)
+_HOURLY = "SELECT group_id, hour, events FROM group_counts WHERE hour >= ? AND group_id IN ({})"
 # Building a statement takes longer than running it, so the frequent ones are built once.
 _CHANGE = groups.update().where(groups.c.id == sa.bindparam("group"))
 _OF_GROUP = samples.c.group_id == sa.bindparam("group")
@@ -54,14 +58,13 @@ class Tally:
         known, alike = sort_into_groups(self._connection, self._project_id, occurrences)
         self._count(group_counts, {group.id: alike[key] for key, group in known.items()})
         watched = [group.id for key, group in known.items() if self._can_spike(group, alike[key])]
-        since = hour_of(self._now) - HOUR - DAY
-        recent = hourly_counts(self._connection, watched, since) if watched else {}
+        recent = self._recent(watched) if watched else {}
         for key, members in alike.items():
             if key in known:
                 self._extend(known[key], members, recent.get(known[key].id))
             else:
                 self._found(key, members)
-        direct.for_each(self._connection, _COUNT, self._only_counted)
+        direct.over(self._connection, _COUNT, self._only_counted)
         self._count(project_counts, {self._project_id: occurrences})
 
     def _found(self, key: str, members: Members) -> None:
@@ -91,9 +94,12 @@ class Tally:
         self._alert("new", group_id, members[0])
         request_diagnosis(self._transaction, group_id)
 
-    def _extend(self, group: Any, members: Members, recent: Mapping[int, int] | None) -> None:
+    def _extend(self, group: Stored, members: Members, recent: Mapping[int, int] | None) -> None:
         """`recent` has the hourly counts of a group that can spike."""
-        changes = {"events": group.events + len(members), "last_seen": max(group.last_seen, members[-1].at)}
+        changes: dict[str, Any] = {
+            "events": group.events + len(members),
+            "last_seen": max(group.last_seen, members[-1].at),
+        }
         if members[0].at < group.first_seen:
             changes |= _beginning(members[0])
         if (variant := _variant(group.variant, members)) != group.variant:
@@ -131,7 +137,7 @@ class Tally:
         if new_evidence or spike:
             request_diagnosis(self._transaction, group.id)
 
-    def _returning(self, group: Any, members: Members) -> Members:
+    def _returning(self, group: Stored, members: Members) -> Members:
         """The crashes which show that a resolved group was not fixed."""
         if group.status != "resolved":
             return []
@@ -143,11 +149,20 @@ class Tally:
         old = releases.older(self._connection, self._project_id, group.id, named, group.resolved_at)
         return [each for each in later if each.deployment.release not in old]
 
-    def _can_spike(self, group: Any, members: Members) -> bool:
+    def _can_spike(self, group: Stored, members: Members) -> bool:
         is_large = group.events + len(members) >= SPIKE_LEAST_EVENTS
         return bool(is_large and group.status == "open" and self._now >= group.quiet_until)
 
-    def _spike(self, group: Any, counts: Mapping[int, int]) -> str | None:
+    def _recent(self, group_ids: list[int]) -> dict[int, Counter[int]]:
+        """The events of each group by hour, as far back as a spike is measured."""
+        query = _HOURLY.format(direct.marks(group_ids))
+        since = hour_of(self._now) - HOUR - DAY
+        counts: dict[int, Counter[int]] = defaultdict(Counter)
+        for group_id, hour, events in direct.run(self._connection, query, [since, *group_ids]):
+            counts[group_id][hour] += events
+        return counts
+
+    def _spike(self, group: Stored, counts: Mapping[int, int]) -> str | None:
         """A sentence on the latest count, if it is far above that of the day before."""
         hour = hour_of(self._now)
         # A burst that the clock's hour cuts in two is still one.
@@ -176,7 +191,7 @@ class Tally:
                 (hour_of(each.at), each.deployment) for each in occurrences
             ).items()
         ]
-        direct.for_each(self._connection, direct.adding_to(table), rows)
+        direct.over(self._connection, direct.adding_to(table), rows)
 
     def _sample(self, group_id: int, occurrences: Sequence[Occurrence]) -> None:
         for each in occurrences:

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
-from typing import Any
 
 import sqlalchemy as sa
 from starlette.exceptions import HTTPException
@@ -25,12 +24,15 @@ from .tally import Tally
 
 SWEEP_SECONDS = 10
 _BATCH_EVENTS = 500
-_RECEIPTS_AT_ONCE = 1000
 _WAITING = 2000
 _REMEMBERED = 10_000
 _PATIENCE_SECONDS = 15
 _GATHER_SECONDS = 0.01
-_Pending = tuple[Shipment, "asyncio.Future[Receipt | None]"]
+_FEW_EVENTS = 32
+_QUICK_SECONDS = 0.05
+_RECEIVE = "INSERT INTO receipts (digest, hour) VALUES {} ON CONFLICT DO NOTHING RETURNING digest"
+_Outcome = asyncio.Future[Receipt | None]
+_Pending = tuple[Shipment, _Outcome]
 _Lot = tuple[int, list[Event]]
 """The id of a project, and events of it."""
 
@@ -50,21 +52,25 @@ class Writer:
         self._expected = 0
         """How many requests were under way during the last transaction."""
         self._gathered = asyncio.Event()
+        self._is_quick = False
+        """Whether the last transaction was. On a slow disk, none is."""
 
     async def commit(self, shipment: Shipment) -> Receipt | None:
         """Return once the events are on disk; with None if their key has been revoked."""
-        if len(self._pending) < _WAITING:
-            outcome: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()
-            self._pending.append((shipment, outcome))
-            if len(self._pending) >= self._expected:
-                self._gathered.set()
-            if self._task is None or self._task.done():
-                self._task = asyncio.create_task(self._drain())
-            try:
-                return await asyncio.wait_for(outcome, _PATIENCE_SECONDS)
-            except asyncio.TimeoutError:
-                pass
-        raise HTTPException(503, "The database is not keeping up.", {"Retry-After": "5"})
+        if len(self._pending) >= _WAITING:
+            raise _overloaded()
+        loop = asyncio.get_running_loop()
+        outcome: _Outcome = loop.create_future()
+        self._pending.append((shipment, outcome))
+        if len(self._pending) >= self._expected:
+            self._gathered.set()
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._drain())
+        patience = loop.call_later(_PATIENCE_SECONDS, lambda: _fail(outcome, _overloaded()))
+        try:
+            return await outcome
+        finally:
+            patience.cancel()
 
     def sweep(self, listening_seconds: float) -> None:
         """Judge and forget the traces whose time is up. To be called every SWEEP_SECONDS, in a thread."""
@@ -102,7 +108,7 @@ class Writer:
 
     async def _settle(self, batch: list[_Pending]) -> None:
         try:
-            receipts = await asyncio.to_thread(self._write, [shipment for shipment, _ in batch])
+            receipts = await self._written([shipment for shipment, _ in batch])
         except Exception as error:
             if len(batch) > 1 and not isinstance(error, OUTAGES):
                 # One bad event must not take its neighbours with it.
@@ -110,15 +116,28 @@ class Writer:
                     await self._settle([entry])
                 return
             for _, outcome in batch:
-                if not outcome.done():
-                    outcome.set_exception(error)
+                _fail(outcome, error)
             return
         for (_, outcome), receipt in zip(batch, receipts, strict=True):
             if not outcome.done():
                 outcome.set_result(receipt)
 
-    def _write(self, shipments: list[Shipment]) -> list[Receipt | None]:
-        with self._jobs.transaction() as transaction:
+    async def _written(self, shipments: list[Shipment]) -> list[Receipt | None]:
+        """To hand a few events to a thread and back takes longer than SQLite does to store them.
+
+        So the event loop writes them itself, unless that could hold up other requests for long.
+        """
+        started = time.monotonic()
+        try:
+            if self._jobs.database.is_sqlite and self._is_quick and _is_light(shipments):
+                with suppress(*OUTAGES):
+                    return self._write(shipments, waits=False)
+            return await asyncio.to_thread(self._write, shipments, waits=True)
+        finally:
+            self._is_quick = time.monotonic() - started < _QUICK_SECONDS
+
+    def _write(self, shipments: list[Shipment], *, waits: bool) -> list[Receipt | None]:
+        with self._jobs.transaction(waits=waits) as transaction:
             connection, now = transaction.connection, time.time()
             valid = access.still_valid(connection, {shipment.key.token_id for shipment in shipments})
             taken = {at: each for at, each in enumerate(shipments) if each.key.token_id in valid}
@@ -144,7 +163,7 @@ class Writer:
         return receipts
 
     def _store(
-        self, transaction: Transaction, locked: Sequence[Any], lots: list[_Lot], now: float
+        self, transaction: Transaction, locked: Sequence[projects.Locked], lots: list[_Lot], now: float
     ) -> tuple[list[list[Event]], set[Noted]]:
         """The events of each lot that were new, and the deployments that were."""
         connection = transaction.connection
@@ -167,6 +186,21 @@ class Writer:
         return fresh, noted
 
 
+def _is_light(shipments: list[Shipment]) -> bool:
+    if any(shipment.is_large or shipment.traces for shipment in shipments):
+        return False
+    return sum(len(shipment.events) for shipment in shipments) <= _FEW_EVENTS
+
+
+def _overloaded() -> HTTPException:
+    return HTTPException(503, "The database is not keeping up.", {"Retry-After": "5"})
+
+
+def _fail(outcome: _Outcome, error: Exception) -> None:
+    if not outcome.done():
+        outcome.set_exception(error)
+
+
 def _unseen(connection: sa.Connection, lots: list[_Lot], now: float) -> list[list[Event]]:
     """Of each lot, the events that were not sent before."""
     first: dict[bytes, tuple[int, Event]] = {}
@@ -179,15 +213,8 @@ def _unseen(connection: sa.Connection, lots: list[_Lot], now: float) -> list[lis
             else:
                 name = f"{project_id}/{event.id}".encode(errors="replace")
                 first.setdefault(hashlib.blake2b(name, digest_size=16).digest(), (index, event))
-    digests, hour = list(first), schema.hour_of(now)
-    inserted: set[bytes] = set()
-    for start in range(0, len(digests), _RECEIPTS_AT_ONCE):
-        some = digests[start : start + _RECEIPTS_AT_ONCE]
-        values = direct.marks(some, f"(?, {hour})")
-        insert = (
-            f"INSERT INTO receipts (digest, hour) VALUES {values} ON CONFLICT DO NOTHING RETURNING digest"
-        )
-        inserted.update(row.digest for row in direct.rows(connection, insert, some))
+    hour = schema.hour_of(now)
+    inserted = {digest for (digest,) in direct.over(connection, _RECEIVE, [(each, hour) for each in first])}
     for digest, (index, event) in first.items():
         if digest in inserted:
             fresh[index].append(event)

@@ -127,8 +127,8 @@ class Jobs:
         stopping.join(_GRACE_SECONDS + 1)
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        with self.database.write() as connection:
+    def transaction(self, *, waits: bool = True) -> Iterator[Transaction]:
+        with self.database.write() if waits else self.database.write_now() as connection:
             transaction = Transaction(connection, self._client, self.labels, self.keyring)
             yield transaction
         for queue in transaction.queues & self._queues.keys():

@@ -58,7 +58,7 @@ def grant_of(connection: sa.Connection, kind: Kind, secret: str) -> Grant | None
 
 def still_valid(connection: sa.Connection, token_ids: set[int]) -> set[int]:
     query = f"SELECT id FROM tokens WHERE revoked_at IS NULL AND id IN ({direct.marks(token_ids)})"
-    return {row.id for row in direct.rows(connection, query, list(token_ids))}
+    return {token_id for (token_id,) in direct.run(connection, query, list(token_ids))}
 
 
 def open_session(connection: sa.Connection, grant: Grant) -> str:

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from crashlab.model import InputError, cleaned
+
+from . import direct
 
 OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """Errors that say nothing about the request: the database is away, locked or full."""
@@ -40,7 +43,8 @@ class Database:
             url, pool_pre_ping=not self.is_sqlite, pool_size=5, max_overflow=10, hide_parameters=True
         )
         if self.is_sqlite:
-            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+            sa.event.listen(self.engine, "connect", partial(_prepare_sqlite, _BUSY_SECONDS))
+        self._impatient: sa.Connection | None = None
 
     @classmethod
     def open(cls, location: str | Path) -> "Database":
@@ -68,10 +72,23 @@ class Database:
         with self.engine.begin() as connection:
             if self.is_sqlite:
                 # A transaction that reads first cannot wait for the write lock later; it fails at once.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                direct.run(connection, "BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def write_now(self) -> Iterator[sa.Connection]:
+        """As `write`, but one of OUTAGES is raised at once if SQLite has another writer. For one thread."""
+        if self._impatient is None:
+            engine = sa.create_engine(self.url, poolclass=sa.NullPool, hide_parameters=True)
+            sa.event.listen(engine, "connect", partial(_prepare_sqlite, 0))
+            self._impatient = engine.connect()
+        with self._impatient.begin():
+            direct.run(self._impatient, "BEGIN IMMEDIATE")
+            yield self._impatient
+
     def close(self) -> None:
+        if self._impatient is not None:
+            self._impatient.close()
         self.engine.dispose()
 
     def _migrate(self) -> None:
@@ -132,10 +149,10 @@ def _parse(location: str | Path) -> sa.URL:
     return sa.URL.create("sqlite", database=str(file))
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+def _prepare_sqlite(busy_seconds: int, connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None
-    connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
-    deadline = time.monotonic() + _BUSY_SECONDS
+    connection.execute(f"PRAGMA busy_timeout = {busy_seconds * 1000}")
+    deadline = time.monotonic() + busy_seconds
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")

@@ -1,8 +1,8 @@
 """Projects: one for each app, with its health over time."""
 
 import time
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -71,7 +71,13 @@ def visible(connection: sa.Connection, grant: Grant | None = None, only: int | N
     ]
 
 
-def lock(connection: sa.Connection, project_ids: Collection[int]) -> Sequence[Any]:
+class Locked(NamedTuple):
+    id: int
+    heard_at: float | None
+    guards: str
+
+
+def lock(connection: sa.Connection, project_ids: Collection[int]) -> list[Locked]:
     """Take the turn to change these projects and their groups, until the transaction ends.
 
     Every writer does this first, and in the same order. So what it then reads stays true, and none deadlocks.
@@ -79,11 +85,11 @@ def lock(connection: sa.Connection, project_ids: Collection[int]) -> Sequence[An
     query = f"SELECT id, heard_at, guards FROM projects WHERE id IN ({direct.marks(project_ids)}) ORDER BY id"
     if connection.dialect.name != "sqlite":
         query += " FOR NO KEY UPDATE"
-    return direct.rows(connection, query, list(project_ids))
+    return [Locked(*row) for row in direct.run(connection, query, list(project_ids))]
 
 
-def heard_from(connection: sa.Connection, project: Any, now: float) -> None:
-    """Note that the app is reporting. `project` is a row from `lock`."""
+def heard_from(connection: sa.Connection, project: Locked, now: float) -> None:
+    """Note that the app is reporting."""
     if project.heard_at is None or now - project.heard_at > _HEARD_SECONDS:
         connection.execute(projects.update().where(projects.c.id == project.id).values(heard_at=now))
     if project.heard_at is None:

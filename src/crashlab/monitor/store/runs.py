@@ -39,7 +39,7 @@ def add(
 ) -> None:
     """Count runs into the hour of `at`."""
     row = (project_id, hour_of(at), *deployment, tidy_name(agent), good, failed)
-    direct.for_each(connection, direct.adding_to(run_counts), [row])
+    direct.over(connection, direct.adding_to(run_counts), [row])
 
 
 class Breakdown(Struct):

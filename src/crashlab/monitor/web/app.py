@@ -11,7 +11,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
-from starlette.routing import Route
+from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crashlab.model import InputError
@@ -58,8 +58,9 @@ def create_app(
     counters = CollectorRegistry()
     ProcessCollector(registry=counters)
     guard = partial(protected, context)
+    intake = Intake(jobs.database, writer, settings.rate_limit, counters).routes()
     routes = [
-        *Intake(jobs.database, writer, settings.rate_limit, counters).routes(),
+        *intake,
         *signed,
         Route("/healthz", partial(_health, context)),
         Route("/login", partial(sign_in, context), methods=["GET", "POST"]),
@@ -82,7 +83,23 @@ def create_app(
     ]
     refuse = partial(_refusal, context)
     handlers = dict.fromkeys([HTTPException, InputError, *OUTAGES], refuse)
-    return _Frame(Starlette(routes=routes, exception_handlers=handlers), context.prefix)
+    app = Starlette(routes=routes, exception_handlers=handlers)
+
+    async def intake_first(scope: Scope, receive: Receive, send: Send) -> None:
+        """Starlette's layers would cost an event as much as reading it does."""
+        for route in intake:
+            match, found = route.matches(scope)
+            if match is Match.FULL:
+                request = Request({**scope, **found}, receive)
+                try:
+                    response = await route.endpoint(request)
+                except HTTPException as error:
+                    response = await refuse(request, error)
+                await response(scope, receive, send)
+                return
+        await app(scope, receive, send)
+
+    return _Frame(intake_first, context.prefix)
 
 
 class _Frame:
