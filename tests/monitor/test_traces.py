@@ -90,6 +90,7 @@ def test_a_run_is_judged_once_when_its_trace_ends(send):
         ({"tool_call_arguments": "__REDACTED__"}, []),
         ({"tool_call_arguments": '{"text": "cut by a limit on attrib'}, []),
         ({"model_seconds": 0.5}, []),
+        ({"tool_call_result": '{"tool_call_id": "1", "content": "half an emoji: \\ud83d"}'}, ["loop"]),
     ],
 )
 def test_calls_repeat_only_if_they_are_seen_whole_and_in_one_conversation(send, options, kinds):

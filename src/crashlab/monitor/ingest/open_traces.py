@@ -10,6 +10,7 @@ from msgspec import Struct
 from crashlab.readers.spans import Step, Trace, Verdict, patience_of
 from crashlab.runtime.silent.ledger import ToolHistory
 
+from ..store import direct
 from ..store.documents import pack, unpack
 from ..store.schema import trace_parts as parts
 from .agent_runs import from_verdicts
@@ -19,10 +20,11 @@ PATIENCE_SECONDS = 600
 _MOST_SPANS = 5000
 _AT_ONCE = 200
 
-_OF_TRACES = (parts.c.project_id == sa.bindparam("project")) & parts.c.trace.in_(sa.bindparam("traces"))
-_KNOWN = sa.select(parts.c.trace).where(_OF_TRACES).distinct()
-_STORED = sa.select(parts.c.trace, parts.c.document).where(_OF_TRACES).order_by(parts.c.id)
-_FORGET = parts.delete().where(_OF_TRACES)
+_OF_TRACES = "FROM trace_parts WHERE project_id = ? AND trace IN ({})"
+_KNOWN = f"SELECT DISTINCT trace {_OF_TRACES}"
+_STORED = f"SELECT trace, document {_OF_TRACES} ORDER BY id"
+_FORGET = f"DELETE {_OF_TRACES}"
+_KEEP = "INSERT INTO trace_parts (project_id, trace, at, spans, document, sender) VALUES {}"
 _OVERDUE = (
     sa.select(parts.c.trace)
     .where(parts.c.project_id == sa.bindparam("project"))
@@ -72,7 +74,7 @@ class OpenTraces:
         """The events of the runs that have now ended."""
         # Whatever ends before a trace's first agent span is above none of them.
         plain = {at for at, part in arrived.items() if not any(step.role for step in part.steps.values())}
-        plain -= {row.trace for row in self._rows(_KNOWN, list(plain))}
+        plain -= {trace_id for (trace_id,) in self._run(_KNOWN, list(plain))}
         arrived = {at: part for at, part in arrived.items() if at not in plain}
         rooted = {at for at, part in arrived.items() if not all(step.parent for step in part.steps.values())}
         earlier = self._load(list(rooted))
@@ -83,11 +85,8 @@ class OpenTraces:
                 so_far = [*earlier[trace_id], stored]
                 stored.judged = self._judge(trace_id, _trace_of(so_far, is_over=False), so_far)
             sender = part.tags.get("instance", "")
-            rows.append(
-                {"trace": trace_id, "sender": sender, "spans": len(part.steps), "document": pack(stored)}
-            )
-        if rows:
-            self._connection.execute(parts.insert().values(project_id=self._project_id, at=self._now), rows)
+            rows.append((self._project_id, trace_id, self._now, len(part.steps), pack(stored), sender))
+        direct.over(self._connection, _KEEP, rows)
         return self._events()
 
     def close_overdue(self, listening_seconds: float) -> list[Event]:
@@ -100,7 +99,7 @@ class OpenTraces:
             # An exporter soon drops what it cannot deliver, so a run may have ended while we were away.
             if hung and listening_seconds > PATIENCE_SECONDS and self._was_outlived(trace_id, tags):
                 self._verdicts.append(hung)
-        self._connection.execute(_FORGET, {"project": self._project_id, "traces": traces})
+        self._run(_FORGET, traces)
         return self._events()
 
     def _was_outlived(self, trace_id: bytes, tags: dict[str, str]) -> bool:
@@ -128,15 +127,15 @@ class OpenTraces:
 
     def _load(self, traces: Sequence[bytes]) -> dict[bytes, list[_Stored]]:
         found: dict[bytes, list[_Stored]] = defaultdict(list)
-        for trace_id, document in self._rows(_STORED, traces):
+        for trace_id, document in self._run(_STORED, traces):
             found[trace_id].append(unpack(document, _Stored))
         return found
 
-    def _rows(self, query: sa.Executable, traces: Sequence[bytes]) -> list[Any]:
-        # A statement takes only so many parameters.
-        batches = (traces[start : start + 1000] for start in range(0, len(traces), 1000))
-        return [
-            row
-            for batch in batches
-            for row in self._connection.execute(query, {"project": self._project_id, "traces": batch})
-        ]
+    def _run(self, statement: str, traces: Sequence[bytes]) -> list[Any]:
+        rows = []
+        for start in range(0, len(traces), direct.ROWS_AT_ONCE):
+            some = traces[start : start + direct.ROWS_AT_ONCE]
+            rows += direct.run(
+                self._connection, statement.format(direct.marks(some)), [self._project_id, *some]
+            )
+        return rows

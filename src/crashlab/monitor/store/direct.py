@@ -10,7 +10,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-_ROWS_AT_ONCE = 1000
+ROWS_AT_ONCE = 1000
+"""A statement takes only so many parameters."""
 
 
 def run(connection: sa.Connection, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -29,8 +30,8 @@ def run(connection: sa.Connection, statement: str, parameters: Sequence[Any] = (
 def over(connection: sa.Connection, statement: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
     """Run a statement whose `VALUES {}` are these rows. On PostgreSQL, one for each would cost far more."""
     returned = []
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = rows[start : start + _ROWS_AT_ONCE]
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
         values = marks(some, f"({marks(some[0])})")
         returned += run(connection, statement.format(values), [value for row in some for value in row])
     return returned

@@ -127,7 +127,9 @@ def _digest(text: str | None) -> str | None:
     if text is None or (text.startswith(("{", "[")) and not text.rstrip().endswith(("}", "]"))):
         return None
     # The ledger knows an empty result by its text.
-    return text if text in EMPTY_RESULTS else hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+    if text in EMPTY_RESULTS:
+        return text
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()
 
 
 def _read_reply(step: Step, values: dict[str, AnyValue], *, is_whole: bool) -> None:
@@ -185,14 +187,19 @@ def _in_attributes(values: dict[str, AnyValue]) -> tuple[str | None, list[str]]:
 def _text(values: dict[str, AnyValue], *keys: str) -> str | None:
     """The first of these attributes, as JSON if it has structure."""
     for key in keys:
-        if (value := _plain(values.get(key))) not in (None, _HIDDEN):
+        if key not in values:
+            continue
+        value = values[key].string_value or _plain(values[key])
+        if value not in (None, _HIDDEN):
             return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=repr)
     return None
 
 
 def _count(values: dict[str, AnyValue], *keys: str) -> int | None:
-    counts = (values[key].int_value for key in keys if key in values)
-    return next((count for count in counts if 0 < count < 2**31), None)
+    for key in keys:
+        if key in values and 0 < (count := values[key].int_value) < 2**31:
+            return count
+    return None
 
 
 def _plain(value: AnyValue | None) -> Any:
