@@ -8,6 +8,7 @@ from crashlab.code.blocks import Block, enclosing
 from crashlab.code.call_trace import Call, Entered, Route, Step, routes_to
 from crashlab.code.concurrency import in_thread
 from crashlab.code.excepts import handlers_of
+from crashlab.code.program import Program
 from crashlab.code.values import members
 
 
@@ -62,6 +63,17 @@ def is_provided_for(step: Step, errors: Collection[str]) -> bool:
     tries = [each for each in tests_around(step.block, step.line) if isinstance(each.node, ast.Try)]
     named = (clause.type for each in tries for clause in getattr(each.node, "handlers", ()) if clause.type)
     return any(getattr(node, "id", None) in errors for each in named for node in ast.walk(each))
+
+
+def unused_method(program: Program, step: Step) -> str | None:
+    """The method that a step is in, if nothing names it and no library can know it."""
+    method = step.activation.definition
+    if method is None or method.owner is None or step.activation.callers or method.name.startswith("__"):
+        return None
+    if method.decorators or method.owner.foreign_bases() or method.owner.node.decorator_list:
+        return None
+    texts = (each.text for each in program.modules if method.name in each.text)
+    return method.name if sum(text.count(method.name) for text in texts) == 1 else None
 
 
 def routes_in_thread(step: Step) -> Iterator[Route]:

@@ -104,6 +104,9 @@ def looks_up() -> dict:
 
 
 class Source:
+    def left_over(self):
+        return saved.invoke({})  # finds: thread-id-missing, mitigated
+
     async def events(self):
         raise NotImplementedError
         yield

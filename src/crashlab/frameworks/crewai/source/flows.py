@@ -19,6 +19,7 @@ from .. import facts
 
 # Any step may have changed it.
 _RETURNS_ATTRIBUTE = re.compile(r"return self\.\w+$", re.MULTILINE)
+_NEVER_STARTS = "Nothing starts the step, so it does harm only on a release that refuses such a flow"
 _MARKS = ("start", "listen", "router")
 
 
@@ -37,6 +38,8 @@ class CrewFlow:
     cls: Class
     steps: list[FlowStep] = field(default_factory=list)
     emitted: set[Value] = field(default_factory=set)
+    routed: set[Value] = field(default_factory=set)
+    """Those of them that are labels, and not only the names of methods."""
     gap: str | None = None
     """Why more may be emitted."""
 
@@ -79,6 +82,7 @@ class Flows(Assembly):
                 else:
                     continue
                 flow.emitted.update(labels)
+                flow.routed.update(labels)
                 is_stored = _RETURNS_ATTRIBUTE.search(definition.module.segment(definition.node))
                 if method.wraps or is_stored or not all(isinstance(each, str | None) for each in labels):
                     flow.gap = f"the labels that {name}() emits"
@@ -114,7 +118,12 @@ def flow_step_listens_to_itself(program: Program) -> Iterator[Sighting]:
         for step in (each for each in flow.steps if last_name(each.mark) == "listen"):
             if (name := step.definition.name) in _heard(step.mark, "or_"):
                 text = f"{name}() listens to '{name}', which is also emitted when it ends"
-                yield Sighting(step.place, text, {"step": name}, subjects=[flow.cls.instance])
+                is_alone = isinstance(step.mark, Call) and step.mark.args == [name]
+                is_idle = is_alone and name not in flow.routed and not flow.gap
+                mitigation = _NEVER_STARTS if is_idle else ""
+                yield Sighting(
+                    step.place, text, {"step": name}, subjects=[flow.cls.instance], mitigation=mitigation
+                )
 
 
 @finder(DECORATOR_NOT_CALLED, at_crash)

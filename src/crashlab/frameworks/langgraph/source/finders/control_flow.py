@@ -6,6 +6,7 @@ from crashlab.code.call_trace import Call, steps_under
 from crashlab.code.program import Program
 from crashlab.code.values import UNKNOWN, root_of
 from crashlab.frameworks.finding import Sighting, finder, in_running
+from crashlab.model import quoted
 
 from ... import facts
 from ..graphs.graph import START, Edge, Graph, reach_of
@@ -83,6 +84,17 @@ def _endless(graph: Graph) -> Iterator[tuple[frozenset[str], str]]:
             yield cycle, f"The way out depends only on {names}, which no node in the cycle writes"
 
 
+def _described(graph: Graph, names: list[str]) -> str:
+    """The nodes in the order in which they run, if that is fixed."""
+    path = names[:1]
+    for _ in names:
+        onward = {edge.target for edge in graph.leaving(path[-1]) if edge.target in names}
+        if len(onward) != 1:
+            return f"of {quoted(names)}"
+        path.append(onward.pop())
+    return " > ".join(path)
+
+
 def _ends_run(call: Call) -> bool:
     return call.path in ("sys.exit", "exit", "quit") or (call.name == "Command" and "graph" in call.kwargs)
 
@@ -102,7 +114,7 @@ def cycle_without_exit(program: Program) -> Iterator[Sighting]:
             is_entered = graph.gaps or not cycle.isdisjoint(reach_of(graph.edges)[START])
             if nodes and is_entered and not escapes and waiting.isdisjoint(nodes):
                 closing = [edge for edge in graph.edges if edge.source in cycle and edge.target in cycle][-1]
-                names = " > ".join(node.name for node in [*nodes, nodes[0]])
+                names = _described(graph, [node.name for node in nodes])
                 yield Sighting(
                     closing, f"The run can enter the cycle {names}. {reason}", {"cycle": names}, owner=graph
                 )
