@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 import crashlab
 
 
@@ -34,3 +36,12 @@ def test_a_fault_whose_harm_was_not_seen_is_less_severe_and_says_why():
     finding = findings("undeclared-state-key-dropped")[0]
     assert finding.severity == "medium"
     assert finding.evidence[-1].text.startswith("It does harm only if something needs the value")
+
+
+@pytest.mark.parametrize(("main", "severity"), [("", "medium"), ("import tools", "high")])
+def test_a_class_that_nothing_loads_is_less_severe(main, severity, tmp_path):
+    (tmp_path / "main.py").write_text(main)
+    (tmp_path / "tools.py").write_text(
+        "from crewai.tools import BaseTool\nclass Search(BaseTool):\n name = 'a'\n def _run(self): ..."
+    )
+    assert [finding.severity for finding in crashlab.check(tmp_path).findings] == [severity]

@@ -136,7 +136,7 @@ def test_settings_and_versions_apply_to_what_is_cached(tmp_path):
 
     write(tmp_path, APP)
     first = rules()
-    write(tmp_path, {"requirements.txt": "openai==1.40.0\nhttpx==0.28.1"})
+    write(tmp_path, {"requirements.txt": "langgraph==0.5.0\nlangchain-core==0.3.74"})
     assert rules() > first
     write(tmp_path, {"requirements.txt": None, "pyproject.toml": "[tool.crashlab]\nexclude = ['pausing/']"})
     assert rules() == {"undeclared-state-key-dropped"}

@@ -13,7 +13,7 @@ from crashlab.code.scene import Scene
 from crashlab.code.values import Value
 from crashlab.model import FactType, ValueOrigin
 
-from .reach import is_provided_for, may_be_for_another, unused_method
+from .reach import is_provided_for, may_be_for_another, unused_class, unused_method
 
 
 class Place(Protocol):
@@ -78,9 +78,14 @@ class Finder:
 
 
 def _unless_unused(program: Program, sighting: Sighting) -> Sighting:
-    if isinstance(sighting.place, Step) and (name := unused_method(program, sighting.place)):
-        return replace(sighting, mitigation=f"It does harm only if {name}() is called, and nothing names it")
-    return sighting
+    place = sighting.place
+    if sighting.mitigation or place.module is None:
+        return sighting
+    name = unused_method(program, place) if isinstance(place, Step) else None
+    name = name or unused_class(program, place.module, place.line)
+    if name is None:
+        return sighting
+    return replace(sighting, mitigation=f"It does harm only if {name} is used, and nothing is seen to use it")
 
 
 def never(scene: Scene) -> bool:

@@ -8,6 +8,7 @@ from crashlab.code.blocks import Block, enclosing
 from crashlab.code.call_trace import Call, Entered, Route, Step, routes_to
 from crashlab.code.concurrency import in_thread
 from crashlab.code.excepts import handlers_of
+from crashlab.code.modules import Module
 from crashlab.code.program import Program
 from crashlab.code.values import members
 
@@ -72,8 +73,22 @@ def unused_method(program: Program, step: Step) -> str | None:
         return None
     if method.decorators or method.owner.foreign_bases() or method.owner.node.decorator_list:
         return None
-    texts = (each.text for each in program.modules if method.name in each.text)
-    return method.name if sum(text.count(method.name) for text in texts) == 1 else None
+    others = (each for each in program.modules if each is not step.module)
+    is_named = step.module.text.count(method.name) > 1 or any(each.has(method.name) for each in others)
+    return None if is_named else method.name
+
+
+def unused_class(program: Program, module: Module, line: int) -> str | None:
+    """The class that a line is in, if nothing imports or uses it, as with an old copy that was kept."""
+    # Of a file that is checked by itself, the importers are not known.
+    if len(program.interpreter.imports.modules.layout.files) < 2:
+        return None
+    outermost = module.statements_around(line)[:1]
+    if not outermost or not isinstance(cls := outermost[0], ast.ClassDef):
+        return None
+    uses = (node for node in ast.walk(module.tree) if isinstance(node, ast.Name) and node.id == cls.name)
+    is_used = any(module in each.imports for each in program.modules) or any(uses)
+    return None if is_used else cls.name
 
 
 def routes_in_thread(step: Step) -> Iterator[Route]:

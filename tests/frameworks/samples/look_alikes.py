@@ -62,6 +62,13 @@ def runs_either(kind):
         launch(graph, {"query": "?"})
 
 
+def compiled(saver):
+    if saver:
+        return builder.compile(checkpointer=saver)
+    return builder.compile()
+
+
+compiled(InMemorySaver()).invoke({}, {"configurable": {"thread_id": "1"}})
 app = FastAPI()
 
 

@@ -25,7 +25,7 @@ from crashlab.frameworks.finding import At, Sighting, finder, in_running
 from crashlab.frameworks.reach import tests_around
 
 from ... import facts
-from ..graphs.graph import Graph, checkpointers
+from ..graphs.graph import Graph, checkpointers, possible_savers
 from ..graphs.manifests import is_served, manifests_above
 from ..graphs.recovery import graphs_of
 from ..graphs.running import graphs_resolved, in_or_after_graph, on_key, running_graphs
@@ -238,7 +238,8 @@ def interrupt_without_checkpointer(program: Program) -> Iterator[Sighting]:
             continue
         for compiled in graph.compiles:
             pause = pausing.get(graph, compiled if _lists_nodes(compiled) else None)
-            if pause is None or checkpointers(compiled) != (None,) or may_get_checkpointer(program, compiled):
+            has_saver = any(saver is not None for saver in possible_savers(graph, compiled))
+            if pause is None or has_saver or may_get_checkpointer(program, compiled):
                 continue
             is_run = any(on is compiled and not may_be_nested(program, run) for run, on in graph.runs)
             if is_run or not (

@@ -16,7 +16,15 @@ from crashlab.frameworks.python.source.threads import sqlite_connections
 from crashlab.frameworks.reach import follows_error, routes_in_thread
 
 from ... import facts
-from ..graphs.graph import ASYNC_READS, ASYNC_RUNS, SYNC_READS, SYNC_RUNS, Graph, checkpointers
+from ..graphs.graph import (
+    ASYNC_READS,
+    ASYNC_RUNS,
+    SYNC_READS,
+    SYNC_RUNS,
+    Graph,
+    checkpointers,
+    possible_savers,
+)
 from ..graphs.manifests import is_served
 from ..graphs.recovery import graphs_of, may_use_arguments
 from ..graphs.running import graphs_resolved, running_graphs
@@ -61,10 +69,10 @@ def _saved(program: Program) -> list[_Saved]:
     found = []
     for graph in graphs_of(program).all:
         for compiled in graph.compiles:
-            savers = [saver for saver in checkpointers(compiled) if saver is not None]
+            savers = [saver for saver in possible_savers(graph, compiled) if saver is not None]
             if may_get_checkpointer(program, compiled):
                 continue
-            for saver in savers:
+            for saver in checkpointers(compiled):
                 if isinstance(saver, Call) and (kind := _kind(saver)):
                     found.append(_Saved(graph, compiled, saver, kind, len(savers) == 1))
     return found
@@ -371,7 +379,7 @@ def _lacks_thread(config: Value) -> bool:
 @finder(facts.THREAD_ID_MISSING, on_stack)
 def thread_id_missing(program: Program) -> Iterator[Sighting]:
     for saved in _saved(program):
-        if None in checkpointers(saved.compiled):
+        if None in possible_savers(saved.graph, saved.compiled):
             continue
         for run in saved.uses(*SYNC_RUNS, *ASYNC_RUNS):
             is_direct = run.receiver is saved.compiled and "**" not in run.kwargs

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from crashlab.code.call_trace import Activation, Call
+from crashlab.code.call_trace import Activation, Call, exclusive
 from crashlab.code.modules import Module
 from crashlab.code.values import MISSING, Mapping, Traced, Value, options
 
@@ -130,6 +130,16 @@ def checkpointers(compiled: Call) -> tuple[Value, ...]:
     """What a compiled graph may save with. None stands for no checkpointer."""
     given = compiled.argument(0 if compiled.name == "compile" else None, "checkpointer", "**")
     return tuple(None if each is MISSING or each is False else each for each in options(given))
+
+
+def possible_savers(graph: Graph, compiled: Call) -> list[Value]:
+    """The checkpointers of a call, and of those that its function makes instead on other branches."""
+    others = [
+        each
+        for each in graph.compiles
+        if each.activation is compiled.activation and exclusive(each, compiled)
+    ]
+    return [saver for call in (compiled, *others) for saver in checkpointers(call)]
 
 
 def inputs_of(graph: Graph) -> Iterator[tuple[str, Write]]:
