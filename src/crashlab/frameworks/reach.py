@@ -80,15 +80,18 @@ def unused_method(program: Program, step: Step) -> str | None:
 
 def unused_class(program: Program, module: Module, line: int) -> str | None:
     """The class that a line is in, if nothing imports or uses it, as with an old copy that was kept."""
-    # Of a file that is checked by itself, the importers are not known.
-    if len(program.interpreter.imports.modules.layout.files) < 2:
+    # Line 1 stands for a whole file, which need not be parsed. A lone file's importers are not known.
+    if line == 1 or len(program.interpreter.imports.modules.layout.files) < 2:
         return None
     outermost = module.statements_around(line)[:1]
     if not outermost or not isinstance(cls := outermost[0], ast.ClassDef):
         return None
     uses = (node for node in ast.walk(module.tree) if isinstance(node, ast.Name) and node.id == cls.name)
-    is_used = any(module in each.imports for each in program.modules) or any(uses)
-    return None if is_used else cls.name
+    others = [each for each in program.modules if each is not module]
+    if any(module in each.imports for each in others) or any(uses):
+        return None
+    # An import that was not resolved still names both.
+    return None if any(each.has(cls.name) and each.has(module.path.stem) for each in others) else cls.name
 
 
 def routes_in_thread(step: Step) -> Iterator[Route]:
