@@ -48,7 +48,7 @@ def test_a_captured_crash_keeps_its_cause_in_the_short_form(folder):
     if BARE_STATUS.search(short):
         assert after[0].rule
     else:
-        assert (after[0].rule, after[0].certainty) == (before[0].rule, before[0].certainty)
+        assert (after[0].key, after[0].certainty) == (before[0].key, before[0].certainty)
 
 
 @pytest.mark.parametrize(

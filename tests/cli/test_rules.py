@@ -27,7 +27,11 @@ def test_list_names_every_rule_under_its_area():
         (["PGBOUNCER"], "pooler-drops-prepared-statements", "thread-id-not-passed"),
         (["thread_id", "uuid"], "supervisor-parses-thread-id-as-uuid", "thread-id-not-passed"),
         (["Recursion limit of 25 reached"], "cycle-without-exit", "llamaindex-workflow-outlasts-timeout"),
-        (["timeout", "--area", "mcp"], "mcp-call-slower-than-timeout", "model-request-timed-out"),
+        (
+            ["timeout", "--area", "mcp"],
+            "mcp-call-slower-than-timeout",
+            "llamaindex-workflow-outlasts-timeout",
+        ),
         (["--package", "langgraph"], "thread-id-not-passed", "mcp-server-exited"),
         (["--package", "Pydantic_AI"], "run-exceeds-token-budget", "thread-id-not-passed"),
         (["--package", "pydantic"], "pydantic-2-11-with-old-core", "run-exceeds-token-budget"),

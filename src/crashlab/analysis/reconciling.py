@@ -43,7 +43,8 @@ def reconciled(known: Sequence[Verdict], derived: Sequence[Verdict]) -> list[Ver
     if best.hypothesis.boundaries:
         # That some releases do not fit is no news beside the release that changed.
         known = [verdict for verdict in known if verdict.hypothesis.scope != "class"]
-    ranked = sorted([*known, *derived], key=rank)
+    news = [each for each in derived if not any(_says_no_more(each, verdict) for verdict in known)]
+    ranked = sorted([*known, *news], key=rank)
     if ranked[0] is best and best.hypothesis.support < 0:
         # A way with a guessed step in it comes after a rule that tells the same story from what it saw.
         ranked.sort(key=lambda verdict: not (verdict.hypothesis.direct and _tells_the_same(verdict, best)))
@@ -52,6 +53,11 @@ def reconciled(known: Sequence[Verdict], derived: Sequence[Verdict]) -> list[Ver
 
 def _tells_the_same(adviser: Verdict, derived: Verdict) -> bool:
     return derived.hypothesis.story.partition(":")[0] in adviser.hypothesis.advises
+
+
+def _says_no_more(guess: Verdict, known: Verdict) -> bool:
+    """A guess that no evidence would settle is not repeated beside a rule that tells its story."""
+    return _tells_the_same(known, guess) and not guess.hypothesis.direct and not guess.hypothesis.needs
 
 
 def _advises(adviser: Verdict, derived: Verdict) -> bool:
@@ -77,7 +83,7 @@ def _with_advice(cause: Hypothesis, adviser: Hypothesis) -> Hypothesis:
         rule=adviser.rule,
         dimension=adviser.dimension,
         fixes=tuple(dict.fromkeys((*cause.fixes, *adviser.fixes))),
-        does_not_help=(*cause.does_not_help, *adviser.does_not_help),
+        does_not_help=tuple(dict.fromkeys((*cause.does_not_help, *adviser.does_not_help))),
         references=(*cause.references, *adviser.references),
         guard=cause.guard or adviser.guard,
     )

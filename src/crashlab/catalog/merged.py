@@ -17,9 +17,37 @@ That rule also names it in `rules_out`, for releases that still have the former 
 """
 
 RETIRED: dict[str, tuple[str, ...]] = {
+    "base-url-lacks-scheme": ("message.url",),
+    "certificate-not-trusted": ("message.certificate",),
+    "connection-dropped-before-reply": ("message.dropped",),
+    "connection-pool-exhausted": ("message.pool",),
+    "error-body-returned-with-status-200": ("origin.model",),
+    "https-spoken-to-plain-http-port": ("message.plaintext",),
+    "library-trips-over-empty-field-in-reply": ("origin.model",),
+    "literal-braces-in-prompt-template": ("message.template",),
+    "max-tokens-truncates-structured-output": ("origin.model",),
     "mcp-server-command-not-found": ("message.program",),
+    "model-answers-in-prose-instead-of-json": ("origin.model",),
+    "model-output-misses-schema": ("origin.model",),
+    "model-rejects-parameter": ("message.parameter",),
+    "model-request-timed-out": ("message.timeout",),
+    "model-slower-than-read-timeout": ("message.slow",),
+    "non-ascii-character-in-header": ("message.header",),
     "ollama-server-not-reachable": ("message.connection",),
+    "process-out-of-file-descriptors": ("message.descriptors",),
+    "provider-blocks-region": ("message.region",),
+    "provider-rate-limit": ("message.rate",),
+    "provider-server-error": ("message.server",),
+    "proxy-refuses-tunnel": ("message.proxy",),
+    "request-larger-than-token-rate-limit": ("message.oversized",),
+    "response-stream-cut-off": ("message.cut-off",),
+    "stream-chunk-without-choices": ("origin.model",),
+    "stream-chunk-without-delta": ("origin.model",),
     "stream-iterated-in-wrong-mode": ("message.loop",),
+    "streamed-tool-calls-joined-into-one": ("origin.model",),
+    "text-holds-lone-surrogate": ("message.surrogate",),
+    "think-tags-before-json-output": ("origin.model",),
+    "whitespace-in-header-value": ("message.header",),
 }
 """Each rule whose cause an engine now works out, and the kinds of story that tell it. Its proofs stay."""
 

@@ -25,8 +25,11 @@ from . import (
     ports,
     programs,
     retired,
+    statuses,
     swallowed,
     syntax,
+    templates,
+    transport,
     validation,
     variables,
 )
@@ -42,6 +45,8 @@ _READERS: tuple[Callable[[Error], Hypothesis | None], ...] = (
     own_classes.read,
     imports.read,
     own_modules.read,
+    transport.read,
+    templates.read,
     encoding.read,
     data_files.read,
     variables.read,
@@ -53,6 +58,7 @@ _READERS: tuple[Callable[[Error], Hypothesis | None], ...] = (
     paths.read,
     choices.read,
     retired.read,
+    statuses.read,
     swallowed.read,
     commands.read,
 )

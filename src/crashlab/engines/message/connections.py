@@ -75,7 +75,7 @@ def read(error: Error) -> Hypothesis | None:
             *re.findall("ollama|docker|chroma|psycopg|asyncpg|mysql", error.message.lower())[:1],
         ]
     )
-    seen = _in_message(text)
+    seen = address_in(text)
     if "ProxyError" in text or error.passes("http_proxy|socks_proxy"):
         return _proxy(error)
     configured = _configured(error, seen, service)
@@ -105,12 +105,12 @@ def _is_connecting(error: Error) -> bool:
     )
 
 
-def _in_message(text: str) -> _Address | None:
+def address_in(text: str) -> _Address | None:
     for pattern in _ADDRESSES:
         if found := re.search(pattern, text):
             return _Address(found["host"], found["port"])
     # Other links in a message lead to documentation.
-    found = re.search(rf'(?:endpoint URL: "|(?:for url|connect to) ){_URL}', text)
+    found = re.search(rf'(?:endpoint URL: "|(?:for url:?|connect to) \W?){_URL}', text)
     return _Address(found["host"], found["port"] or "") if found else None
 
 

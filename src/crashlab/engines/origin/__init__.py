@@ -5,11 +5,14 @@ recording shows comes last, in `_examine`: it gets the `Failure` and the `Traced
 birthplaces that it contradicts, or add a hypothesis that is `shown`.
 """
 
+from msgspec.structs import replace
+
 from crashlab.model import Case, Examination, Listing, Need, cleaned
 
 from ..engine import Engine, Means, Stage
 from .birthplace import Traced
 from .culprit import Failure, culprits_in_line, failure_of
+from .evident import with_evident_flaw
 from .guesses import guessed
 from .wording import hypotheses
 
@@ -17,6 +20,11 @@ __all__ = ["ENGINE"]
 
 
 def _examine(case: Case, means: Means) -> Examination:
+    found = _followed(case, means)
+    return replace(found, hypotheses=with_evident_flaw(case, found.hypotheses))
+
+
+def _followed(case: Case, means: Means) -> Examination:
     failure = failure_of(case.crash) if case.crash else None
     if failure is None:
         return Examination()

@@ -1,0 +1,36 @@
+"""Braces that were meant as text, such as a JSON example, in a template that is filled by `str.format`."""
+
+import re
+
+from msgspec.structs import replace
+
+from crashlab.model import Hypothesis
+
+from .error import Error
+
+# No variable's name starts with a quote or white space. The repr of a KeyError can escape those twice.
+_ODD_NAME = r"""\\?['"](?:\\+n|\\?["']|\s)"""
+_MALFORMED = r"Nested replacement fields|^Single '[{}]' encountered|^unexpected '\{' in field name"
+
+
+def read(error: Error) -> Hypothesis | None:
+    frames = error.raised.frames
+    is_formatting = bool(frames) and bool(
+        re.search(r"\.v?format(_map)?\(", frames[-1].code) or error.passes(r"^string(/__init__)?\.py:")
+    )
+    is_odd_key = error.name == "KeyError" and is_formatting and error.says(f"^{_ODD_NAME}")
+    if not (is_odd_key or error.says(_MALFORMED, rf"missing (?:\w+ )?variables?:? [{{\[]?{_ODD_NAME}")):
+        return None
+    hypothesis = error.answer(
+        "template",
+        "Literal braces in a template are read as a variable",
+        f"In the template that {error.caller} fills, single braces mark a variable. A JSON example, or text "
+        "that was put into the template beforehand, therefore asks for an input that nobody meant.",
+        "Double the literal braces, or pass the text as a variable's value or as a ready message.",
+    )
+    return replace(
+        hypothesis,
+        dimension="model-and-tool-calls",
+        does_not_help=("Supplying an input under the odd name.",),
+        rules_out=hypothesis.rules_out | {"origin.model", "origin.service"},
+    )
