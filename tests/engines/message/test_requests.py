@@ -8,6 +8,7 @@ import urllib.request
 import pytest
 
 import crashlab
+from tests.support import proof
 
 SURE = {
     "requests.exceptions.HTTPError: 401 Client Error: Unauthorized for url: https://a.test/q": "credentials",
@@ -97,6 +98,10 @@ def test_a_json_example_in_any_template_is_known():
 
 
 def test_the_project_shows_where_a_refused_parameter_is_set(tmp_path):
-    (tmp_path / "main.py").write_text("import openai\nopenai.responses.create(top_k=4)\n")
-    found = first_cause("openai.BadRequestError: Error code: 400 - Unknown parameter: 'top_k'.", tmp_path)
-    assert found.fixes[0].text == "Leave top_k out at main.py:2."
+    refused = proof("max-tokens-sent-to-reasoning-model")
+    refused.write(tmp_path)
+    found = first_cause(refused.crash, tmp_path)
+    assert "max_tokens=" in refused.repro.split("\n")[found.location.line - 1]
+    assert found.fixes[0].text.endswith(
+        f"main.py:{found.location.line}. In its place, send max_completion_tokens."
+    )

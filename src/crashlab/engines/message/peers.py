@@ -14,7 +14,7 @@ from .files import Line
 _HTTP = r"(httpx2?|httpcore2?|h11|h2|urllib3?|requests|aiohttp|http|botocore)\b"
 _MODEL_CLIENT = (
     r"^(openai|anthropic|groq|litellm|mistralai|cohere|ollama|google[./]gen(erative)?ai)\b"
-    r"|[/.](llms|chat_models|language_models|embeddings|inference)\b|\.Model\w*Error"
+    r"|[/.](llms|chat_models|language_models|embeddings|inference)\b|\bModel\w*Error|^API\w+Error$"
 )
 _MODEL_URL = r"/(completions|responses|embeddings|v1/messages|converse)\b|:(stream)?[gG]enerateContent"
 
@@ -41,7 +41,9 @@ def _marks(error: Error) -> list[str]:
 def asks_a_model(error: Error) -> bool:
     is_client = any(re.search(_MODEL_CLIENT, mark) for mark in _marks(error))
     return is_client or bool(
-        error.says(_MODEL_URL, r"^litellm\.|\bthis model\b|the (Converse|InvokeModel)\w* operation")
+        error.says(
+            _MODEL_URL, r"^litellm\.|\bError code: \d|\bthis model\b|the (Converse|InvokeModel)\w* operation"
+        )
     )
 
 

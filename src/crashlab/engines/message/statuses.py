@@ -190,10 +190,8 @@ def _oversized(error: Error) -> Hypothesis | None:
 
 def _rate(error: Error) -> Hypothesis:
     """A 429 also stands for an empty account and for a provider's own lack of capacity."""
-    # The error's type says no more than its status.
-    is_said = re.search(_OVER_RATE, error.message.replace("rate_limit_error", "")) and not error.says(
-        "(?i)insufficient"
-    )
+    reason = error.message.replace("rate_limit_error", "")  # That type says no more than the status.
+    is_said = re.search(_OVER_RATE, reason) and not error.says("(?i)insufficient")
     is_plain = error.says("(?i)too ?many|rate.?limit|throttl") and not error.says("(?i)quota|billing")
     doubt = (
         "Read the reply's body, or wait a minute and try again: a quota or balance that is used up stays so."
@@ -205,12 +203,12 @@ def _rate(error: Error) -> Hypothesis:
 def _parameter(error: Error) -> Hypothesis | None:
     found = error.says(*_REFUSED_FIELD)
     # What a schema may hold is refused in the same words, and leaving the schema out is no fix.
-    if not found or error.says("(?i)schema|json_object"):
+    if not (found and (asks_a_model(error) or not error.raised.frames)) or error.says(
+        "(?i)schema|json_object"
+    ):
         return None
     name = found["name"]
-    pattern = rf"""\b{re.escape(name)}(=|["']:)"""
-    lines = list(error.files.in_code(name, pattern)) if error.files else []
-    line = lines[0] if len(lines) == 1 else None
+    line = next((each.line for each in error.given if each.name == name), None)
     other = error.says(r"""Use \\?['"`](\w+)\\?['"`] instead""")
     return told(
         error,

@@ -113,6 +113,8 @@ _TIMED_OUT = Words(
 
 
 def read(error: Error) -> Hypothesis | None:
+    if proxy := _shows(error, r"(?:ProxyError: |Tunnel connection failed: )([45]\d\d)\b"):
+        return told(error, _PROXY, status=proxy[1])
     found = _of_process(error) or _not_sent(error) or _of_tls(error)
     if found or not speaks_http(error):
         return found
@@ -123,7 +125,7 @@ def _told(error: Error, words: Words, doubt: str = "", **parts: str) -> Hypothes
     # A class's name does not tell: wrappers file the failures of their own requests under a status too.
     if error.is_relayed and (error.says(r"(?i)(code|status)\W{1,3}[45]\d\d") or "Parser" in error.name):
         doubt = "The error is quoted from a reply. See which process met it: it may be a gateway."
-    return told(error, words, doubt=doubt, **parts)
+    return told(error, words, doubt=doubt, at=None, **parts)
 
 
 def _shows(error: Error, pattern: str) -> re.Match[str] | None:
@@ -171,16 +173,7 @@ def _of_tls(error: Error) -> Hypothesis | None:
         if "mismatch" in found[1]:
             return _told(error, _OTHER_NAME)
         if re.search("issuer|self.signed", found[1]):
-            variables = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"]
-            read, ignored = (
-                reversed(variables)
-                if error.passes("^requests/") or "MaxRetry" in error.chain_text or "Pool(" in error.message
-                else variables
-            )
-            words = _UNTRUSTED._replace(
-                does_not_help=(f"`{ignored}`: this client does not read it.",) if speaks_http(error) else ()
-            )
-            return _told(error, words, variable=read)
+            return _untrusted(error)
     # Later on, the same reasons stand for a connection that two processes or threads have damaged.
     is_handshake = error.passes("handshake|start_tls") or re.search("Connect(Error|or)", error.chain_text)
     is_later = error.passes(r":(recv|read)(_into)?$") or "ReadError" in error.chain_text
@@ -193,9 +186,14 @@ def _of_tls(error: Error) -> Hypothesis | None:
     return None
 
 
+def _untrusted(error: Error) -> Hypothesis:
+    if error.passes("^requests/") or error.raised.type.startswith("requests."):
+        return _told(error, _UNTRUSTED, variable="REQUESTS_CA_BUNDLE")
+    unread = ("`REQUESTS_CA_BUNDLE`: httpx does not read it.",) if error.passes("^http(x|core)") else ()
+    return _told(error, _UNTRUSTED._replace(does_not_help=unread), variable="SSL_CERT_FILE")
+
+
 def _of_connection(error: Error) -> Hypothesis | None:
-    if found := _shows(error, r"(?:ProxyError: |Tunnel connection failed: )([45]\d\d)\b"):
-        return told(error, _PROXY, status=found[1])
     if _shows(
         error,
         r"IncompleteRead\b|ClientPayloadError|without sending complete message|Response (ended prematurely|payload is not completed)",
