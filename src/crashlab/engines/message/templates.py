@@ -18,7 +18,9 @@ def read(error: Error) -> Hypothesis | None:
     is_formatting = bool(frames) and bool(
         re.search(r"\.v?format(_map)?\(", frames[-1].code) or error.passes(r"^string(/__init__)?\.py:")
     )
-    is_odd_key = error.name == "KeyError" and is_formatting and error.says(f"^{_ODD_NAME}")
+    # Only the first line of a long template is shown, but no other key starts as indented JSON does.
+    odd_key = f"^{_ODD_NAME}" if is_formatting else r"""^'\\n *"\w+"'$"""
+    is_odd_key = error.name == "KeyError" and error.says(odd_key)
     if not (is_odd_key or error.says(_MALFORMED, rf"missing (?:\w+ )?variables?:? [{{\[]?{_ODD_NAME}")):
         return None
     hypothesis = error.answer(
