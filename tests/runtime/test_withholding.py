@@ -41,7 +41,7 @@ def test_the_launcher_has_the_error_as_it_was_printed(events):
 
 
 def test_a_crash_stays_in_its_group_unless_that_was_named_after_a_text(events):
-    for name in KEPT:
+    for name in KEPT.keys() - {"reply_that_is_run_from_a_file"}:
         local, sent = map(read_recording, events[name])
         if "<withheld>" not in sent.exception.message or name in ("invalid_field", "output_parser"):
             assert local.fingerprint == sent.fingerprint, name

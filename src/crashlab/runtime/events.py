@@ -19,6 +19,7 @@ Event = dict[str, Any]
 _LONGEST_LIST = 1000
 # Some apps take a secret out of the environment once they have read it.
 VARIABLES_AT_START = dict(os.environ)
+STARTED = time.time()
 _named: dict[str, str] = {}
 
 witnesses: list[Callable[[Failure], Event]] = []

@@ -59,6 +59,10 @@ def _message(error: BaseException, text: str) -> Message:
     return message
 
 
+def message_of(error: BaseException) -> Message:
+    return _message(error, _text(error, _MESSAGE))
+
+
 def is_control_flow(error: BaseException) -> bool:
     grouped = members(error)
     return all(map(is_control_flow, grouped)) if grouped else is_a(error, *CONTROL_FLOW)

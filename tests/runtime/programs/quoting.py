@@ -4,10 +4,15 @@
 """
 
 import ast
+import base64
+import html
 import json
+import runpy
+import sqlite3
 import sys
 from contextlib import suppress
 from functools import wraps
+from pathlib import Path
 from typing import TypedDict
 from urllib.parse import quote
 
@@ -19,11 +24,12 @@ from langchain_core.output_parsers import JsonOutputParser
 from langgraph.graph import START, StateGraph
 
 from crashlab.runtime import traffic
+from crashlab.runtime.replies import Log
 
 # In halves, so that the source spells none of them out.
 WORD = "z" + "qroute"
 STORY = f"Sorry, the {WORD}s are gone: ask {WORD}x, who can't say when.\nIt is {WORD}é's turn!"
-SCRIPT = []
+SCRIPT, REPLIES = [], {}
 client = httpx.Client(trust_env=False, verify=False, base_url="http://127.0.0.1")
 traffic.answer_with(lambda _: traffic.Answer(SCRIPT[0][0], pieces=[json.dumps(SCRIPT.pop(0)[1]).encode()]))
 
@@ -42,16 +48,22 @@ def ask(prompt="Go"):
 
 
 library = type(sys)("library")
-LIBRARY = "def fail(reply): raise OSError(f'Error code: {reply.status_code} - {reply.json()}')"
+LIBRARY = """
+def fail(reply): raise OSError(f'Error code: {reply.status_code} - {reply.json()}')
+def refuse(value): raise TypeError(f'Cannot handle {value!r}')
+"""
 exec(compile(LIBRARY, "/site-packages/library.py", "exec"), vars(library))
 
 
 def keeps(words, *replies):
     def register(function):
+        # Not in a variable of the failing frames, where the recorder would find them.
+        REPLIES[function] = replies
+
         @scenarios.scenario
         @wraps(function)
         def served():
-            SCRIPT[:] = replies
+            SCRIPT[:] = REPLIES[function]
             function()
 
     return register
@@ -197,6 +209,88 @@ def pythons_words_are_handed_to_the_model():
 @keeps("the search found nothing useful: <withheld>", (200, {"hits": [{"body": STORY}]}))
 def result_of_a_service():
     raise LookupError(f"the search found nothing useful: {client.get('/search').json()['hits'][0]['body']}")
+
+
+@keeps("as base64 <withheld>, as hex <withheld>, as HTML ", said(f'😀{WORD} "{WORD}é" & {STORY}'))
+def encoded():
+    text = ask()
+    packed, digits = base64.b64encode(text.encode()).decode(), text.encode().hex()
+    raise ValueError(f"as base64 {packed}, as hex {digits}, as HTML {html.escape(text)}, in ASCII {text!a}")
+
+
+@keeps("No such file or directory: '/notes/<withheld>'", said(f"all of the {WORD}s"))
+def file_named_after_a_reply():
+    Path("/notes", ask().replace(" ", "_")).read_text()
+
+
+@keeps("no such column: <withheld>", said(f"SELECT {WORD} FROM sqlite_master"))
+def word_after_a_colon():
+    sqlite3.connect(":memory:").execute(ask())
+
+
+@keeps("Cannot handle '<withheld>'", said(f"I pick {WORD} today"))
+def word_in_a_librarys_quotes():
+    library.refuse(ask().split()[2])
+
+
+@keeps("Cannot handle", (200, {"model": "m", "choices": [{"message": {"reasoning_content": STORY}}]}))
+def thoughts():
+    library.refuse(client.post("/v1/chat/completions").json())
+
+
+@keeps("name '<withheld>' is not defined", said(f"{WORD} + 1"))
+def reply_that_is_evaluated():
+    eval(ask())
+
+
+@keeps("division by zero", said(f"def {WORD}({WORD}x):\n    return {WORD}x / 0\n{WORD}(1)"))
+def reply_that_is_run_from_a_file():
+    Path("written.py").write_text(ask())
+    runpy.run_path(str(Path("written.py").resolve()))
+
+
+def forgotten():
+    """A reply that the recorder no longer has, and no variable of a failing frame."""
+    text = ask()
+    Log.recent.clear()
+    return text
+
+
+@keeps("cannot file <withheld>", said(STORY))
+def old_text_in_own_message():
+    raise ValueError(f"cannot file {forgotten()}")
+
+
+@keeps('base 10: "<withheld>"', said(STORY))
+def old_text_that_python_quotes():
+    int(forgotten())
+
+
+@keeps("Cannot handle {'content': \"<withheld>\"}", said(STORY))
+def old_text_in_a_message():
+    library.refuse({"content": forgotten()})
+
+
+HELP = "set the region before you start the worker"
+
+
+@keeps("no region: set the region before you start the worker")
+def constant_in_own_message():
+    raise ValueError(f"no region: {HELP}")
+
+
+@keeps("gave up: Expecting property name enclosed in double quotes")
+def other_error_in_own_message():
+    try:
+        json.loads("{1}")
+    except ValueError as error:
+        last = error
+    raise RuntimeError(f"gave up: {last}")
+
+
+@keeps("can't parse it")
+def apostrophes_on_two_lines():
+    raise ValueError("can't parse it\nas it's cut")
 
 
 class State(TypedDict):

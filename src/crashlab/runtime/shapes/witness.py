@@ -220,7 +220,7 @@ def _refused(error: BaseException, operands: Operands, find: Callable[[object], 
         value = error.args[0]
     elif type(error) is ValueError and error.args and type(error.args[0]) is str:
         for quoted in _QUOTED.findall(error.args[0][:2000])[:1]:
-            with suppress(ValueError, SyntaxError):
+            with suppress(ValueError, IndexError):
                 value = ast.literal_eval(parsed(quoted).body[0].value)  # type: ignore[attr-defined]
     return Known(value, find(value))
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import WITHHELD
+from .. import BLANK, WITHHELD
 from ..events import Event
+from ..exceptions import message_of
 from ..log import Shield
-from ..stacks import Failure
+from ..stacks import Failure, is_users
 from .literals import blanked_line, blanked_statement
 from .quotations import Quotations
 from .texts import Texts
+
+_MOST_ERRORS = 4
 
 
 def withheld(event: Event, failure: Failure | None = None) -> Event:
@@ -28,6 +32,8 @@ def withheld(event: Event, failure: Failure | None = None) -> Event:
 def _without(event: Event, texts: Texts) -> Event:
     quotations = Quotations(texts, _declared_names(event))
     records = list(_records(event))
+    for error in _errors_left_out(texts.failure) if texts.failure else ():
+        quotations.without(message_of(error))
     # Causes come first, since an error that wraps another repeats its words.
     for record in reversed(records):
         if isinstance(record.get("message"), str) and not (
@@ -35,11 +41,14 @@ def _without(event: Event, texts: Texts) -> Event:
         ):
             record["message"] = quotations.without(record["message"])
     said = "\n".join(record["message"] for record in records if isinstance(record.get("message"), str))
+    renamed: dict[str, str] = {}
     for record in records:
         for key in record.keys() & {"notes", "warnings"}:
             record[key] = [quotations.without(text) for text in record[key]]
         if "frames" in record:
-            record["frames"] = [(*at, blanked_line(at, code, texts, said)) for *at, code in record["frames"]]
+            if record["frames"] and texts.is_generated(record["frames"][-1][0]):
+                record["type"] = renamed.setdefault(record["type"], quotations.name(record["type"]))
+            record["frames"] = [_frame(frame, texts, quotations, said) for frame in record["frames"]]
         # A node may return a parsed reply as its update, or go where a reply says.
         for key in record.keys() & {"gotos", "routes", "taken", "keys"}:
             record[key] = [quotations.name(name) for name in record[key]]
@@ -50,11 +59,30 @@ def _without(event: Event, texts: Texts) -> Event:
             record["conditional_edges"] = [(node, quotations.name(end)) for node, end in edges]
         if "malformed" in record and record["tool"] in texts.invented_tools:
             record["tool"] = quotations.name(record["tool"])
-    for scene in event.get("shapes", {}).get("scenes", ()):
+    scenes = event.get("shapes", {}).get("scenes", [])
+    scenes[:] = [scene for scene in scenes if not texts.is_generated(scene["at"][0])]
+    for scene in scenes:
+        scene["error"] = renamed.get(scene["error"], scene["error"])
         scene["values"] = {blanked_statement(code, texts): shape for code, shape in scene["values"].items()}
         if "code" in scene:
             scene["code"] = blanked_statement(scene["code"], texts)
     return event
+
+
+def _errors_left_out(failure: Failure) -> list[BaseException]:
+    """Those that a message may repeat: one that `from None` hides, or the last of several tries."""
+    hidden = [each.__context__ for each in failure.errors if each.__suppress_context__ and not each.__cause__]
+    frames = (frame for frame in failure.frames[::-1] if is_users(frame.f_code.co_filename))
+    held = (value for frame in frames for value in list(frame.f_locals.values()))
+    errors: list[Any] = [each for each in (*hidden, *held) if issubclass(type(each), BaseException)]
+    return [error for error in errors if error is not failure.error][:_MOST_ERRORS]
+
+
+def _frame(frame: Any, texts: Texts, quotations: Quotations, said: str) -> tuple[Any, ...]:
+    file, line, function, code = frame
+    if texts.is_generated(file):
+        return file, line, quotations.name(function), re.sub(r"\w", BLANK, code)
+    return file, line, function, blanked_line(frame[:3], code, texts, said)
 
 
 def _copy(value: Any) -> Any:

@@ -9,25 +9,42 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from types import CodeType, FunctionType
 
 from .. import WITHHELD
 from ..exceptions import Message
 from ..redaction import redact
 from ..shapes.statements import statements_at, tree_of
-from ..stacks import is_users
+from ..shapes.values import as_data, walk
+from ..stacks import is_plumbing, is_users
 from .texts import LONG_RUN, Run, Texts
-from .words import phrase_of, spans_of_words
+from .words import UNSPACED, phrase_of, spans_of_words, without_encoded_prose
 
-_USUAL_NAMES = (*vars(builtins), "agent", "input", "messages", "model", "output", "redacted", "role", "tools")
+_USUAL_NAMES = (
+    *vars(builtins),
+    "agent",
+    "input",
+    "messages",
+    "model",
+    "module",
+    "lambda",
+    "withheld",
+    "output",
+    "redacted",
+    "role",
+    "tools",
+)
 _SHORT_RUN = 3
 _LONGEST_COUNT = 5
+_SENTENCE = 5
 _LIBRARY_FRAMES = 3
+_APP_FRAMES = 2
 _PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[-\d.]*[a-z]|\{[^{}]*\}")
 _CUT = re.compile(r"\.\.\.|…")
 # What can stand between two words of one quotation's pieces. An apostrophe does not part them.
-_PARTING = re.compile(r"""["`\n=(){}\[\]]|: |\.\.\.|…|'.|.'""", re.DOTALL)
+_PARTING = re.compile(r"""["`\n=(){}\[\]]|&\Z|: |\.\.\.|…|'.|.'""", re.DOTALL)
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?)"""
 # Pydantic shows the value that it refused, and what a validator said.
 _INPUT = re.compile(r"(?<=input_value=).*?(?=, input_type=|$)", re.MULTILINE)
@@ -39,6 +56,13 @@ _OF_PYDANTIC = re.compile(
 )
 # All else that Python quotes in these errors is the name of a type or of an operator.
 _NAMED_BY_A_VALUE = re.compile(rf"(?:(?<=keyword argument )|(?<=attribute )){_QUOTED}")
+# In the repr of a message or a request.
+_CONTENT = re.compile(rf"""\b(?:content|text|prompt|query)['"]?(?:=|: )({_QUOTED})""")
+_OF_AN_ERROR = re.compile(r"[a-z](?:Error|Exception)\b|\[Errno |\bError code: ")
+_IN_A_QUERY = re.compile(r"[?&][\w.-]+=\Z")
+_SPACE = re.compile(r"[,.:;!?]? ")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_INDENTED = re.compile(r"^[ \t]+\S.*", re.MULTILINE)
 _OPENING = re.compile(r"""(?:['"`]|: |\.\.\.|…)\Z""")
 _CLOSING = re.compile(r"""(?:[.!?]|[^\w\x00-\x7f])+(?=['"\n]|$)""")
 
@@ -48,10 +72,12 @@ class Quotations:
         self._texts = texts
         frames = texts.failure.frames if texts.failure else ()
         codes = [frame.f_code for frame in frames if is_users(frame.f_code.co_filename)]
+        codes = [code for code in codes if not texts.is_generated(code.co_filename)]
         spelt = (name for code in codes for name in (code.co_name, *code.co_names))
         self._names = set(phrase_of(" ".join([*_USUAL_NAMES, *texts.names, *declared, *spelt])).split())
         self._of_python: list[str] = []
         """The wording of the errors that were read so far, where no source has it."""
+        self._results: list[str] = []
 
     def name(self, name: str) -> str:
         """A key or a node, unless it is some reply's word and none of the app's."""
@@ -60,29 +86,80 @@ class Quotations:
 
     def without(self, message: str) -> str:
         # Secrets go first: what is left of one would no longer be recognised.
-        draft = _Draft(redact(str(message)), self._texts, self._names)
+        text = without_encoded_prose(redact(str(message)))
         raised = message if isinstance(message, Message) else None
+        draft = _Draft(text, self._texts, self._names, is_about_data=bool(raised and _is_about_data(raised)))
         for wording in (*_wording(raised), *self._of_python):
             draft.keep(wording)
         for value in _INPUT.finditer(draft.message):
             draft.drop_values(*value.span())
-        zones = _values_in(raised, draft.message) if raised and raised.is_native else None
+        zones = self._values_in(raised, draft.message) if raised else None
+        is_the_apps = raised is not None and raised.is_raised_by_the_app
         if zones is None:
-            is_the_apps = raised is not None and raised.is_raised_by_the_app
             draft.drop_quotations(0, len(draft.message), are_values=is_the_apps)
         for start, end in zones or ():
             draft.drop_quotations(start, end, are_values=True)
+        # A text may be too old to be known. So where one would stand, prose has to prove that it is none.
+        doubted = [(*found.span(1), _SHORT_RUN) for found in _CONTENT.finditer(draft.message)]
+        if raised and zones and raised.kind.__module__ == "builtins" and not issubclass(raised.kind, OSError):
+            doubted += [(*zone, _SHORT_RUN) for zone in zones]
+        if is_the_apps:
+            error = _OF_AN_ERROR.search(draft.message)
+            doubted.append((0, error.start() if error else len(draft.message), _SENTENCE))
+        for start, end, least_words in doubted:
+            draft.drop_prose(start, end, least_words, partial(self._known_wording, raised))
         result = draft.result()
+        self._results.append(result)
         if zones is not None:
             self._of_python += result.split(WITHHELD)
         return result
+
+    def _known_wording(self, raised: Message | None) -> str:
+        """What the errors so far said, and the literals and constants of the app's last functions."""
+        codes = [code for code in (raised.codes if raised else ()) if is_users(code.co_filename)]
+        codes = [code for code in codes[-_APP_FRAMES:] if not self._texts.is_generated(code.co_filename)]
+        frames = self._texts.failure.frames if self._texts.failure else ()
+        constants = [
+            as_data(frame.f_globals.get(name))
+            for frame in frames
+            if frame.f_code in codes
+            for name in frame.f_code.co_names
+            if name.isupper() and type(frame.f_globals.get(name)) in (str, dict)
+        ]
+        wordings = [*self._results, *(literal for code in codes for literal in _literals(code))]
+        wordings += [part for _, part in walk(constants) if type(part) is str]
+        return f" {phrase_of(' '.join(wordings))} "
+
+    def _values_in(self, raised: Message, message: str) -> list[tuple[int, int]] | None:
+        """Where compiled code puts values in its message. None if that is not known of this error."""
+        if issubclass(raised.kind, ImportError | NameError) and raised.kind.__module__ == "builtins":
+            return self._names_in(raised, message)
+        if not raised.is_native:
+            return None
+        if raised.kind.__module__.startswith("pydantic_core"):
+            return [found.span() for found in _OF_PYDANTIC.finditer(message)]
+        if raised.kind.__module__ != "builtins":
+            return None
+        is_about_types = issubclass(raised.kind, TypeError | AttributeError)
+        return [
+            found.span() for found in re.finditer(_NAMED_BY_A_VALUE if is_about_types else _QUOTED, message)
+        ]
+
+    def _names_in(self, raised: Message, message: str) -> list[tuple[int, int]] | None:
+        """A name that is missing is the source's own, unless a model wrote the code or chose the module."""
+        files = [code.co_filename for code in raised.codes]
+        *_, asker = "", *(file for file in files if "importlib" not in file)
+        if self._texts.is_generated(asker) or (is_users(asker) and files[-1:] != [asker]):
+            return [found.span() for found in re.finditer(_QUOTED, message)]
+        return [] if raised.is_native or files[-1:] != [asker] else None
 
 
 class _Draft:
     """A message, word by word."""
 
-    def __init__(self, message: str, texts: Texts, names: set[str]) -> None:
+    def __init__(self, message: str, texts: Texts, names: set[str], *, is_about_data: bool) -> None:
         self.message = message
+        self._is_about_data = is_about_data
         self._texts = texts
         self._names = set(names)
         self._spans = spans_of_words(message)
@@ -115,16 +192,38 @@ class _Draft:
         if not self._trimmed(free):
             return
         self._drop_long_runs(inside)
+        # A parser shows the line at which it gave up.
+        for line in _INDENTED.finditer(self.message, start, end):
+            shown = self._between(*line.span())
+            if self._trimmed(shown) and self._texts.has_a_reply_with(self._phrase_at(shown)):
+                self._dropped.update(set(shown) - self._kept)
         for piece in self._pieces(free):
             if not (core := self._trimmed(piece)):
                 continue
             is_set_off = len(core) >= _SHORT_RUN and _OPENING.search(self._before(piece[0]))
-            if (are_values or is_set_off) and self._is_quoted(core):
+            if self._is_quoted(core) if are_values or is_set_off else self._is_a_short_value(piece):
                 self._dropped.update(core)
+            self._dropped.update(filter(self._is_a_slug, core))
             runs = (piece[first : first + size] for size in range(1, LONG_RUN) for first in range(len(piece)))
             for run in runs:
                 if self._texts.has_whole(self._phrase_at(run)):
                     self._dropped.update(self._trimmed(run))
+
+    def drop_prose(self, start: int, end: int, least_words: int, wording: Callable[[], str]) -> None:
+        """Each stretch of so many words that is neither in `wording` nor in a server's error."""
+        free = [at for at in self._between(start, end) if at not in self._kept and at not in self._dropped]
+        stretches = [each for each in _stretches(free) if self._is_prose(each, least_words)]
+        known = wording() if stretches else ""
+        for stretch in stretches:
+            unknown = set(stretch)
+            for first in range(len(stretch) - _SHORT_RUN + 1):
+                run = stretch[first : first + _SHORT_RUN]
+                words = tuple(self._words[at] for at in run)
+                if f" {' '.join(words)} " in known or self._texts.is_in_an_error(words):
+                    unknown.difference_update(run)
+            for rest in _stretches(sorted(unknown)):
+                if self._is_prose(rest, least_words):
+                    self._dropped.update(rest)
 
     def result(self) -> str:
         spans: list[list[int]] = []
@@ -161,6 +260,32 @@ class _Draft:
         for stretch in _stretches(sorted(found - self._kept)):
             if self._trimmed(stretch):
                 self._dropped.update(stretch)
+
+    def _is_prose(self, stretch: list[int], least_words: int) -> bool:
+        """Unlike a path, a list of names or a row of numbers."""
+        spaced = (
+            at
+            for at in stretch[1:]
+            if self._words[at].isalpha()
+            and (_SPACE.fullmatch(self._before(at)) or _UNSPACED.match(self._words[at]))
+        )
+        return len(list(spaced)) >= least_words - 1 and bool(self._trimmed(stretch))
+
+    def _is_a_short_value(self, piece: list[int]) -> bool:
+        """A word or two in a library's message. Most are names, which a text may have by chance."""
+        phrase, opening = self._phrase_at(piece), self.message[: self._spans[piece[0]][1]][-50:]
+        if _IN_A_QUERY.search(opening):
+            return self._texts.has(phrase)
+        if not _OPENING.search(opening) or self._texts.is_in_an_error((phrase,)):
+            return False
+        is_data = self._is_about_data or phrase in self._texts.handed_over
+        return is_data and self._texts.has_a_reply_with(phrase)
+
+    def _is_a_slug(self, at: int) -> bool:
+        """As a file is named after a question."""
+        words = self._words[at].replace("_", " ").split()
+        is_long = len(words) > _SHORT_RUN and not self._is_plain(self._words[at])
+        return is_long and self._texts.has(" ".join(words), cut_before=True, cut_after=True)
 
     def _is_quoted(self, piece: list[int]) -> bool:
         is_long = len(piece) > 1
@@ -209,16 +334,13 @@ def _stretches(positions: list[int]) -> list[list[int]]:
     return stretches
 
 
-def _values_in(raised: Message, message: str) -> list[tuple[int, int]] | None:
-    """Where compiled code puts values in its message. None if that is not known of this error."""
-    if raised.kind.__module__.startswith("pydantic_core"):
-        return [found.span() for found in _OF_PYDANTIC.finditer(message)]
-    if raised.kind.__module__ != "builtins":
-        return None
-    if issubclass(raised.kind, ImportError | NameError):
-        return []
-    is_about_types = issubclass(raised.kind, TypeError | AttributeError)
-    return [found.span() for found in re.finditer(_NAMED_BY_A_VALUE if is_about_types else _QUOTED, message)]
+def _is_about_data(raised: Message) -> bool:
+    """Whether a database refused a query, or Python's own library a value."""
+    if any(base.__name__ in ("DatabaseError", "DBAPIError") for base in raised.kind.__mro__):
+        return True
+    return issubclass(raised.kind, ValueError) and any(
+        is_plumbing(code.co_filename) for code in raised.codes[-1:]
+    )
 
 
 def _wording(raised: Message | None) -> Iterator[str]:

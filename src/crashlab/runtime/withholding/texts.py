@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-import re
+import linecache
+import os
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from ..events import STARTED
 from ..model_replies import documents_in
 from ..replies import Log
 from ..shapes import vocabulary
 from ..shapes.contents import Contents, reports_error
 from ..shapes.values import as_data, fields_of, is_code, json_in, walk
-from ..stacks import Failure, is_users
-from .words import UNSPACED, phrase_of
+from ..stacks import Failure, is_users, module_of
+from .words import is_prose, phrase_of
 
 LONG_RUN = 7
 """So many words in a row are not the same in two texts by chance. Five are: "can only be used in"."""
 Run = tuple[str, ...]
 
-_PROSE = re.compile(rf"\w\S{{0,8}}\s+\S+\s+\S{{0,8}}\w|[{UNSPACED}]{{3}}")
 # Under these keys even a single word is what someone said. Under others it is a setting or an id.
 _SAID = frozenset({"content", "text", "input", "prompt", "system", "instructions", "output", "arguments"})
-_GIVEN_TO_LIBRARIES = ("input", "messages", "prompt", "prompts", "user_prompt")
+_GIVEN_TO_LIBRARIES = ("input", "messages", "prompt", "prompts", "user_prompt", "template")
 _MOST_VARIABLES = 300
+_LAST_FRAMES = 3
+_LONGEST_VALUE = 100
 
 
 class Texts:
@@ -36,6 +40,20 @@ class Texts:
         """Where it was cut, a phrase may start or end in the middle of a word."""
         sought = f"{'' if cut_before else ' '}{phrase}{'' if cut_after else ' '}"
         return self._read.has(sought)
+
+    def has_a_reply_with(self, phrase: str) -> bool:
+        return any(f" {phrase} " in reply for reply in self._read.replies) and self.has(phrase)
+
+    def is_generated(self, file: str) -> bool:
+        """Whether code may be a model's: it has no source, or its file is new and all in a reply."""
+        if file.startswith("<"):
+            return is_users(file) and not linecache.getlines(file)
+        try:
+            is_new = is_users(file) and os.path.getmtime(file) >= STARTED - 1
+        except OSError:  # A temporary file.
+            is_new = True
+        phrase = phrase_of("".join(linecache.getlines(file))) if is_new else ""
+        return bool(phrase) and self.has_a_reply_with(phrase)
 
     def has_whole(self, phrase: str) -> bool:
         """Whether it is all of a short message, argument or result."""
@@ -56,6 +74,13 @@ class Texts:
         frames = self.failure.frames if self.failure else ()
         return vocabulary.of_the_app([frame.f_code.co_filename for frame in frames])[0]
 
+    @cached_property
+    def handed_over(self) -> set[str]:
+        """The short texts in the variables of the last frames, which a library's message may repeat."""
+        frames = self.failure.frames[-_LAST_FRAMES:] if self.failure else ()
+        values = (value for frame in frames for value in list(frame.f_locals.values()))
+        return {phrase_of(value) for value in values if type(value) is str and len(value) < _LONGEST_VALUE}
+
     @property
     def invented_tools(self) -> set[str]:
         return self._read.invented_tools
@@ -70,7 +95,7 @@ class Texts:
         for kept in Log.recent.copy():
             reading.exchange(Contents(kept))
         for text in Log.texts.copy():
-            reading.said(text)
+            reading.replied(text)
         if self.failure is not None:
             reading.failure(self.failure)
         return reading
@@ -82,6 +107,7 @@ class _Reading:
     def __init__(self) -> None:
         self.short: set[str] = set()
         self.invented_tools: set[str] = set()
+        self.replies: list[str] = []
         self._seen: set[str] = set()
         self._phrases: list[str] = []
         self._length = 0
@@ -109,7 +135,7 @@ class _Reading:
             self._add(sent)
         if reply.model:
             for text in (*(text for _, text in reply.texts), reply.model.refusal):
-                self.said(text)
+                self.replied(text)
             names = {call.name for call in reply.model.calls.values()}
             for name in names:
                 if f'"{name}"' not in sent:
@@ -123,8 +149,22 @@ class _Reading:
         if failed or accounts:
             account = repr(accounts) if accounts else reply.body
             self.accounts.setdefault(f" {phrase_of(account)} ", self._length)
-        elif not reply.model and reply.is_text:
+        elif reply.model:
+            self._rest_of(reply.documents)
+        elif reply.is_text:
             self._add(reply.body)
+
+    def _rest_of(self, documents: list[Any]) -> None:
+        """A model's thoughts and other choices. A stream has each in pieces, under the same keys."""
+        pieces = defaultdict(list)
+        for path, part in walk(documents):
+            if type(part) is str:
+                pieces[path[1:]].append(part)
+        self._document(["".join(each) for each in pieces.values()])
+
+    def replied(self, text: str) -> None:
+        self.replies.append(f" {phrase_of(text)} ")
+        self.said(text)
 
     def said(self, text: str) -> None:
         """A whole message or result. If it is JSON, so is each text in it."""
@@ -140,9 +180,14 @@ class _Reading:
             for name, value in list(frame.f_locals.items()):
                 # A constant may be an error's wording. If it is a prompt, it is known from where it was sent.
                 is_data = name in _GIVEN_TO_LIBRARIES or (is_the_apps and not str(name).isupper())
-                if is_data and not str(name).startswith("__") and not is_code(value):
+                # A template's error quotes what it took for a variable.
+                is_data |= name == "self" and module_of(frame).startswith("langchain_core.prompts")
+                if is_data and not str(name).startswith("__") and not _is_code_or_error(value):
                     values[id(value)] = value
-        errors = [error for error in failure.errors if values.pop(id(error), error) is error]
+            for name in frame.f_code.co_names if is_the_apps else ():
+                if type(history := frame.f_globals.get(name)) is list:
+                    values[id(history)] = history
+        errors = failure.errors
         # An error's message is often put together in a variable.
         self._seen.update(text for error in errors for text in error.args if type(text) is str)
         for error in errors:
@@ -155,7 +200,7 @@ class _Reading:
         for path, part in walk(data):
             if type(part) is str and path[-1] in _SAID:
                 self.said(part)
-            elif type(part) is str and _PROSE.search(part):
+            elif type(part) is str and is_prose(part):
                 self._add(part)
 
     def _add(self, text: str, *, is_whole: bool = False) -> None:
@@ -168,3 +213,7 @@ class _Reading:
         self._length += len(self._phrases[-1])
         if is_whole and phrase.count(" ") < LONG_RUN - 1:
             self.short.add(phrase)
+
+
+def _is_code_or_error(value: object) -> bool:
+    return is_code(value) or issubclass(type(value), BaseException)
