@@ -7,6 +7,7 @@ both alike. A second bare process shows how far the ratios can be trusted.
 """
 
 import argparse
+import itertools
 import os
 import random
 import statistics
@@ -30,7 +31,7 @@ SETUPS = {
 STEP_TARGETS = {"recorder": 1.05, "guards": 1.25, "capture": 1.15}
 START_TARGET = 0.1
 MEMORY_TARGET = 1.02
-SCENARIOS = ("sync", "sync, saver", "async", "async, saver", "sync, HTTP", "async, HTTP")
+SCENARIOS = ("sync", "sync, saver", "async", "async, saver", "sync, HTTP", "async, HTTP", "sync, tools")
 STEPS = 20
 WARM_UP = 3
 ROUNDS = 35
@@ -63,6 +64,26 @@ def chat_graph(saver):
     builder.add_edge(START, "model")
     builder.add_conditional_edges("model", lambda state: END if len(state["messages"]) > STEPS else "model")
     return builder.compile(checkpointer=saver)
+
+
+def tool_graph():
+    """A fake model and a tool in turn. From its first tool call, a run is also watched for loops."""
+    from langchain_core.language_models import GenericFakeChatModel
+    from langchain_core.messages import AIMessage
+    from langgraph.graph import END, START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode
+
+    def temperature(second: int) -> str:
+        """Of the kettle."""
+        return f"{second} degrees"
+
+    calls = ({"name": "temperature", "args": {"second": n}, "id": f"call-{n}"} for n in itertools.count())
+    model = GenericFakeChatModel(messages=(AIMessage("", tool_calls=[call]) for call in calls))
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode([temperature]))
+    builder.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
+    builder.add_edge(START, "model").add_edge("model", "tools")
+    builder.add_conditional_edges("tools", lambda state: END if len(state["messages"]) > STEPS else "model")
+    return builder.compile()
 
 
 def http_graph(url, is_async):
@@ -100,6 +121,7 @@ def serve_steps():
     graphs = {each: chat_graph(saver if "saver" in each else None) for each in SCENARIOS}
     for each in ("sync, HTTP", "async, HTTP"):
         graphs[each] = http_graph(os.environ["MODEL_URL"], each.startswith("async"))
+    graphs["sync, tools"] = tool_graph()
     config = {"configurable": {"thread_id": "1"}}
     for scenario in sys.stdin:
         graph, state = graphs[scenario.strip()], {"messages": [("user", "How long does it take?")]}

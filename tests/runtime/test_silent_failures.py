@@ -1,11 +1,15 @@
 """Graphs that fail without raising, and healthy ones that look alike, under `crashlab run`."""
 
+import gzip
+import json
+import sys
+
 import pytest
 
 import crashlab
 from crashlab.api import run
 from crashlab.report import render
-from tests.runtime.launching import PROGRAMS, python_with, spooling
+from tests.runtime.launching import PROGRAMS, finished, python_with, script, spooling
 
 FAILURES = {
     "tool 'lookup' of long_tool_loop": ("loop", "possible", "returns nothing"),
@@ -45,6 +49,23 @@ def test_each_failure_has_its_cause_and_no_healthy_graph_has_one(release, capfd,
     )
     assert "crashlab prove" not in render(silent, "json")
     assert len(sent) > len(FAILURES) and "zqcanary" not in str(sent)
+
+
+def test_a_run_that_hangs_until_the_exit_counts_as_failed(tmp_path):
+    source = """
+        import pathlib, threading, time, crashlab
+        from langgraph.graph import START, MessagesState, StateGraph
+        crashlab.init(stall_after=0.05)
+        builder = StateGraph(MessagesState).add_node("hang", lambda state: threading.Event().wait())
+        graph = builder.add_edge(START, "hang").compile(name="stuck")
+        threading.Thread(target=graph.invoke, args=({"messages": []},), daemon=True).start()
+        while not any(pathlib.Path("data").glob("spool/*/*.gz")):
+            time.sleep(0.05)
+    """
+    with spooling(tmp_path):
+        finished([sys.executable, script(tmp_path, source)], cwd=tmp_path)
+    events = [json.loads(gzip.decompress(file.read_bytes())) for file in tmp_path.glob("data/spool/*/*.gz")]
+    assert [event["runs"]["agents"] for event in events if "runs" in event] == [[["stuck", 0, 1]]]
 
 
 def test_a_pydantic_agent_still_takes_the_name_of_its_variable(tmp_path):

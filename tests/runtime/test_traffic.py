@@ -45,7 +45,7 @@ def test_each_exchange_is_heard_once_and_decompressed(seen):
 def test_a_body_that_the_client_decompressed_is_left_as_it_is():
     exchange = Exchange("aiohttp", "GET", "http://127.0.0.1/", [], None)
     exchange.decompressed = True
-    exchange.keep(100)
+    exchange.follow(print, keep=100)
     exchange.receive_head(200, "OK", [("Content-Encoding", "br")])
     exchange.receive(b"hello")  # To brotli, this is the start of a valid stream.
     assert exchange.content() == ([], [b"hello"])

@@ -16,18 +16,15 @@ current_work: ContextVar[Any] = ContextVar("crashlab.work", default=None)
 """The node, tool or run that is at work. Its `run.graph_askers` started the innermost graph."""
 
 _MOST = 4
+_MOST_FILES = 2048
 _HANDOFFS = f"{__package__}.handoffs"
-_SCHEDULERS = (
-    "langgraph._internal._runnable",
-    "langgraph.utils.runnable",
-    "langchain_core.callbacks.manager",
-)
 _GRAPH_LOOP = "langgraph.pregel"
-# The walk is made for each task and request, and nearly all frames are in these files.
+_EVENT_LOOP = ("asyncio.events", "asyncio.runners")
+# The walk is made for each job and request, and nearly all frames are in these files.
 _libraries: set[str] = set()
 _graph_loops: set[str] = set()
-schedulers: set[str] = set()
-"""The files that start several tasks at each step of a graph, and none for a line of the app's."""
+_event_loops: set[str] = set()
+_apps: set[str] = set()
 
 
 def graph_askers() -> tuple[Asker, ...]:
@@ -42,36 +39,73 @@ def askers(frame: FrameType | None, *, starts_a_graph: bool = False) -> tuple[As
     """
     found: tuple[Asker, ...] = ()
     inherited: tuple[Asker, ...] = ()
-    top = None
-    asyncio = sys.modules.get("asyncio")
-    if asyncio and (loop := asyncio._get_running_loop()) and (task := asyncio.current_task(loop)):
-        top, inherited = getattr(task.get_coro(), "cr_frame", None), getattr(task, "_crashlab_askers", ())
+    end = _above_the_task() if "uvloop" in sys.modules else None
     while frame is not None:
-        if frame.f_code.co_filename not in _libraries:
-            code = frame.f_code
-            if code.co_filename in _graph_loops:
-                if not starts_a_graph:
-                    inherited = ()
-                    break
-            elif is_users(code.co_filename):
-                found += ((code, frame.f_lineno, id(frame)),)
-                if len(found) == _MOST:
-                    return found
-            elif code.co_name == "_run_job" and module_of(frame) == _HANDOFFS:
-                inherited = frame.f_locals["job"].askers
+        while frame.f_code.co_filename in _libraries:
+            if (frame := frame.f_back) is None:
+                return (found + (_askers_of_task() or graph_askers()))[:_MOST]
+        file = frame.f_code.co_filename
+        if frame is end or file in _event_loops:
+            inherited = _askers_of_task()
+            break
+        if file in _apps:
+            found += ((frame.f_code, frame.f_lineno, id(frame)),)
+            if len(found) == _MOST:
+                return found
+        elif file in _graph_loops:
+            if not starts_a_graph:
                 break
-            else:
-                _learn(module_of(frame), code.co_filename)
-        if frame is top:
+        elif module_of(frame) != _HANDOFFS:
+            _files_like(frame).add(file)
+            continue
+        elif frame.f_code.co_name == "_run_job":
+            job = frame.f_locals
+            work = job["before"].get(current_work)
+            inherited = job["asked_by"] or (work.run.graph_askers if work else ())
             break
         frame = frame.f_back
-    return (found + (inherited or graph_askers()))[:_MOST]
+    if not inherited and (work := current_work.get()):
+        inherited = work.run.graph_askers
+    return (found + inherited)[:_MOST]
 
 
-def _learn(module: str, file: str) -> None:
-    if module.startswith(_GRAPH_LOOP):
-        _graph_loops.add(file)
-    elif module != _HANDOFFS:
-        _libraries.add(file)
-    if module in _SCHEDULERS:
-        schedulers.add(file)
+def askers_of_job(frame: FrameType) -> tuple[Asker, ...]:
+    """As `askers`, but none where they are only the graph's. A graph hands out jobs at every step."""
+    above: Any = frame
+    while above and (file := above.f_code.co_filename) in _libraries:
+        above = above.f_back
+    if file in _event_loops:
+        return _askers_of_task()
+    return () if file in _graph_loops else askers(frame)
+
+
+def _askers_of_task() -> tuple[Asker, ...]:
+    try:
+        return getattr(sys.modules["asyncio"].current_task(), "_crashlab_askers", ())
+    except (KeyError, RuntimeError):  # No loop is running.
+        return ()
+
+
+def _above_the_task() -> FrameType | None:
+    """Where a walk that has left the running task comes to a stop. uvloop has no frames of its own."""
+    task = current_task()
+    frame = getattr(getattr(task.get_coro(), "cr_frame", None), "f_back", None) if task else None
+    while frame is not None and frame.f_code.co_filename in _libraries:
+        frame = frame.f_back
+    return frame
+
+
+def current_task() -> Any:
+    asyncio = sys.modules.get("asyncio")
+    return asyncio and (loop := asyncio._get_running_loop()) and asyncio.current_task(loop)
+
+
+def _files_like(frame: FrameType) -> set[str]:
+    if is_users(frame.f_code.co_filename):
+        # Code that is made at run time may have a new name each time.
+        if len(_apps) > _MOST_FILES:
+            _apps.clear()
+        return _apps
+    if module_of(frame).startswith(_GRAPH_LOOP):
+        return _graph_loops
+    return _event_loops if module_of(frame) in _EVENT_LOOP else _libraries

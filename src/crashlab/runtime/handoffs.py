@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import sys
 from collections import OrderedDict
+from collections.abc import Mapping
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from types import BuiltinFunctionType, FrameType, ModuleType
 from typing import Any
 from weakref import ref
 
-from .askers import askers, schedulers
+from .askers import askers, askers_of_job
 from .guards import THREAD_CONTEXT
 from .log import Shield
 from .patching import Function, replace
 from .run_config import current_task_id
-from .stacks import Call, Place, call_of, is_users, module_of, origin, place_of
+from .stacks import Call, Place, call_of, is_plumbing, is_users, module_at, module_of, origin, place_of
 
 Variables = tuple[ContextVar[Any], ...]
 
 _TASKS_KEPT = 2048
+# These start several tasks at each step of a graph, and none for a line of the app's.
+_SCHEDULERS = frozenset(
+    {"langgraph._internal._runnable", "langgraph.utils.runnable", "langchain_core.callbacks.manager"}
+)
+_GRAPH_EXECUTORS = ("langgraph.pregel._executor", "langgraph.pregel.executor")
 _shield = Shield("recording a handoff")
 _tasks: OrderedDict[Call, Handoff] = OrderedDict()
 _living_tasks: dict[int, ref[Any]] = {}
@@ -41,40 +47,6 @@ class Handoff:
         """Whether the job runs in a copy of a context, as with `asyncio.to_thread`."""
 
 
-class _Job:
-    """What a pool was given. It lives as long as the job, and becomes a `Handoff` only if that fails."""
-
-    carried: Context | None = None
-    """What the guard runs it in."""
-    found: Context | None = None
-    """What its thread had when it began."""
-
-    def __init__(self, function: Function, caller: FrameType) -> None:
-        self.function = function
-        self.before = copy_context()
-        self.submitter = caller.f_globals
-        at = origin(caller)
-        self.at = at and (at.f_code, at.f_lasti)
-        self.askers = askers(at)
-
-    @property
-    def carries(self) -> bool:
-        # LangChain's own pool may hide the copy in a closure.
-        is_langchains = self.submitter.get("__name__") == "langchain_core.runnables.config"
-        return is_langchains or _carried_by(self.function) is not None
-
-    def handoff(self) -> Handoff:
-        after = _carried_by(self.function)
-        after = self.found if after is None else after
-        handoff = Handoff("pool", None, _set_in(self.before), None if after is None else _set_in(after))
-        if self.at:
-            code, offset = self.at
-            line = next((line for start, end, line in code.co_lines() if start <= offset < end), None)
-            handoff.at = code.co_filename, line or 0, code.co_name
-        handoff.carries = self.carries
-        return handoff
-
-
 def hook_pools(module: ModuleType) -> None:
     original = module.ThreadPoolExecutor.submit
     # A pool of interpreters inherits this method, but pickles its jobs. It has its own BROKEN.
@@ -82,17 +54,69 @@ def hook_pools(module: ModuleType) -> None:
 
     def submit(self: Any, fn: Function, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            if getattr(self, "BROKEN", None) is of_threads:
-                job = _Job(fn, sys._getframe(1))
-                if THREAD_CONTEXT.on and not job.carries and current_task_id() is not None:
-                    THREAD_CONTEXT.acted()
-                    job.carried = copy_context()
-                fn = partial(_run_job, job)
+            # A graph's own pool gets two saves at each step, always from one line and with their context.
+            if where := self._crashlab_where:
+                fn, args, kwargs = _run_job, (fn, args, kwargs, where, copy_context(), (), None), {}
+            elif of_threads is None or self.BROKEN is of_threads:
+                caller = sys._getframe(1)
+                at = origin(caller) or caller
+                where, asked_by = (caller.f_globals, at.f_code, at.f_lasti), askers_of_job(at)
+                if at.f_back and at.f_back.f_globals.get("__name__") in _GRAPH_EXECUTORS:
+                    self._crashlab_where = where
+                carried = _guarded(fn, caller) if THREAD_CONTEXT.on else None
+                fn, args, kwargs = _run_job, (fn, args, kwargs, where, copy_context(), asked_by, carried), {}
         except Exception as error:
             _shield.absorb(error)
         return original(self, fn, *args, **kwargs)
 
+    module.ThreadPoolExecutor._crashlab_where = None
     replace(module.ThreadPoolExecutor, "submit", submit)
+
+
+def _guarded(function: Function, caller: FrameType) -> Context | None:
+    """The context in which the guard runs a job."""
+    if _carries(function, caller.f_globals) or current_task_id() is None:
+        return None
+    THREAD_CONTEXT.acted()
+    return copy_context()
+
+
+def _carries(function: Function, submitter: dict[str, Any]) -> bool:
+    # LangChain's own pool may hide the copy in a closure.
+    return submitter.get("__name__") == "langchain_core.runnables.config" or _carried_by(function) is not None
+
+
+def _run_job(
+    function: Function,
+    args: Any,
+    kwargs: Any,
+    where: object,
+    before: Context,
+    asked_by: object,
+    carried: Context | None,
+) -> Any:
+    """Its variables are the record of the handoff. They are read only if a traceback leads through here."""
+    found = copy_context()
+    if carried is None:
+        return function(*args, **kwargs)
+    # What the pool's initializer set in this thread has to stay visible.
+    for variable, value in found.items():
+        if variable not in carried:
+            carried.run(variable.set, value)
+    found = carried.copy()
+    return carried.run(function, *args, **kwargs)
+
+
+def _handoff_of(job: Mapping[str, Any]) -> Handoff:
+    submitter, code, offset = job["where"]
+    after = _carried_by(job["function"])
+    after = job.get("found") if after is None else after
+    handoff = Handoff("pool", None, _set_in(job["before"]), None if after is None else _set_in(after))
+    if not is_plumbing(code.co_filename):
+        line = next((line for start, end, line in code.co_lines() if start <= offset < end), None)
+        handoff.at = code.co_filename, line or 0, code.co_name
+    handoff.carries = _carries(job["function"], submitter)
+    return handoff
 
 
 def hook_threads(module: ModuleType) -> None:
@@ -112,11 +136,13 @@ def hook_tasks(loop_class: Any) -> None:
     original = loop_class.create_task
 
     def create_task(self: Any, coro: Any, **kwargs: Any) -> Any:
+        if module_at(2) in _SCHEDULERS and module_at(1) == "asyncio.tasks":
+            return original(self, coro, **kwargs)
         at, noted = None, False
         try:
             at = origin(sys._getframe(1))
             # Frameworks pass the context on to each of their tasks.
-            if at is None or at.f_code.co_filename in schedulers:
+            if at is None or module_of(at) in _SCHEDULERS:
                 at = None
             elif is_users(at.f_code.co_filename):
                 noted = _note_task(coro, at, kwargs.get("context"))
@@ -147,7 +173,7 @@ def crossed_by(frames: list[FrameType]) -> list[tuple[int, Handoff]]:
             # The thread that the pool started for it is no handoff of its own.
             if found and found[-1][1].before is None:
                 found.pop()
-            found.append((index, frame.f_locals["job"].handoff()))
+            found.append((index, _handoff_of(frame.f_locals)))
         elif frame.f_code.co_name == "_bootstrap_inner" and module_of(frame) == "threading":
             unseen = Handoff("thread", None, None, None)
             found.append((index, getattr(frame.f_locals.get("self"), "_crashlab_handoff", unseen)))
@@ -180,19 +206,6 @@ def _prepare(thread: Any, caller: FrameType) -> Handoff:
     if isinstance(carried, Context):
         handoff.after, handoff.carries = _set_in(carried), True
     return handoff
-
-
-def _run_job(job: _Job, /, *args: Any, **kwargs: Any) -> Any:
-    """A traceback through this frame leads back to `job`."""
-    job.found = copy_context()
-    if (context := job.carried) is None:
-        return job.function(*args, **kwargs)
-    # What the pool's initializer set in this thread has to stay visible.
-    for variable, value in job.found.items():
-        if variable not in context:
-            context.run(variable.set, value)
-    job.found = context.copy()
-    return context.run(job.function, *args, **kwargs)
 
 
 def _carried_by(function: object) -> Context | None:

@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 _CUT = frozenset(
@@ -169,8 +170,9 @@ class ModelReply:
 _CHOICE = frozenset({"message", "delta", "finish_reason"})
 
 
-def is_model_endpoint(path: str) -> bool:
-    return _ENDPOINT.search(path) is not None
+@lru_cache(maxsize=64)
+def is_model_endpoint(url: str) -> bool:
+    return _ENDPOINT.search(url.partition("?")[0]) is not None
 
 
 def documents_in(body: str) -> tuple[list[Any], bool]:

@@ -30,15 +30,16 @@ class Kept:
         self.size = 0
 
     def _end(self, exchange: Exchange) -> None:
-        self.broke, self.size = exchange.error is not None, exchange.kept_bytes
+        self.size = exchange.kept_bytes
         sent = exchange.request_body or b""
-        # A server that refuses a request may quote any part of it.
-        if (exchange.status or 0) >= 400 and len(sent) < _LONGEST_BODY:
-            self.size += len(sent)
-        elif len(sent) > 2 * _END:
-            sent = sent[:_END] + sent[-_END:]
-        # Other listeners share the exchange.
-        self.exchange = exchange.without_request(sent)
+        if exchange.error is not None or len(sent) > 2 * _END:
+            # A server that refuses a request may quote any part of it.
+            if (exchange.status or 0) >= 400 and len(sent) < _LONGEST_BODY:
+                self.size += len(sent)
+            elif len(sent) > 2 * _END:
+                sent = sent[:_END] + sent[-_END:]
+            # Other listeners share the exchange.
+            self.broke, self.exchange = exchange.error is not None, exchange.slimmed(sent)
         Log.room -= self.size
         if Log.room < 0:
             Log.room = _MOST_BYTES - sum(kept.size for kept in Log.recent.copy())
@@ -68,9 +69,8 @@ def install() -> None:
 def _began(exchange: Exchange) -> None:
     asked_by = askers(sys._getframe(1))
     # Telemetry works for no line of the app. Nor does an app that is installed like a library seem to.
-    if asked_by or is_model_endpoint(exchange.url.partition("?")[0]):
+    if asked_by or is_model_endpoint(exchange.url):
         kept = Kept(exchange, asked_by)
-        exchange.keep(_LONGEST_BODY)
-        exchange.on_end(kept._end)
+        exchange.follow(kept._end, _LONGEST_BODY)
         Log.recent.append(kept)
         Log.count += 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from types import FrameType, TracebackType
 from typing import Any
@@ -48,7 +48,13 @@ def callers(frame: FrameType | None) -> Iterator[FrameType]:
 
 def users_calls() -> list[Call]:
     """The calls of the app's own functions that are running here, innermost first."""
-    return [call_of(frame) for frame in callers(sys._getframe(1)) if is_users(frame.f_code.co_filename)]
+    calls = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if is_users(frame.f_code.co_filename):
+            calls.append((id(frame), id(frame.f_code)))
+        frame = frame.f_back
+    return calls
 
 
 def origin(frame: FrameType | None) -> FrameType | None:
@@ -67,6 +73,7 @@ class _Plumbing(dict[str, bool]):
 
 
 _is_plumbing = _Plumbing()
+is_plumbing = _is_plumbing.__getitem__
 
 
 def entries(error: BaseException) -> Iterator[TracebackType]:
@@ -153,3 +160,14 @@ class Failure:
 
 def module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
+
+
+def _module_at(depth: int) -> str | None:
+    try:
+        return module_of(sys._getframe(depth + 1))
+    except ValueError:
+        return None
+
+
+module_at: Callable[[int], str | None] = getattr(sys, "_getframemodulename", _module_at)
+"""The module of the code so many calls up. From Python 3.12 that takes no frame object, which is dear."""

@@ -208,6 +208,12 @@ async def counter_below_bound():
 
 
 @scenario
+def counter_below_a_distant_bound():
+    graph = loop(count_up, lambda state: END if state["count"] >= 3 * GOAL else "work")
+    graph.invoke({"count": 0}, {"recursion_limit": 100})
+
+
+@scenario
 def goto_loop_below_bound():
     def work(state):
         return Command(goto="work" if state["count"] < GOAL else END, update=count_up(state))

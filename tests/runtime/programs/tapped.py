@@ -29,8 +29,7 @@ def ask_all():
 
 def began(exchange):
     key = asking.get()
-    exchange.keep(1000)
-    exchange.on_end(heard.setdefault(key, []).append)
+    exchange.follow(heard.setdefault(key, []).append, keep=1000)
 
 
 def answer(exchange):

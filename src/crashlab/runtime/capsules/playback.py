@@ -19,7 +19,7 @@ from .. import events, traffic
 from ..delivery.folders import open_to_append
 from ..events import Event
 from ..stacks import hide_own_frames, members
-from ..traffic import Answer, Exchange
+from ..traffic import Answer, Exchange, as_texts
 from . import NO_REPLY_STATUS, STAND_IN, draws, graph_memory, mcp_servers, own_servers, replies
 from .matching import Request
 from .tapes import Document, claim
@@ -56,7 +56,7 @@ class Playback:
             return self.answer(exchange)
         if (number := self._take(self._request(exchange))) is not None:
             self.claim(f"given-{number}")
-        exchange.on_end(self._stop_after_a_miss)
+        exchange.follow(self._stop_after_a_miss)
         return None
 
     def _stop_after_a_miss(self, exchange: Exchange) -> None:
@@ -80,7 +80,7 @@ class Playback:
         from .secrecy import encode, learn_from, request_body
 
         # Redacted as the recorded one was, so that the two can be compared.
-        learn_from(exchange.request_headers)
+        learn_from(as_texts(exchange.request_headers))
         asked = encode([redact(exchange.url), request_body(exchange.request_body)]).decode()
         asked = asked.replace(MARK, STAND_IN).replace(self._copy, json.dumps(self._recorded_root)[1:-1])
         return Request(exchange.method, *json.loads(asked))

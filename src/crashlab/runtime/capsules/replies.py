@@ -6,9 +6,11 @@ import base64
 import sys
 import time
 from types import FrameType
+from typing import Any
 
 from ..stacks import Place, callers, is_a, is_users, module_of, place_of
-from ..traffic import Answer, Exchange
+from ..traffic import Answer, Exchange, as_texts
+from ..traffic.exchange import RawHeaders
 from .tapes import Document, Entry, Tape, running
 
 _MOST_PLACES = 20
@@ -30,16 +32,18 @@ def _asking_frames(exchange: Exchange) -> list[FrameType] | None:
     """The app's own frames, or None for telemetry. In one walk, since it is made for every request."""
     if exchange.url.endswith(_TELEMETRY_PATHS):
         return None
-    found = []
-    frame: FrameType | None = sys._getframe(1)
+    found: list[FrameType] = []
+    frame: Any = sys._getframe(2)
     while frame is not None:
-        if (file := frame.f_code.co_filename) not in _other_libraries:
-            if module_of(frame).startswith(_TELEMETRY_MODULES):
-                return None
-            if is_users(file):
-                found.append(frame)
-            else:
-                _other_libraries.add(file)
+        while frame.f_code.co_filename in _other_libraries:
+            if (frame := frame.f_back) is None:
+                return found
+        if module_of(frame).startswith(_TELEMETRY_MODULES):
+            return None
+        if is_users(frame.f_code.co_filename):
+            found.append(frame)
+        else:
+            _other_libraries.add(frame.f_code.co_filename)
         frame = frame.f_back
     return found
 
@@ -58,9 +62,8 @@ def record(exchange: Exchange, tapes: list[Tape] | None = None) -> None:
     tapes = running() if tapes is None else tapes
     if not tapes or (frames := _asking_frames(exchange)) is None:
         return
-    places = users_places(frames)
-    entry = Entry("replies", lambda: describe(exchange, places), of_import=_is_importing(frames))
-    exchange.keep(max(tape.room for tape in tapes))
+    places, sent = users_places(frames), exchange.request_headers
+    entry = Entry("replies", lambda: describe(exchange, places, sent), of_import=_is_importing(frames))
     for tape in tapes:
         tape.begin(entry, len(exchange.request_body or b""))
 
@@ -68,19 +71,21 @@ def record(exchange: Exchange, tapes: list[Tape] | None = None) -> None:
         for tape in tapes:
             tape.finish(entry, exchange.kept_bytes)
 
-    exchange.on_end(finish)
+    exchange.follow(finish, keep=max([tape.room for tape in tapes]))
 
 
 def _is_importing(frames: list[FrameType]) -> bool:
-    top_level = [frame for frame in frames if frame.f_code.co_name == "<module>"]
-    return any(module_of(frame) != "__main__" or frame is frames[0] for frame in top_level)
+    for frame in frames:
+        if frame.f_code.co_name == "<module>" and (frame is frames[0] or module_of(frame) != "__main__"):
+            return True
+    return False
 
 
-def describe(exchange: Exchange, places: list[Place]) -> Document:
+def describe(exchange: Exchange, places: list[Place], request_headers: RawHeaders) -> Document:
     from ..redaction import redact, redact_value
     from . import secrecy
 
-    secrecy.learn_from(exchange.request_headers)
+    secrecy.learn_from(as_texts(request_headers))
     headers, pieces = exchange.content()
     abandoned = exchange.ended is None or not isinstance(exchange.error, Exception | None)
     error = None if abandoned else exchange.error

@@ -153,12 +153,12 @@ def new_unit(kind: str, subject: object, given: Callable[[], Document]) -> Unit:
 
 def running() -> list[Tape]:
     """The tapes that what happens here and now belongs on."""
-    found = unit.get()
-    tapes: list[Tape] = [found] if found is not None and found.open else []
+    found, program = unit.get(), Tapes.program
+    tapes: list[Tape] = [found] if found is not None and found.open and found.room >= 0 else []
     # Under a launcher the requests may be the program's own, sent by a test client.
-    if found is None or found.kind == "graph" or isinstance(Tapes.program, Journal):
-        tapes.append(Tapes.program)
-    return [tape for tape in tapes if not tape.full]
+    if program.room >= 0 and (found is None or found.kind == "graph" or isinstance(program, Journal)):
+        tapes.append(program)
+    return tapes
 
 
 def note(tapes: list[Tape], kind: str, document: Document, size: int = 0, *, of_import: bool = False) -> None:

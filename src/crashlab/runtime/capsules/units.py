@@ -224,10 +224,11 @@ def _hook_pools(module: ModuleType) -> None:
     original = module.ThreadPoolExecutor.submit
 
     def submit(self: Any, fn: Function, /, *args: Any, **kwargs: Any) -> Any:
-        # A job that brings its context along has the tape already.
-        carries = type(getattr(getattr(fn, "func", fn), "__self__", None)).__name__ == "Context"
-        if (mine := unit.get()) and not carries and type(self).__name__ != "InterpreterPoolExecutor":
-            fn = partial(_run_in, mine, fn)
+        # A graph's own pool, and a job that brings its context along, have the tape already.
+        if not getattr(self, "_crashlab_where", None) and (mine := unit.get()):
+            carries = type(getattr(getattr(fn, "func", fn), "__self__", None)).__name__ == "Context"
+            if not carries and type(self).__name__ != "InterpreterPoolExecutor":
+                fn = partial(_run_in, mine, fn)
         return original(self, fn, *args, **kwargs)
 
     replace(module.ThreadPoolExecutor, "submit", submit)

@@ -6,6 +6,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from ..events import Event
@@ -132,14 +133,20 @@ class Ledger:
         self._model_seconds = 0.0
         self._requests: deque[bytes | None] = deque(maxlen=3)
         """The last ones, of those whose replies called tools. They are read only once there is a loop."""
-        self.calls = Rut(self._requests)
-        self.steps = Rut(self._requests)
-        """Of a graph that goes round without calling a tool."""
         self.steps_since_call = 0
         self.failing: dict[str, tuple[Subject, Event, int, int]] = {}
         """By tool: its last error, in how many turns it has failed since it last worked, and the last one."""
         self.worked: dict[str, int] = {}
         self._answered = False
+
+    @cached_property
+    def calls(self) -> Rut:
+        return Rut(self._requests)
+
+    @cached_property
+    def steps(self) -> Rut:
+        """Of a graph that goes round without calling a tool."""
+        return Rut(self._requests)
 
     def at(self, time: float) -> Moment:
         return time, self._replies, self._tokens, self._model_seconds

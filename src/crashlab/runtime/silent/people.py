@@ -46,7 +46,7 @@ def is_asked(frames: list[FrameType], last: FrameType, task: Any, stacks: Stacks
     awaited = [scope.get(name) for name in names]
     end = frames[-1]
     if is_own(end.f_code.co_filename):
-        awaited.append(getattr(end.f_locals.get("job"), "function", None))
+        awaited.append(end.f_locals.get("function"))
     elif module_of(end) == "asyncio.streams":
         awaited.append(getattr(end.f_locals["self"]._transport, "_pipe", None))
     if any(map(_is_the_keyboard, awaited)):

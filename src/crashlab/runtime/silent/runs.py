@@ -11,7 +11,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
-from ..askers import Asker, askers, current_work, graph_askers
+from ..askers import Asker, askers, current_task, current_work, graph_askers
 from ..events import Event
 from ..exceptions import is_control_flow, summarise
 from ..log import Shield
@@ -38,6 +38,9 @@ _SIGNALS = (
     "ToolFailedError",
     "ToolRetriesExceeded",
 )
+
+Reading = tuple[Any, ...]
+"""A function that gives a `Reply`, followed by its arguments."""
 
 shield = Shield("watching a run")
 live: dict[Run, None] = {}
@@ -66,7 +69,6 @@ class Work:
     """
 
     entry: Call | str | None = None
-    outer: Work | None = None
     task: ref[Any] | None = None
     error: Event | None = None
     """Of a tool: what the framework turned into a message."""
@@ -82,11 +84,11 @@ class Work:
         self.run = run
         self.subject = subject
         self.parent = parent
+        self.outer: Work | None = None
         if entry:
             self.entry = entry if isinstance(entry, str) else call_of(entry)
         self.thread = get_ident()
-        asyncio = sys.modules.get("asyncio")
-        if asyncio and (loop := asyncio._get_running_loop()) and (task := asyncio.current_task(loop)):
+        if task := current_task():
             self.task = ref(task)
         top = run.top
         top.works[self] = top.moved = True
@@ -104,7 +106,8 @@ class Work:
         top.moved = True
         self.outer = self.parent = None
         if self.exchange is not None:
-            self.account_for_exchange()
+            with shield:
+                self.account_for_exchange()
 
     def account_for_exchange(self) -> None:
         """A reply that no framework told of was asked for with a provider's own SDK."""
@@ -114,21 +117,24 @@ class Work:
 
     def replied(self, reply: Reply) -> None:
         note_text(reply.text)
-        self.heard(reply.calls_tools, reply.tokens, lambda: reply)
+        self.heard(reply.calls_tools, reply.tokens, (lambda: reply,))
 
-    def heard(self, calls_tools: bool, tokens: int, read: Callable[[], Reply]) -> None:
+    def heard(self, calls_tools: bool, tokens: int, read: Reading) -> None:
         """Of a reply that is only read if it is still the last when the run gives its answer."""
         run = self.run
         top = run.top
         top.moved = True
-        seconds, request = 0.0, None
+        request = None
         if (exchange := self.exchange) is not None:
-            self.exchange = None
-            seconds, request = (exchange.ended or exchange.began) - exchange.began, exchange.request_body
+            self.exchange, request = None, exchange.request_body
         # What a tool asks of a model is no turn of the agent's.
         if self.subject.role == "tool":
             return
-        run.ledger.replied(calls_tools, tokens, seconds, request)
+        if calls_tools and (wake := run.wake):
+            wake()
+        if run.wake is None:
+            seconds = (exchange.ended or exchange.began) - exchange.began if exchange else 0.0
+            run.ledger.replied(calls_tools, tokens, seconds, request)
         # Any later reply may be a second try or a continuation, unless the run has no way to turn back.
         if top.is_straight:
             top.last_replies[self.subject] = read, request, run
@@ -148,6 +154,8 @@ class ToolWork:
             if (parent := at_work()) is not None:
                 run = parent.run
                 parent.account_for_exchange()
+                if wake := run.wake:
+                    wake()
                 # The app's own code may call a tool as often as it likes.
                 self._counts = has_id or (run.ledger.asked_for_tools and parent.subject.role != "tool")
                 self._arguments = as_text(arguments) if self._counts else None
@@ -208,6 +216,8 @@ class Run:
         self.top: Run = self if parent is None else parent.run.top
         self.agent = agent
         self.ledger = Ledger()
+        self.wake: Callable[[], None] | None = None
+        """Starts the ledger of a graph. Until a tool is asked for, it would hold nothing that counts."""
         self.ended = False
         self.inner_keys: set[str] = set()
         """The state keys of graphs that ran inside it. To leave those behind is what subgraphs are for."""
@@ -222,14 +232,17 @@ class Run:
         """What its event loop was asked to set, the task that has run there since, and from when."""
         self.is_straight = False
         """Whether it is a graph whose every step follows whatever the one before it gave."""
-        self.last_replies: dict[Subject, tuple[Callable[[], Reply], bytes | None, Run]] = {}
+        self.last_replies: dict[Subject, tuple[Reading, bytes | None, Run]] = {}
         """Each with its request, and the run that made that."""
         self._pending: dict[tuple[str, ...], SilentFailure] = {}
         self._reported: set[tuple[str, ...]] = set()
 
         asked_by = askers(sys._getframe(1), starts_a_graph=is_a_graph)
         self.graph_askers: tuple[Asker, ...] = asked_by if is_a_graph else graph_askers()
-        self.started_at = next(((code.co_filename, line, code.co_name) for code, line, _ in asked_by), None)
+        self.started_at: Place | None = None
+        if asked_by:
+            code, line, _ = asked_by[0]
+            self.started_at = code.co_filename, line, code.co_name
         self.root = Work(self, Subject(agent, "agent", agent, self.started_at), parent, entry)
         if parent is None and len(live) < _MOST_RUNS:
             live[self] = None
@@ -238,6 +251,9 @@ class Run:
         """At once, for what will not get better by waiting."""
         reported = self.top._reported
         if failure.identity not in reported and len(reported) < _MOST_FAILURES:
+            # Now, since a run that hangs may never end.
+            if not reported:
+                outbox.count(self.top.agent, failed=True)
             reported.add(failure.identity)
             outbox.send(self._placed(failure))
 
@@ -251,14 +267,17 @@ class Run:
         self.root.account_for_exchange()
         top = self.top
         flaws: list[SilentFailure] = []
-        with shield:
-            flaws = self._used_flaws(result_of)
+        if top.last_replies:
+            with shield:
+                flaws = self._used_flaws(result_of)
         # A part that is run again, and goes well, was retried.
-        for identity, failure in top._pending.copy().items():
-            if failure.subject.agent == self.agent and failure.kind != "wrong-state" and self is not top:
-                top._pending.pop(identity, None)
-        for failure in (*_history.failures(self.agent, self.ledger), *self.ledger.failures(ended=True)):
-            self.suspect(failure)
+        if self is not top:
+            for identity, failure in top._pending.copy().items():
+                if failure.subject.agent == self.agent and failure.kind != "wrong-state":
+                    top._pending.pop(identity, None)
+        if self.ledger.worked or self.ledger.failing:
+            for failure in (*_history.failures(self.agent, self.ledger), *self.ledger.failures(ended=True)):
+                self.suspect(failure)
         if self is top:
             for failure in flaws:
                 self.suspect(failure)
@@ -267,8 +286,8 @@ class Run:
     def _used_flaws(self, result_of: Any) -> list[SilentFailure]:
         """A part strikes out the replies that it did not use, and leaves the rest to its top."""
         flaws = []
-        for subject, (read, request, run) in self.top.last_replies.copy().items():
-            if self not in (run, self.top) or not (reply := read()).flaw(subject):
+        for subject, ((read, *raw), request, run) in self.top.last_replies.copy().items():
+            if self not in (run, self.top) or not (reply := read(*raw)).flaw(subject):
                 continue
             flaw = reply._replace(max_tokens=wire.max_tokens(request)).flaw(subject)
             if flaw and (run is not self or is_used(reply.text or "", result_of(subject))):
@@ -302,8 +321,8 @@ class Run:
         if self is not self.top:
             return
         news = [failure for identity, failure in self._pending.items() if identity not in self._reported]
-        failed = bool(news or self._reported) or how == "raised"
-        if failed or how == "answered":
+        failed = bool(news) or how == "raised"
+        if not self._reported and (failed or how == "answered"):
             outbox.count(self.agent, failed=failed)
         self.last_replies, self.exchanges, self.works = {}, {}, {}
         if how != "raised":
@@ -322,9 +341,8 @@ class Run:
 
 def follow(exchange: Exchange) -> None:
     """A listener on the tap. Any reply is progress, and a model's is one that no framework may tell of."""
-    if (work := at_work()) is None or len(work.run.top.exchanges) >= _MOST_REQUESTS:
+    if (work := at_work()) is None or len((top := work.run.top).exchanges) >= _MOST_REQUESTS:
         return
-    top = work.run.top
     is_turn = wire.asks_a_model(exchange) and work.subject.role != "tool"
 
     def ended(exchange: Exchange) -> None:
@@ -337,6 +355,4 @@ def follow(exchange: Exchange) -> None:
                 work.exchange = exchange
 
     top.exchanges[exchange] = work
-    exchange.on_end(ended)
-    if is_turn:
-        exchange.keep(_LONGEST_REPLY)
+    exchange.follow(ended, _LONGEST_REPLY if is_turn else 0)

@@ -12,7 +12,7 @@ _MAX_TOKENS = re.compile(rb'"max_(?:completion_|output_)?tokens": ?(\d{1,9})\b')
 
 
 def asks_a_model(exchange: Exchange) -> bool:
-    return exchange.method == "POST" and is_model_endpoint(exchange.url.partition("?")[0])
+    return exchange.method == "POST" and is_model_endpoint(exchange.url)
 
 
 def reply_in(exchange: Exchange) -> Reply | None:

@@ -4,8 +4,7 @@ Each client is hooked below its retries, redirects and decompression, so an exch
 wire, seen once. In-process transports, such as a test client's, are not traffic.
 
     def began(exchange):            # called in the thread and context that sends the request
-        exchange.keep(100_000)      # only if the reply's body is wanted
-        exchange.on_end(note)       # only if the outcome is wanted
+        exchange.follow(note, keep=100_000)     # only if the outcome, or the reply's body, is wanted
 
     traffic.listen(began)
 
@@ -19,9 +18,9 @@ from importlib import import_module
 from types import ModuleType
 
 from ..patching import when_imported
-from .exchange import Answer, Exchange, Tap
+from .exchange import Answer, Exchange, Tap, as_texts
 
-__all__ = ["Answer", "Exchange", "answer_with", "listen"]
+__all__ = ["Answer", "Exchange", "answer_with", "as_texts", "listen"]
 
 _CLIENTS = (
     ("httpcore", "httpcore_pools"),

@@ -34,7 +34,7 @@ def hook(module: ModuleType) -> None:
     original_close = expect(response, "_notify_content", "self")
 
     async def connect(self: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
-        exchange, answer = begin(lambda: _describe(req))
+        exchange, answer = begin(_describe, req)
         try:
             if answer is None:
                 connection = await original_connect(self, req, *args, **kwargs)

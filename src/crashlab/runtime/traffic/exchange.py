@@ -16,7 +16,7 @@ _shield = Shield("following an HTTP request")
 
 
 class Exchange:
-    """One request on the wire. Listeners only read it, and call `keep` and `on_end`."""
+    """One request on the wire. Listeners only read it, and call `follow`."""
 
     status: int | None = None
     """None until the reply's head has come."""
@@ -34,41 +34,38 @@ class Exchange:
     """The client undid `Content-Encoding` before the bytes were kept."""
     kept_bytes = 0
     _room = 0
+    _callbacks: tuple[Callable[[Exchange], None], ...] = ()
     _headers: RawHeaders = ()
 
     def __init__(self, client: str, method: str, url: str, headers: RawHeaders, body: object) -> None:
         self.client = client
         self.method = method
         self.url = url
-        self._request_headers = headers
+        self.request_headers = headers
+        """Until it ends: they hold credentials."""
         self.request_body = body if type(body) is bytes else _as_bytes(body)
         """None for a file or a generator, which only the client may read."""
         self.began = monotonic()
         self._pieces: list[bytes] = []
-        self._callbacks: list[Callable[[Exchange], None]] = []
-
-    @property
-    def request_headers(self) -> Headers:
-        return _texts(self._request_headers)
 
     @property
     def headers(self) -> Headers:
-        return _texts(self._headers)
+        return as_texts(self._headers)
 
-    def without_request(self, body: bytes) -> Exchange:
-        """A copy that holds on to no frame or credential, and to this in place of the request's body."""
+    def slimmed(self, body: bytes) -> Exchange:
+        """A copy that holds on to no frame, and to this in place of the request's body."""
         slim = object.__new__(Exchange)
-        slim.__dict__ = {**vars(self), "error": None, "_request_headers": (), "request_body": body}
+        slim.__dict__ = {**vars(self), "error": None, "request_body": body}
         return slim
 
-    def keep(self, most_bytes: int) -> None:
-        """Keep the start of the reply's body, as the app reads it."""
-        if most_bytes > self._room:
-            self._room = most_bytes
+    def follow(self, on_end: Callable[[Exchange], None], keep: int = 0) -> None:
+        """Call back once, in any thread, when the reply is read to its end, is closed or has failed.
 
-    def on_end(self, callback: Callable[[Exchange], None]) -> None:
-        """Call back once, in any thread, when the reply is read to its end, is closed or has failed."""
-        self._callbacks.append(callback)
+        Keeps so many bytes of the reply's body, as the app reads it.
+        """
+        self._callbacks += (on_end,)
+        if keep > self._room:
+            self._room = keep
 
     def header(self, name: str) -> str:
         """A header of the reply, by its name in lower case."""
@@ -97,17 +94,18 @@ class Exchange:
 
     def receive(self, piece: bytes) -> None:
         self.heard = monotonic()
-        if len(piece) > self._room:
-            self.overflowed, piece = True, piece[: self._room]
-        if size := len(piece):
+        size = len(piece)
+        if size > self._room - self.kept_bytes:
+            size = self._room - self.kept_bytes
+            self.overflowed, piece = True, piece[:size]
+        if size:
             self._pieces.append(bytes(piece))
-            self._room -= size
             self.kept_bytes += size
 
     def end(self, error: BaseException | None = None) -> None:
         if self.ended is None:
-            self.ended, self.error = monotonic(), error
-            callbacks, self._callbacks = self._callbacks, []
+            self.ended, self.error, self.request_headers = monotonic(), error, ()
+            callbacks, self._callbacks = self._callbacks, ()
             for callback in callbacks:
                 try:
                     callback(self)
@@ -155,10 +153,10 @@ class Tap:
     answerer: ClassVar[Callable[[Exchange], Answer | None] | None] = None
 
 
-def begin(describe: Callable[[], Exchange]) -> tuple[Exchange | None, Answer | None]:
+def begin(describe: Callable[..., Exchange], *given: Any) -> tuple[Exchange | None, Answer | None]:
     """Announce a request. Gives its exchange if anyone follows it, and its answer if it must not go out."""
     try:
-        exchange = describe()
+        exchange = describe(*given)
     except Exception as error:
         _shield.absorb(error)
         return None, None
@@ -168,7 +166,7 @@ def begin(describe: Callable[[], Exchange]) -> tuple[Exchange | None, Answer | N
         except Exception as error:
             _shield.absorb(error)
     answer = Tap.answerer(exchange) if Tap.answerer else None
-    return exchange if exchange._room or exchange._callbacks else None, answer
+    return exchange if exchange._callbacks else None, answer
 
 
 def address(scheme: str, host: str, port: int | None, target: str) -> str:
@@ -181,7 +179,7 @@ def address(scheme: str, host: str, port: int | None, target: str) -> str:
     return f"{scheme}://{host}{target}"
 
 
-def _texts(headers: RawHeaders) -> Headers:
+def as_texts(headers: RawHeaders) -> Headers:
     return [(_text(name), _text(value)) for name, value in headers]
 
 

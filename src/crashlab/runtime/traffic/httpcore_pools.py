@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -32,7 +33,7 @@ def hook(module: ModuleType) -> None:
         )
 
     def handle_request(self: Any, request: Any) -> Any:
-        exchange, answer = begin(lambda: _describe(client, request))
+        exchange, answer = begin(_describe, client, request)
         try:
             if answer is None:
                 response = send(self, request)
@@ -43,10 +44,12 @@ def hook(module: ModuleType) -> None:
             if exchange:
                 exchange.end(error)
             raise
-        return _follow(exchange, response, _Stream) if exchange else response
+        if exchange:
+            response.stream = _Stream(response, exchange)
+        return response
 
     async def handle_async_request(self: Any, request: Any) -> Any:
-        exchange, answer = begin(lambda: _describe(client, request))
+        exchange, answer = begin(_describe, client, request)
         try:
             if answer is None:
                 response = await send_async(self, request)
@@ -57,7 +60,9 @@ def hook(module: ModuleType) -> None:
             if exchange:
                 exchange.end(error)
             raise
-        return _follow(exchange, response, _AsyncStream) if exchange else response
+        if exchange:
+            response.stream = _AsyncStream(response, exchange)
+        return response
 
     replace(pool, "handle_request", handle_request)
     replace(async_pool, "handle_async_request", handle_async_request)
@@ -65,29 +70,28 @@ def hook(module: ModuleType) -> None:
 
 def _describe(client: str, request: Any) -> Exchange:
     url = request.url
+    method, where = _request_line(request.method, url.scheme, url.host, url.port, url.target)
     return Exchange(
-        client,
-        request.method.decode(),
-        address(url.scheme.decode(), url.host.decode(), url.port, url.target.decode("latin-1")),
-        request.headers,
-        getattr(request.stream, "_stream", request.stream),
+        client, method, where, request.headers, getattr(request.stream, "_stream", request.stream)
     )
 
 
-def _follow(exchange: Exchange, response: Any, wrapper: type[_Tee]) -> Any:
-    reason = response.extensions.get("reason_phrase", b"").decode("latin-1")
-    exchange.receive_head(response.status, reason, response.headers)
-    response.stream = wrapper(response.stream, exchange)
-    return response
+@lru_cache(maxsize=64)
+def _request_line(
+    method: bytes, scheme: bytes, host: bytes, port: int | None, target: bytes
+) -> tuple[str, str]:
+    return method.decode(), address(scheme.decode(), host.decode(), port, target.decode("latin-1"))
 
 
 class _Tee:
     # No generators: one more of those would change when the app's streams are finalised.
     _pieces: Any
 
-    def __init__(self, stream: Any, exchange: Exchange) -> None:
-        self._stream = stream
+    def __init__(self, response: Any, exchange: Exchange) -> None:
+        self._stream = response.stream
         self._exchange = exchange
+        reason = response.extensions.get("reason_phrase", b"").decode("latin-1")
+        exchange.receive_head(response.status, reason, response.headers)
 
 
 class _Stream(_Tee):
@@ -97,10 +101,13 @@ class _Stream(_Tee):
 
     def __next__(self) -> bytes:
         try:
-            piece: bytes = next(self._pieces)
+            piece: bytes | None = next(self._pieces, None)
         except BaseException as error:
-            self._exchange.end(None if isinstance(error, StopIteration) else error)
+            self._exchange.end(error)
             raise
+        if piece is None:
+            self._exchange.end()
+            raise StopIteration
         self._exchange.receive(piece)
         return piece
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
 from types import ModuleType
 from typing import Any
 
 from crashlab.runtime.patching import Function, expect, part, replace
 from crashlab.runtime.replies import note_text
+from crashlab.runtime.silent.ledger import as_text
 from crashlab.runtime.silent.replies import Reply, text_of
 from crashlab.runtime.silent.runs import ToolWork, at_work, shield
 from crashlab.runtime.stacks import is_a
@@ -29,17 +29,21 @@ def hook_callbacks(module: ModuleType) -> None:
 def _noting_reply(original: Function) -> Function:
     def on_llm_end(self: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
         try:
-            generation = (
-                response.generations[0][0] if response.generations and response.generations[0] else None
-            )
-            if generation is not None:
+            if (choices := response.generations) and choices[0]:
+                generation = choices[0][0]
                 note_text(generation.text)
-            if generation is not None and (work := at_work()) is not None:
                 # A copy, since the app may put words of its own into the message.
-                fields = vars(getattr(generation, "message", generation)).copy()
-                usage = fields.get("usage_metadata")
-                tokens = (usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0) if usage else 0
-                work.heard(_calls_tools(fields), tokens, partial(_reply, fields, generation.generation_info))
+                fields = getattr(generation, "message", generation).__dict__.copy()
+                if calls := fields.get("tool_calls"):
+                    note_text(as_text([call["args"] for call in calls]))
+                if (work := at_work()) is not None:
+                    usage = fields.get("usage_metadata")
+                    tokens = (
+                        (usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0) if usage else 0
+                    )
+                    extras = fields.get("additional_kwargs")
+                    calls_tools = bool(calls or (extras and extras.get("function_call")))
+                    work.heard(calls_tools, tokens, (_reply, fields, generation.generation_info, calls_tools))
         except Exception as error:
             shield.absorb(error)
         return original(self, response, *args, **kwargs)
@@ -56,11 +60,7 @@ def _noting_progress(original: Function) -> Function:
     return on_piece
 
 
-def _calls_tools(fields: dict[str, Any]) -> bool:
-    return bool(fields.get("tool_calls") or (fields.get("additional_kwargs") or {}).get("function_call"))
-
-
-def _reply(fields: dict[str, Any], info: dict[str, Any] | None) -> Reply:
+def _reply(fields: dict[str, Any], info: dict[str, Any] | None, calls_tools: bool) -> Reply:
     content, extras = fields.get("content", fields.get("text")), fields.get("additional_kwargs") or {}
     about = {**(info or {}), **(fields.get("response_metadata") or {})}
     reason = next(filter(None, map(about.get, _STOP_REASONS)), None)
@@ -75,7 +75,7 @@ def _reply(fields: dict[str, Any], info: dict[str, Any] | None) -> Reply:
         text = text or None
     return Reply(
         text,
-        _calls_tools(fields),
+        calls_tools,
         None if reason is None else str(getattr(reason, "name", reason)),
         refuses or bool(extras.get("refusal")),
         str(about.get("model_name") or about.get("model") or ""),

@@ -36,7 +36,7 @@ def testify(failure: Failure) -> Event:
         from .loops import judge
 
         described["loop"] = {
-            **judge(list(run.steps), shape, run.step_count),
+            **judge(run.steps(), shape, run.step_count()),
             "limit": loop.config["recursion_limit"],
         }
     recent = list(runs.recent.copy())
@@ -73,8 +73,7 @@ def _same_saver(earlier: Run, loop: Any) -> bool:
 def _describe(run: Run) -> Event:
     return {
         "steps": [
-            {"number": step.number, "tasks": [task._asdict() for task in step.tasks]}
-            for step in run.all_steps()
+            {"number": step.number, "tasks": [task._asdict() for task in step.tasks]} for step in run.steps()
         ],
         "dropped": list(run.dropped),
         "swallowed": [
@@ -90,7 +89,7 @@ def _describe(run: Run) -> Event:
 
 def _graph(shape: Shape, run: Run) -> Event:
     fixed = shape.fixed | shape.joins
-    taken = {(task.node, end) for step in run.all_steps() for task in step.tasks for end in task.routes}
+    taken = {(task.node, end) for step in run.steps() for task in step.tasks for end in task.routes}
     nodes = shape.nodes[:_MOST_NODES]
     codes = {node: getattr(shape.function_of(node), "__code__", None) for node in nodes}
     return {
@@ -110,11 +109,9 @@ def _graph(shape: Shape, run: Run) -> Event:
 def _idle(codes: dict[str, Any]) -> dict[str, int]:
     """The last line of each node's function that has never run, as far as all of the history is known."""
     recent = runs.recent.copy()
-    if len(recent) == recent.maxlen or any(
-        run.found_checkpoint or len(run.steps) == runs.STEPS_KEPT for run in recent
-    ):
+    if len(recent) == recent.maxlen or any(run.found_checkpoint or run.forgotten_steps for run in recent):
         return {}
-    ran = {task.node for run in recent for step in run.all_steps() for task in step.tasks}
+    ran = {task.node for run in recent for step in run.steps() for task in step.tasks}
     busy = {codes.get(node) for node in ran}
     return {
         node: max(line or 0 for _, _, line in code.co_lines())

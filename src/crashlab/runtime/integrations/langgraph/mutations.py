@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict, deque
 from itertools import islice
 from operator import is_
-from typing import Any
+from typing import Any, NamedTuple
 
 from crashlab.runtime.events import Event
 from crashlab.runtime.stacks import Call, Failure, users_calls
@@ -14,12 +14,13 @@ from .runs import Run
 from .samples import SCALARS
 
 Contents = list[tuple[Any, tuple[Any, ...]]]
+Change = tuple[str, int, int]
 
 _CONTAINERS = (list, dict, set, deque)
 _CONTAINER_TYPES = frozenset(_CONTAINERS)
 _MOST_CONTAINERS = 24
 _ITEMS_SEARCHED = 16
-_LAST_ITEMS = 2
+_LAST_ITEMS = slice(-2, None)
 _MOST_CHANNELS = 20
 _MOST_ROWS = 1024
 
@@ -28,8 +29,8 @@ def contents_of(value: Any) -> Contents:
     """The outer containers of a value, each with the items that it holds now."""
     if type(value) is list:
         # Most state is a flat list, such as the messages, and needs no search.
-        items = tuple(value)
-        if _CONTAINER_TYPES.isdisjoint(map(type, items[-_LAST_ITEMS:])):
+        items = (*value,)
+        if _CONTAINER_TYPES.isdisjoint(map(type, items[_LAST_ITEMS])):
             return [(value, items)]
     contents = []
     pending = [value]
@@ -43,7 +44,7 @@ def contents_of(value: Any) -> Contents:
                 pending.extend(items[:_ITEMS_SEARCHED])
             else:
                 # Not into the objects of a list: reducers give messages their ids in place, harmlessly.
-                pending.extend([last for last in items[-_LAST_ITEMS:] if type(last) in _CONTAINERS])
+                pending.extend([last for last in items[_LAST_ITEMS] if type(last) in _CONTAINERS])
             if len(contents) == _MOST_CONTAINERS:
                 break
         elif _is_record(type(item)):
@@ -52,41 +53,34 @@ def contents_of(value: Any) -> Contents:
     return contents
 
 
-class Watch:
-    """The items that a value's outer containers held when it was handed to the saver."""
+def change_in(contents: Contents) -> Change | None:
+    """The kind of container that is no longer as it was, with its size then and now."""
+    for container, before in contents:
+        now = (*container,) if type(container) is list else _items(container)
+        if len(now) != len(before) or not all(map(is_, now, before)):
+            return type(container).__name__, len(before), len(now)
+    return None
 
-    __slots__ = ("_channels", "_contents", "_step", "channel", "run", "writers")
 
-    def __init__(self, contents: Contents, channel: str, writers: list[Any], run: Run, loop: Any) -> None:
-        self._contents = contents
-        self._step: int = loop.step
-        self._channels = loop.channels
-        self.channel = channel
-        self.writers = writers
-        """The tasks whose step, or whose own writes, are being saved."""
-        self.run = run
+class Watch(NamedTuple):
+    """A channel's value on its way to the saver."""
 
-    @property
-    def reducer(self) -> Any:
-        return getattr(self._channels.get(self.channel), "operator", None)
-
-    def change(self) -> tuple[str, int, int] | None:
-        """The kind of container that is no longer as it was, with its size then and now."""
-        for container, before in self._contents:
-            now = tuple(container) if type(container) is list else _items(container)
-            if len(now) != len(before) or not all(map(is_, now, before)):
-                return type(container).__name__, len(before), len(now)
-        return None
+    channel: str
+    run: Run
+    step: int
+    reducer: Any
+    writers: list[str]
+    """The nodes whose step, or whose own writes, are being saved."""
 
     def suspects(self) -> list[str]:
         """The nodes that wrote the channel since, or else all that ran since."""
-        since = [task for step in self.run.all_steps() if step.number > self._step for task in step.tasks]
+        since = [task for step in self.run.steps() if step.number > self.step for task in step.tasks]
         writers = [task.node for task in since if self.channel in task.wrote]
         return list(dict.fromkeys(writers or (task.node for task in since)))[:5]
 
 
 class Mutation:
-    def __init__(self, watch: Watch, change: tuple[str, int, int]) -> None:
+    def __init__(self, watch: Watch, change: Change) -> None:
         code = getattr(watch.reducer, "__code__", None)
         self.count = 0
         self.read_by: set[Call] = set()
@@ -94,7 +88,7 @@ class Mutation:
         """The id of the exception with which the serializer failed on it."""
         self.description: Event = {
             "channel": watch.channel,
-            "nodes": [task.name for task in watch.writers[:5]],
+            "nodes": watch.writers[:5],
             "changed_by": watch.suspects(),
             "reducer": getattr(watch.reducer, "__name__", None),
             "reducer_at": code and (code.co_filename, code.co_firstlineno, code.co_name),
@@ -106,7 +100,7 @@ _mutations: dict[str, Mutation] = {}
 _rows: OrderedDict[int, Mutation] = OrderedDict()
 
 
-def note(watch: Watch, change: tuple[str, int, int], stored: bytes | None) -> Mutation:
+def note(watch: Watch, change: Change, stored: bytes | None) -> Mutation:
     mutation = _mutations.get(watch.channel)
     # The input's own checkpoint is the first to go wrong, but a node's says more.
     if mutation is None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import weakref
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict, deque
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crashlab.runtime.run_config import setting
+from crashlab.runtime.silent.ledger import REPEATS_MIDWAY
 from crashlab.runtime.stacks import Place, users_calls
 
 from .samples import Sample
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 STEPS_KEPT = 64
 TASKS_KEPT = 100
 _OPEN_TASKS = 4096
+_UNFOLLOWED_STEPS = REPEATS_MIDWAY - 2
+START = "__start__"
 
 
 class Task(NamedTuple):
@@ -29,11 +32,6 @@ class Task(NamedTuple):
     routes: list[str]
     gotos: list[str]
     """The routes that the node chose itself, with `Command(goto=...)`."""
-
-    @property
-    def name(self) -> str:
-        """As LangGraph's own tasks have it."""
-        return self.node
 
 
 class Step(NamedTuple):
@@ -59,10 +57,14 @@ class Run:
         self.thread = None if thread is None else str(thread)
         self.nested = bool(loop.is_nested)
         self.started_by = users_calls()
-        self.steps: deque[Step] = deque(maxlen=STEPS_KEPT)
-        self.open_tasks: list[Task] = []
-        self.step_count = 0
-        """As the recursion limit counts them: without the step that writes the input."""
+        self.tasks: defaultdict[int, list[Task]] = defaultdict(list)
+        """Those that are over, by the number of their step."""
+        self.states: dict[int, dict[str, Sample] | None] = {}
+        """What those steps left. Sampled only near the recursion limit."""
+        self.forgotten_steps = 0
+        self.first_step: int = loop.step
+        self.follow_from: float = min(loop.step + _UNFOLLOWED_STEPS, loop.stop - STEPS_KEPT)
+        """The step from which there is something to do between steps."""
         self.dropped: dict[tuple[str, str], None] = {}
         """Node and key."""
         self.swallowed: dict[str, tuple[Place | None, Place | None]] = {}
@@ -80,11 +82,23 @@ class Run:
         )
         recent.append(self)
 
-    def all_steps(self) -> list[Step]:
-        """The finished steps, followed by the unfinished one."""
-        steps = list(self.steps)
-        number = steps[-1].number + 1 if steps else 0
-        return [*steps, Step(number, list(self.open_tasks), None)] if self.open_tasks else steps
+    def steps(self) -> list[Step]:
+        """The last of them may be unfinished."""
+        return [
+            Step(number, list(tasks), self.states.get(number))
+            for number, tasks in self.tasks.copy().items()
+            if tasks
+        ]
+
+    def forget_old_steps(self) -> None:
+        while len(self.tasks) > STEPS_KEPT:
+            number = next(iter(self.tasks))
+            self.states.pop(number, None)
+            self.forgotten_steps += self.tasks.pop(number)[0].node != START
+
+    def step_count(self) -> int:
+        """As the recursion limit counts them: without the step that writes the input."""
+        return self.forgotten_steps + sum(step.tasks[0].node != START for step in self.steps())
 
 
 recent: deque[Run] = deque(maxlen=32)

@@ -15,18 +15,20 @@ from crashlab.runtime.guards import CHECKPOINT_SNAPSHOT
 from crashlab.runtime.log import Shield
 from crashlab.runtime.patching import Function, UnfamiliarError, expect, part, replace
 
-from .mutations import Watch, contents_of
+from .mutations import Contents, Watch, contents_of
 from .runs import Run
 from .samples import SCALARS, is_state
 from .snapshot import Snapshots
 
+_SCALARS = frozenset(SCALARS)
+_NO_TASKS: dict[str, Any] = {}
 _shield = Shield("following a checkpoint")
 
-
-Save = dict[int, list[Watch]]
-"""Of one checkpoint, or of one task's writes: by the id of what the saver was given, the watches on the live
-value. The entry of `SNAPSHOTTED` is there if it was given copies."""
-SNAPSHOTTED = 0
+Values = list[tuple[str, Any]]
+Save = tuple[dict[int, Contents], Values, "_Link | None", int, Any]
+"""One checkpoint, or one task's writes: what each live value held, by the id of what the saver was given;
+the channels with what it was given; the link, unless those are copies; the step; and the task, which is
+None for a checkpoint and empty for the input's writes."""
 
 # The executors run each save in a copy of the context, which takes this along to the serializer.
 current_save: ContextVar[Save | None] = ContextVar("crashlab.save", default=None)
@@ -38,9 +40,17 @@ class _Link:
     def __init__(self, loop: Any, run: Run) -> None:
         self.loop = weakref.ref(loop)
         self.run = run
+        self.channels = loop.specs
         self.snapshots = Snapshots()
         self.checkpoint_at = 0
         """Its place among the arguments of a save, once that is known."""
+
+    def find_checkpoint(self, args: tuple[Any, ...]) -> int:
+        for at, each in enumerate(args):
+            if type(each) is dict and "channel_values" in each:
+                self.checkpoint_at = at
+                return at
+        raise UnfamiliarError("the saver was given no checkpoint")
 
 
 def attach(loop: Any, run: Run) -> None:
@@ -82,12 +92,24 @@ def _names_in(function: Any) -> set[str]:
 def _following(original: Function) -> Function:
     def submit(self: Any, fn: Function, *args: Any, **kwargs: Any) -> Any:
         save = None
-        if self._crashlab_link is not None:
-            try:
-                save, args = _prepare(self._crashlab_link, fn, args)
-            except Exception as error:
-                _shield.absorb(error)
-        if not save:
+        try:
+            if (link := self._crashlab_link) and (loop := link.loop()):
+                if fn is loop.checkpointer_put_writes:
+                    at, values, task = 0, args[1], getattr(loop, "tasks", _NO_TASKS).get(args[2], ())
+                elif fn == loop._checkpointer_put_after_previous:
+                    at = link.checkpoint_at or link.find_checkpoint(args)
+                    values, task = [*args[at]["channel_values"].items()], None
+                else:
+                    at, values, task = 0, (), None
+                if CHECKPOINT_SNAPSHOT.on and (values or at):
+                    save, args = _snapshot(link.snapshots, [*values], args, at)
+                elif watched := {
+                    id(each): contents_of(each) for _, each in values if type(each) not in _SCALARS
+                }:
+                    save = watched, values, link, loop.step, task
+        except Exception as error:
+            _shield.absorb(error)
+        if save is None:
             return original(self, fn, *args, **kwargs)
         token = current_save.set(save)
         try:
@@ -98,43 +120,37 @@ def _following(original: Function) -> Function:
     return submit
 
 
-def _prepare(link: _Link, function: Function, args: tuple[Any, ...]) -> tuple[Save | None, tuple[Any, ...]]:
-    if (loop := link.loop()) is None:
-        return None, args
-    run, copies = link.run, None
-    if function == loop.checkpointer_put_writes:
-        live = args[1]
-        if CHECKPOINT_SNAPSHOT.on:
-            live = list(live)
-            copies = link.snapshots.take_each(live)
-            args = (args[0], copies, *args[2:])
-        task = getattr(loop, "tasks", {}).get(args[2])
-        writers = [task] if task else []
-    elif function == loop._checkpointer_put_after_previous:
-        at = link.checkpoint_at = link.checkpoint_at or _checkpoint_among(args)
-        checkpoint = args[at]
-        live = list(checkpoint["channel_values"].items())
-        if CHECKPOINT_SNAPSHOT.on:
-            link.snapshots.next_checkpoint()
-            copies = link.snapshots.take_each(live)
-            # Before 0.5 the metadata holds the step's writes as well.
-            snapshot = (
-                {**checkpoint, "channel_values": dict(copies)},
-                link.snapshots.take(args[at + 1]),
-            )
-            args = (*args[:at], *snapshot, *args[at + 2 :])
-        writers = run.steps[-1].tasks if run.steps else []
+def _snapshot(
+    snapshots: Snapshots, values: Values, args: tuple[Any, ...], at: int
+) -> tuple[Save, tuple[Any, ...]]:
+    """Gives the saver copies. The live values are watched only to count how often that mattered."""
+    if at:
+        snapshots.next_checkpoint()
+        copies = snapshots.take_each(values)
+        # Before 0.5 the metadata holds the step's writes as well.
+        copied = {**args[at], "channel_values": dict(copies)}, snapshots.take(args[at + 1])
+        args = (*args[:at], *copied, *args[at + 2 :])
     else:
-        return None, args
-    save: Save = {} if copies is None else {SNAPSHOTTED: []}
-    for (channel, value), (_, given) in zip(live, copies or live):  # noqa: B905  # This runs at every step.
-        if type(value) not in SCALARS and is_state(channel) and (contents := contents_of(value)):
-            save.setdefault(id(given), []).append(Watch(contents, channel, writers, run, loop))
-    return save, args
+        copies = snapshots.take_each(values)
+        args = (args[0], copies, *args[2:])
+    pairs = zip(values, copies, strict=True)
+    watched = {id(copy): contents_of(value) for (_, value), (_, copy) in pairs if copy is not value}
+    return (watched, copies, None, 0, None), args
 
 
-def _checkpoint_among(args: tuple[Any, ...]) -> int:
-    for at, each in enumerate(args):
-        if type(each) is dict and "channel_values" in each:
-            return at
-    raise UnfamiliarError("the saver was given no checkpoint")
+def watches_on(save: Save, given: int) -> list[Watch | None]:
+    """One for each key of the state that has this value. None stands for one that was saved from a copy."""
+    _, values, link, step, task = save
+    channels = [channel for channel, value in values if id(value) == given and is_state(channel)]
+    if link is None:
+        return [None for _ in channels]
+    if task is None:
+        # A checkpoint that is saved at the exit comes after its step's number has moved on.
+        steps = [each for each in link.run.steps() if each.number <= step]
+        writers = [each.node for last in steps[-1:] for each in last.tasks]
+    else:
+        writers = [task.name] if task else []
+    return [
+        Watch(channel, link.run, step, getattr(link.channels.get(channel), "operator", None), writers)
+        for channel in channels
+    ]

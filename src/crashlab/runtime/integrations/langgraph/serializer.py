@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterable
+from inspect import signature
 from types import ModuleType
 from typing import Any
 
@@ -13,7 +13,7 @@ from crashlab.runtime.log import Shield
 from crashlab.runtime.patching import UnfamiliarError, expect, part, replace
 
 from . import mutations
-from .saves import SNAPSHOTTED, Save, current_save
+from .saves import Save, current_save, watches_on
 from .snapshot import Snapshots
 
 _shield = Shield("checking a checkpoint")
@@ -27,31 +27,46 @@ def hook(module: ModuleType) -> None:
         serializer = part(module, "JsonPlusSerializer")
         dumps = expect(serializer, "dumps_typed", "self", "obj")
         loads = expect(serializer, "loads_typed", "self", "data")
+        if len(signature(dumps).parameters) > 2:
+            raise UnfamiliarError("JsonPlusSerializer.dumps_typed takes more than (self, obj)")
     except UnfamiliarError as error:
         CHECKPOINT_INTEGRITY.stay_off(str(error))
         raise
     flaw_in = _checker(module)
 
-    def dumps_typed(self: Any, obj: Any, *args: Any, **kwargs: Any) -> Any:
-        save = current_save.get()
+    # This is called several times a step. Its parameters are those of LangGraph's SerializerProtocol.
+    def dumps_typed(self: Any, obj: Any) -> Any:
+        if CHECKPOINT_INTEGRITY.on:
+            return dump_guarded(self, obj, current_save.get())
         # SQLite stores a checkpoint in one piece; other savers store each channel by itself.
-        is_watched = save and (id(obj) in save or (type(obj) is dict and "channel_values" in obj))
-        if not (is_watched or CHECKPOINT_INTEGRITY.on):
-            return dumps(self, obj, *args, **kwargs)
-        guarded, value = CHECKPOINT_INTEGRITY.on, obj
-        if guarded and not (save and SNAPSHOTTED in save):
+        if (save := current_save.get()) and (
+            id(obj) in save[0] or (type(obj) is dict and "channel_values" in obj)
+        ):
+            return dump_watched(self, obj, id(obj), save)
+        return dumps(self, obj)
+
+    def dump_watched(self: Any, value: Any, given: int, save: Save) -> Any:
+        try:
+            packed = dumps(self, value)
+        except Exception as error:
+            for mutation in _changes(save, value, given, None):
+                mutation.broke = id(error)
+            raise
+        try:
+            if given not in save[0] or mutations.change_in(save[0][given]):
+                _changes(save, value, given, packed[1])
+        except Exception as error:
+            _shield.absorb(error)
+        return packed
+
+    def dump_guarded(self: Any, obj: Any, save: Save | None) -> Any:
+        value = obj
+        if save is None or save[2] is not None:
             # Some changes during packing leave well-formed bytes, and one crashes the interpreter.
             with _shield:
                 value = Snapshots().take(obj)
-        try:
-            packed = dumps(self, value, *args, **kwargs)
-        except Exception as error:
-            for mutation in _changes(save, obj, None) if save else ():
-                mutation.broke = id(error)
-            raise
-        if save and is_watched:
-            _changes(save, obj, packed[1])
-        if guarded and packed[0] == "msgpack" and (flaw := flaw_in(packed[1])):
+        packed = dump_watched(self, value, id(obj), save) if save else dumps(self, value)
+        if packed[0] == "msgpack" and (flaw := flaw_in(packed[1])):
             CHECKPOINT_INTEGRITY.acted()
             raise TornCheckpointError(
                 f"crashlab did not store this {type(obj).__name__}, as it would not load again ({flaw}). "
@@ -81,16 +96,21 @@ def hook(module: ModuleType) -> None:
     events.witnesses.append(mutations.testify)
 
 
-def _changes(save: Save, value: Any, stored: bytes | None) -> list[mutations.Mutation]:
+def _changes(save: Save, value: Any, given: int, stored: bytes | None) -> list[mutations.Mutation]:
     found = []
     try:
-        is_whole = type(value) is dict and value.get("channel_values")
-        for watch in chain(*save.values()) if is_whole else save.get(id(value), ()):
-            if (change := watch.change()) is not None:
-                if SNAPSHOTTED in save:
-                    CHECKPOINT_SNAPSHOT.acted()
-                else:
-                    found.append(mutations.note(watch, change, stored))
+        watched = save[0]
+        if given in watched:
+            keys: Iterable[int] = (given,)
+        else:
+            keys = watched if type(value) is dict and value.get("channel_values") else ()
+        for key in keys:
+            if change := mutations.change_in(watched[key]):
+                for watch in watches_on(save, key):
+                    if watch is None:
+                        CHECKPOINT_SNAPSHOT.acted()
+                    else:
+                        found.append(mutations.note(watch, change, stored))
     except Exception as error:
         _shield.absorb(error)
     return found

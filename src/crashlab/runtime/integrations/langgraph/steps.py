@@ -1,12 +1,18 @@
-"""Recording each task and step of a run, from the two methods that every release calls for them."""
+"""Recording each task of a run, from the methods that every release calls for them.
+
+A step costs an app about as much as the Python that runs in it, so nothing is hooked between steps until a
+run needs that: near its recursion limit, once it is long, or from its first tool call.
+"""
 
 from __future__ import annotations
 
+import math
 import sys
 from functools import partial
 from operator import itemgetter
 from types import ModuleType
 from typing import Any
+from weakref import ref
 
 from crashlab.runtime.events import witnesses
 from crashlab.runtime.exceptions import summarise
@@ -17,7 +23,7 @@ from crashlab.runtime.stacks import callers, is_a, is_users, module_of, place_of
 from crashlab.runtime.tool_calls import run_readers
 
 from . import crashed_runs
-from .runs import STEPS_KEPT, TASKS_KEPT, Notes, Run, Step, Task, notes_for, open_notes
+from .runs import STEPS_KEPT, TASKS_KEPT, Notes, Run, Task, notes_for, open_notes
 from .samples import is_state, sample_state
 from .saves import attach
 
@@ -27,47 +33,76 @@ _MOST_USUAL = 1000
 _shield = Shield("recording a graph step")
 _usual: dict[tuple[str, ...], Task] = {}
 """By a node and the channels that it wrote, where those say all. Most steps are like one before."""
+_declared: set[tuple[Any, ...]] = set()
+"""A node's filter, and the keys of a result that passed it whole."""
 _channel = itemgetter(0)
-# A NamedTuple's own constructor is a Python function.
-_step = partial(tuple.__new__, Step)
 
 
 def hook_loop(module: ModuleType) -> None:
     loop_class = part(module, "PregelLoop")
+    first = expect(loop_class, "_first", "self")
     put_writes = expect(loop_class, "put_writes", "self", "task_id", "writes")
-    put_checkpoint = expect(loop_class, "_put_checkpoint", "self", "metadata")
+    expect(loop_class, "tick", "self")
+
+    def on_input(self: Any, *args: Any, **kwargs: Any) -> Any:
+        run = None
+        with _shield:
+            run = Run(self)
+            attach(self, run)
+        try:
+            return first(self, *args, **kwargs)
+        finally:
+            # Not before, since what the input writes belongs to no task.
+            self._crashlab_run = run
 
     def on_task(self: Any, task_id: str, writes: Any, *args: Any, **kwargs: Any) -> Any:
         try:
-            run = self._crashlab_run or _begin_run(self)
-            if task := getattr(self, "tasks", {}).get(task_id):
+            if (run := self._crashlab_run) and (task := self.tasks.get(task_id)):
+                step = self.step
                 usual = _usual.get((task.name, *map(_channel, writes)))
-                if usual and task_id not in open_notes and len(run.open_tasks) < TASKS_KEPT:
-                    run.open_tasks.append(usual)
+                if usual and task_id not in open_notes and len(self.tasks) <= TASKS_KEPT:
+                    run.tasks[step].append(usual)
                 else:
-                    _end_task(run, task, writes)
+                    _end_task(self, task, writes)
+                if step >= run.follow_from:
+                    follow_steps(ref(self))
         except Exception as error:
             _shield.absorb(error)
         return put_writes(self, task_id, writes, *args, **kwargs)
 
-    def on_step(self: Any, *args: Any, **kwargs: Any) -> Any:
-        try:
-            run = self._crashlab_run or _begin_run(self)
-            if tasks := run.open_tasks:
-                run.open_tasks = []
-                state = sample_state(self) if self.stop - self.step < STEPS_KEPT else None
-                run.steps.append(_step((self.step, tasks, state)))
-                run.step_count += tasks[0].node != "__start__"
-        except Exception as error:
-            _shield.absorb(error)
-        return put_checkpoint(self, *args, **kwargs)
-
-    loop_class._crashlab_run = None
+    # The second is the run as `watching` has it.
+    loop_class._crashlab_run = loop_class._crashlab_graph = None
+    replace(loop_class, "_first", on_input)
     replace(loop_class, "put_writes", on_task)
-    replace(loop_class, "_put_checkpoint", on_step)
     loop_class._crashlab_hooked = True
     witnesses.append(crashed_runs.testify)
     run_readers.append(crashed_runs.tool_calls_of)
+
+
+def follow_steps(looping: ref[Any]) -> None:
+    """From now on, look at this one run between its steps. Weakly, so that its state is freed at its end."""
+    loop = looping()
+    if loop is None or loop._crashlab_run is None or "tick" in vars(loop):
+        return
+    loop.tick = partial(_between_steps, looping)
+    loop._crashlab_run.follow_from = math.inf
+    if loop._crashlab_graph is not None:
+        loop._crashlab_graph.catch_up(loop)
+
+
+def _between_steps(looping: ref[Any], *args: Any, **kwargs: Any) -> Any:
+    loop: Any = looping()
+    goes_on = type(loop).tick(loop, *args, **kwargs)
+    try:
+        run, done, state = loop._crashlab_run, loop.step - 1, None
+        if loop.stop - done < STEPS_KEPT and done in run.tasks:
+            state = run.states[done] = sample_state(loop)
+        run.forget_old_steps()
+        if goes_on and loop._crashlab_graph is not None:
+            loop._crashlab_graph.next_step(loop, state)
+    except Exception as error:
+        _shield.absorb(error)
+    return goes_on
 
 
 def hook_writes(module: ModuleType) -> None:
@@ -78,10 +113,9 @@ def hook_writes(module: ModuleType) -> None:
     def do_write(config: Any, writes: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             if writes and type(entry := writes[0]) is entry_class:
-                result, keep_declared = entry.value, entry.mapper
-                is_a_nodes = getattr(keep_declared, "__name__", "") == "_get_updates"
-                if is_a_nodes and not (type(result) is dict and len(keep_declared(result)) == len(result)):
-                    _note_result(config, result, keep_declared)
+                result = entry.value
+                if type(result) is not dict or (entry.mapper, *result) not in _declared:
+                    _note_result(config, result, entry.mapper)
         except Exception as error:
             _shield.absorb(error)
         return original(config, writes, *args, **kwargs)
@@ -108,14 +142,15 @@ def hook_interrupts(module: ModuleType) -> None:
     replace(signal, "__init__", init)
 
 
-def _begin_run(loop: Any) -> Run:
-    run = loop._crashlab_run = Run(loop)
-    attach(loop, run)
-    return run
-
-
 def _note_result(config: Any, result: Any, keep_declared: Any) -> None:
     """A node's result is seen here before LangGraph drops the keys that the state does not declare."""
+    if getattr(keep_declared, "__name__", "") != "_get_updates":
+        return
+    if type(result) is dict and len(keep_declared(result)) == len(result):
+        if len(_declared) >= _MOST_USUAL:
+            _declared.clear()
+        _declared.add((keep_declared, *result))
+        return
     keys: list[Any] = []
     gotos: list[str] = []
     for item in result if type(result) in (list, tuple) else (result,):
@@ -132,7 +167,8 @@ def _note_result(config: Any, result: Any, keep_declared: Any) -> None:
         notes.dropped, notes.gotos = dropped, gotos
 
 
-def _end_task(run: Run, task: Any, writes: Any) -> None:
+def _end_task(loop: Any, task: Any, writes: Any) -> None:
+    run: Run = loop._crashlab_run
     outcome, wrote, routes = "finished", [], []
     for channel, value in writes:
         if channel.startswith(_ROUTE):
@@ -150,11 +186,13 @@ def _end_task(run: Run, task: Any, writes: Any) -> None:
         elif is_state(channel) and not (channel == task.name and value is task.name):
             wrote.append(channel)
     notes = open_notes.pop(task.id, None)
-    if len(run.open_tasks) < (2 * TASKS_KEPT if outcome == "failed" else TASKS_KEPT):
-        run.open_tasks.append(Task(task.name, outcome, wrote, routes, notes.gotos if notes else []))
+    if len(run.tasks.get(loop.step, ())) < (2 * TASKS_KEPT if outcome == "failed" else TASKS_KEPT):
+        run.tasks[loop.step].append(Task(task.name, outcome, wrote, routes, notes.gotos if notes else []))
     channels = tuple(map(_channel, writes))
     if notes is not None:
         _file_notes(run, task.name, outcome, notes)
+        if loop._crashlab_graph is not None:
+            loop._crashlab_graph.take_notes(task, notes)
     elif outcome == "finished" and {_SENDS, task.name}.isdisjoint(channels) and len(_usual) < _MOST_USUAL:
         _usual[(task.name, *channels)] = Task(task.name, outcome, wrote, routes, [])
 

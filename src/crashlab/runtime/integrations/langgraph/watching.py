@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
 import time
 from functools import partial
 from operator import attrgetter
+from threading import get_ident
 from types import FrameType, ModuleType
 from typing import Any
+from weakref import ref
 
+from crashlab.runtime.askers import current_work
 from crashlab.runtime.patching import expect, part, replace
 from crashlab.runtime.silent import runs, watchdog
 from crashlab.runtime.silent.failures import SilentFailure, Subject
@@ -16,8 +20,9 @@ from crashlab.runtime.silent.ledger import REPEATS_MIDWAY, Moment
 from crashlab.runtime.silent.runs import Work, place_of_function, shield
 
 from .graph_shape import function_in
-from .runs import STEPS_KEPT, Notes, open_notes
+from .runs import Notes
 from .samples import Sample, sample_state, value_in
+from .steps import follow_steps
 
 _UNNAMED = "LangGraph"
 _LIBRARIES = ("langgraph.", "langchain.", "langchain_core.")
@@ -25,10 +30,11 @@ _LIBRARIES = ("langgraph.", "langchain.", "langchain_core.")
 _MANAGED = ("is_last_step", "remaining_steps")
 _MOST_KEYS = 20
 _name_of = attrgetter("name")
+_new = object.__new__
 _Nodes = tuple[str, ...]
 
-_owners: dict[int, _Graph] = {}
-"""By the id of each task of a step that is under way."""
+_graphs: dict[int, _Graph] = {}
+"""By the id of LangChain's id for each run, which its tasks have as their parent's."""
 
 
 class _Graph:
@@ -40,7 +46,7 @@ class _Graph:
         self._specs: dict[str, Any] = getattr(self._builder, "nodes", {})
         self.subjects: dict[str, Subject] = {}
         self._tasks: list[Any] = []
-        """Those of the step that is under way."""
+        """Those of the step that is under way, once steps are followed."""
         self._trail: list[tuple[_Nodes, _Nodes, dict[str, Sample] | None, int, Moment]] = []
         """Steps not yet compared: their nodes, the next ones, the state between them, the turn and when."""
 
@@ -50,29 +56,30 @@ class _Graph:
             self.subjects[node] = Subject(self.run.agent, "node", node, at)
         return self.subjects[node]
 
-    def next_step(self, loop: Any) -> None:
+    def catch_up(self, loop: Any) -> None:
+        """With the steps that went by unseen, in which no tool was called."""
+        self._tasks = list(loop.tasks.values())
+        ledger = self.run.ledger
+        ledger.is_parallel = len(self._tasks) > 1
+        ledger.steps_since_call = max(loop.step - loop._crashlab_run.first_step, 1)
+        self.run.wake = None
+
+    def next_step(self, loop: Any, state: dict[str, Sample] | None) -> None:
+        """`state` is the sample that the recorder has just taken, as it does near the recursion limit."""
         done = self._tasks
-        for task in done:
-            _owners.pop(id(task), None)
         tasks = self._tasks = list(loop.tasks.values())
-        for task in tasks:
-            _owners[id(task)] = self
-        self.run.top.moved = True
         ledger = self.run.ledger
         ledger.turn += 1
         ledger.is_parallel = len(tasks) > 1
         steps = ledger.steps_since_call = ledger.steps_since_call + 1
         # Before that, a loop could only be reported at the limit.
-        if done and (steps > REPEATS_MIDWAY or loop.stop - loop.step < STEPS_KEPT):
-            self._note_step(loop, done, steps)
+        if (state or steps > REPEATS_MIDWAY) and done:
+            self._note_step(done, state or sample_state(loop), steps)
 
-    def _note_step(self, loop: Any, done: list[Any], steps: int) -> None:
+    def _note_step(self, done: list[Any], state: dict[str, Sample] | None, steps: int) -> None:
         ledger = self.run.ledger
         if steps == 1:
             self._trail.clear()
-        # Near the recursion limit, the recorder has just taken this sample.
-        recorded = getattr(getattr(loop, "_crashlab_run", None), "steps", None)
-        state = (recorded and recorded[-1].state) or sample_state(loop)
         nodes, following = tuple(map(_name_of, done)), tuple(map(_name_of, self._tasks))
         self._trail.append((nodes, following, state, ledger.turn, ledger.at(time.monotonic())))
         if steps > REPEATS_MIDWAY:
@@ -112,11 +119,10 @@ class _Graph:
             self.run.suspect(SilentFailure("wrong-state", self.subject(task.name), {"keys": keys}, "dropped"))
 
     def end(self, loop: Any, error: BaseException | None) -> None:
-        for task in self._tasks:
-            _owners.pop(id(task), None)
+        _graphs.pop(id(loop.manager.run_id), None)
         if error is not None or loop.status == "out_of_steps":
             self._compare_steps()
-        if (recorded := getattr(loop, "_crashlab_run", None)) is not None:
+        if (recorded := loop._crashlab_run) and (recorded.swallowed or recorded.mutated):
             self._note_wrong_state(recorded)
         if error is not None:
             self.run.raised(error)
@@ -145,7 +151,7 @@ class _Graph:
         """What is left at the end of the keys that a node wrote."""
         if self._builder is None:
             return loop.output
-        tasks = [task for step in recorded.steps for task in step.tasks if task.node == subject.name]
+        tasks = [task for step in recorded.steps() for task in step.tasks if task.node == subject.name]
         return {key: value_in(loop, key) for task in tasks for key in task.wrote if key in loop.channels}
 
     def _function(self, node: str) -> Any:
@@ -159,20 +165,12 @@ def _digest(state: dict[str, Sample]) -> int | None:
 
 
 def hook_loops(module: ModuleType) -> None:
-    base, sync, asynchronous = (part(module, f"{kind}PregelLoop") for kind in ("", "Sync", "Async"))
-    tick = expect(base, "tick", "self")
+    if not hasattr(part(module, "PregelLoop"), "_crashlab_hooked"):
+        return
+    sync, asynchronous = part(module, "SyncPregelLoop"), part(module, "AsyncPregelLoop")
     enter, leave = expect(sync, "__enter__", "self"), expect(sync, "__exit__", "self")
     async_enter = expect(asynchronous, "__aenter__", "self")
     async_leave = expect(asynchronous, "__aexit__", "self")
-
-    def on_tick(self: Any, *args: Any, **kwargs: Any) -> Any:
-        goes_on = tick(self, *args, **kwargs)
-        try:
-            if goes_on and self._crashlab_graph is not None:
-                self._crashlab_graph.next_step(self)
-        except Exception as error:
-            shield.absorb(error)
-        return goes_on
 
     def on_enter(self: Any) -> Any:
         _begin(self, sys._getframe(1))
@@ -211,8 +209,6 @@ def hook_loops(module: ModuleType) -> None:
             _end(self, error)
             del error
 
-    base._crashlab_graph = None
-    replace(base, "tick", on_tick)
     replace(sync, "__enter__", on_enter)
     replace(sync, "__exit__", on_exit)
     replace(asynchronous, "__aenter__", on_async_enter)
@@ -228,14 +224,16 @@ def hook_tasks(module: ModuleType) -> None:
         try:
             return original(task, *args, **kwargs)
         finally:
-            _close(task, work)
+            if work is not None:
+                work.close()
 
     async def arun_with_retry(task: Any, *args: Any, **kwargs: Any) -> Any:
         work = _open(task)
         try:
             return await async_original(task, *args, **kwargs)
         finally:
-            _close(task, work)
+            if work is not None:
+                work.close()
 
     replace(module, "run_with_retry", run_with_retry)
     replace(module, "arun_with_retry", arun_with_retry)
@@ -248,7 +246,8 @@ def _begin(loop: Any, caller: FrameType) -> None:
         name = str(getattr(graph, "name", None) or _UNNAMED)
         run = watchdog.begin(outer.run.agent if outer and name == _UNNAMED else name, caller, is_a_graph=True)
         if run is not None:
-            watched = loop._crashlab_graph = _Graph(run, graph)
+            watched = loop._crashlab_graph = _graphs[id(loop.manager.run_id)] = _Graph(run, graph)
+            run.wake = partial(follow_steps, ref(loop))
             run.top.is_straight = watched.has_no_branches() and (outer is None or run.top.is_straight)
             if outer is not None:
                 outer.run.inner_keys.update(loop.specs)
@@ -262,26 +261,27 @@ def _end(loop: Any, error: BaseException | None) -> None:
 
 
 def _open(task: Any) -> Work | None:
+    """In one piece, without `Work.__init__` and `enter`, as this is done at every step."""
     try:
-        if graph := _owners.get(id(task)):
-            work = Work(graph.run, graph.subjects.get(task.name) or graph.subject(task.name), graph.run.root)
+        work = _new(Work)
+        if graph := _graphs.get(id(getattr(task.config["callbacks"], "parent_run_id", None))):
+            run = graph.run
+            work.subject = graph.subjects.get(task.name) or graph.subject(task.name)
+            work.parent = run.root
         # A @task of the functional API starts in the middle of a step.
         elif parent := runs.at_work():
-            work = Work(parent.run, Subject(parent.run.agent, "node", task.name), parent)
+            run = parent.run
+            work.subject = Subject(run.agent, "node", task.name)
+            work.parent = parent
         else:
             return None
-        work.enter()
+        work.run, work.thread, work.outer = run, get_ident(), current_work.get()
+        if (loop := asyncio._get_running_loop()) and (running := asyncio.current_task(loop)):
+            work.task = ref(running)
+        top = run.top
+        top.works[work] = top.moved = True
+        current_work.set(work)
     except Exception as error:
         shield.absorb(error)
         return None
     return work
-
-
-def _close(task: Any, work: Work | None) -> None:
-    try:
-        if work:
-            work.close()
-            if open_notes and (notes := open_notes.get(task.id)) and (graph := _owners.get(id(task))):
-                graph.take_notes(task, notes)
-    except Exception as error:
-        shield.absorb(error)
