@@ -331,3 +331,22 @@ def test_an_error_in_a_title_comes_after_the_traceback_however_often_it_is_repea
         ("KeyError", 2),
         ("ValueError", 0),
     ]
+
+
+def test_a_chain_that_is_cut_after_its_last_header_keeps_its_error():
+    link = "The above exception was the direct cause of the following exception:"
+    assert read(f"{TRACE}\n\n{link}\n\nTraceback (most recent call last):\n") == (ERROR, PLACES)
+
+
+def test_a_traceback_in_the_place_of_a_message_is_the_cause():
+    outer = '  File "/srv/app/team.py", line 7, in wrapper\n    raise Exception(format_exc())\n'
+    crash = only(f"Traceback (most recent call last):\n{outer}Exception: {TRACE}\n")
+    assert [(each.type, each.link) for each in crash.exceptions] == [
+        ("KeyError", "cause"),
+        ("Exception", "final"),
+    ]
+
+
+def test_a_path_that_is_wrapped_onto_a_line_of_its_own():
+    wrapped = TRACE.replace('  File "', 'File\n"').replace(", line", ",\nline")
+    assert read(wrapped) == (ERROR, PLACES)

@@ -93,6 +93,7 @@ def diagnose_crashes(
         cores = readers.usable_cores() if may_fork and releases is None else 1
         return readers.shared_out(lambda case: _diagnosis(case, means, catalog.skipped), cases, cores)
 
+    from crashlab.code.installed_copy import with_own_frames
     from crashlab.engines.rules import asked_facts
     from crashlab.frameworks.source import read_source
     from crashlab.packages.environment import read_environment
@@ -111,14 +112,15 @@ def diagnose_crashes(
     diagnoses = []
     for crash, declared, script in located:
         placed = replace(crash, environment=crash.environment.completed_by(declared))
-        asked = asked_facts(placed, catalog.rules)
-        facts = (*crash.facts, *cleaned(source.facts(placed, named=asked)))
+        own = with_own_frames(placed, source.project)
+        facts = (*crash.facts, *cleaned(source.facts(own, named=asked_facts(placed, catalog.rules))))
         not_checked = (*_disagreements(crash.environment, declared), *source.not_checked, *catalog.skipped)
         case = Case(
             crash=placed,
             environment=placed.environment,
             facts=facts,
-            suspects=tuple(cleaned(source.suspects(placed))),
+            suspects=tuple(cleaned(source.suspects(own))),
+            own_crash=own,
             project=project,
             script=script,
             monitored_as=monitored_as,

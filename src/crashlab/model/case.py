@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .crash import Crash
 from .environment import Environment
@@ -26,6 +27,8 @@ class Case(Struct, frozen=True, kw_only=True):
     project: Path | None = None
     script: str | None = None
     """The reader's own path to the program, where the traceback's may be from another machine."""
+    own_crash: Crash | None = None
+    """The crash again, with the frames of an installed copy of the project as the user's."""
     monitored_as: str | None = None
     """The monitor's project that it came to. Evidence is given there in other ways than to a command."""
 
@@ -35,6 +38,11 @@ class Case(Struct, frozen=True, kw_only=True):
         if self.monitored_as is None:
             return "--project"
         return f"crashlab projects source {shlex.quote(self.monitored_as)} DIR_OR_GIT_URL"
+
+    @property
+    def in_project(self) -> "Case":
+        """As an engine that reads the project's source sees it."""
+        return replace(self, crash=self.own_crash or self.crash)
 
     def has(self, kind: EvidenceKind) -> bool:
         return any(fact.evidence.kind == kind for fact in self.facts)

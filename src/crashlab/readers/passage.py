@@ -41,10 +41,10 @@ def _sightings(lines: list[str]) -> list[Sighting]:
     traced = [failure for failure in printed if _is_traced(failure.tree)]
     settings = _lone_errors([failure for failure in printed if not _is_traced(failure.tree)], texts, lines)
     complete(traced, settings, texts)
-    failures = [one for one in traced if one.tree.type or one.tree.message or one.tree.top_seen]
+    failures = [one for one in traced if _is_failure(one.tree)]
     # Frames with neither a header nor an error may be a stack that someone printed, or a list of places.
     for one in traced:
-        if not (one.tree.type or one.tree.message or one.tree.top_seen) and _may_be_cut(one, lines):
+        if not _is_failure(one.tree) and _may_be_cut(one, lines):
             settings[one] = "frames"
     failures += [one for one in settings if settings[one] == "alone" and one.tree.type]
     failures = join_consequences(sorted(failures, key=lambda failure: failure.start), lines)
@@ -67,6 +67,11 @@ def _may_be_cut(failure: Printed, lines: list[str]) -> bool:
     """Whether frames are as Python prints them, and nothing says that they are a mere stack."""
     above = " ".join(lines[max(failure.start - 2, 0) : failure.start])
     return any(frame.code for frame in failure.tree.frames) and not _STACK.search(above)
+
+
+def _is_failure(tree: ExceptionTree) -> bool:
+    """A chain counts even if the text ends before the frames of its last link."""
+    return bool(tree.type or tree.message or tree.top_seen or tree.cause or tree.context)
 
 
 def _is_traced(tree: ExceptionTree) -> bool:

@@ -146,7 +146,22 @@ def read_tracebacks(lines: list[str]) -> tuple[list[Printed], list[Section]]:
     joiner = _Joiner()
     for section in sections(lines):
         joiner.add(section)
-    return joiner.printed, joiner.texts
+    return _with_quoted(joiner.printed, lines), joiner.texts
+
+
+def _with_quoted(printed: list[Printed], lines: list[str]) -> list[Printed]:
+    """`raise Error(traceback.format_exc())` prints the real failure in the place of its message."""
+    joined: list[Printed] = []
+    for failure in reversed(printed):
+        inner = joined[-1] if joined else None
+        if inner and inner.start == failure.end and failure.tree.frames and not failure.tree.type:
+            line = lines[inner.start].strip()
+            error = syntax.error_of(line) if syntax.is_header(line) else None
+            if error and syntax.names_an_error(error[0]) and not failure.tree.cause:
+                failure.tree.type, failure.tree.cause, failure.end = error[0], inner.tree, inner.end
+                joined.pop()
+        joined.append(failure)
+    return joined[::-1]
 
 
 def worker_traceback(kind: str, message: str) -> ExceptionTree | None:

@@ -26,6 +26,7 @@ _ERROR_START = re.compile(r"(?<=\s)(?<!raise )(?<!except )([A-Za-z_][\w.]{0,200}
 _CSV_CELL = re.compile(r'(?:^|(?<=,))"([^"]*(?:""[^"]*)*)"(?=,|\r?$)', re.MULTILINE)
 _CARETS = re.compile(r" [~^]{2,}(?= |$)")
 _PLAIN = re.compile(r"[\w .,:;=/()'-]*")
+_BEFORE_LONG_PATH = re.compile(r'File ?\r?\n *"')
 _WORD_WRAPPED = re.compile(r'^ *File "[^"]{1,1000}",(?: line(?: \d+,(?: in)?)?)? ?$')
 _FUNCTION = re.compile(r"<\w+>|(?!raise$)[a-z_]\w*")
 _LONGEST_UNWRAPPED = 20_000
@@ -41,7 +42,7 @@ def unfolded_lines(text: str, depth: int = 0) -> list[str]:
         text = "\n".join(_join_partial_lines(text.replace("\r\n", "\n").split("\n")))
     if 'File ""' in text.replace('File "", line', ""):
         text = _CSV_CELL.sub(_cell_text, text)
-    lines = _unwrapped(plain_lines(text))
+    lines = _unwrapped(plain_lines(_BEFORE_LONG_PATH.sub('File "', text)))
     result: list[str] = []
     parts: dict[str, str] = {}
     for line in lines:

@@ -135,3 +135,26 @@ def test_a_guess_comes_after_the_rule_that_tells_its_story(tmp_path):
     folder = case("toolnode-default-stopped-catching-errors")
     found = findings(folder, "traceback+source", tmp_path)
     assert (found[0].rule, found[1].engine) == (folder.parent.name, "origin")
+
+
+def test_the_frames_of_an_installed_copy_are_the_projects_own(tmp_path):
+    (tmp_path / "desk").mkdir()
+    (tmp_path / "desk/__init__.py").touch()
+    (tmp_path / "desk/cli.py").write_text("def main():\n    rows = [2, 1].sort()\n    return rows[0]\n")
+    text = (
+        "Traceback (most recent call last):\n"
+        '  File "/venv/lib/python3.12/site-packages/desk/cli.py", line 3, in main\n    return {}\n'
+        "TypeError: 'NoneType' object is not subscriptable\n"
+    )
+    finding = crashlab.diagnose(text.format("rows[0]"), project=tmp_path).findings[0]
+    assert (finding.certainty, finding.origin.file, finding.origin.line) == ("likely", "desk/cli.py", 2)
+    assert crashlab.diagnose(text.format("other[0]"), project=tmp_path).findings[0].engine is None
+
+
+@pytest.mark.parametrize(("read", "is_known"), [('row.get("lag", 0)', True), ('row.get("lag")', False)])
+def test_a_default_shows_that_the_key_holds_none(read, is_known):
+    text = (
+        f'Traceback (most recent call last):\n  File "queue.py", line 3, in depth\n    return int({read})\n'
+        "TypeError: int() argument must be a string, a bytes-like object or a real number, not 'NoneType'\n"
+    )
+    assert ("has 'lag' with the value None" in crashlab.diagnose(text).findings[0].title) == is_known

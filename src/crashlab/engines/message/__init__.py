@@ -13,10 +13,12 @@ from . import (
     choices,
     commands,
     connections,
+    contexts,
     data_files,
     databases,
     encoding,
     imports,
+    misuses,
     older_python,
     own_classes,
     own_code,
@@ -43,6 +45,8 @@ _READERS: tuple[Callable[[Error], Hypothesis | None], ...] = (
     older_python.read,
     own_code.read,
     own_classes.read,
+    misuses.read,
+    contexts.read,
     imports.read,
     own_modules.read,
     transport.read,
@@ -65,7 +69,7 @@ _READERS: tuple[Callable[[Error], Hypothesis | None], ...] = (
 
 
 def _examine(case: Case, means: Means) -> Examination:
-    for error in errors_of(case, means.source.project if means.source else None):
+    for error in errors_of(case.in_project, means.source.project if means.source else None):
         for read in _READERS:
             if hypothesis := read(error):
                 return Examination(hypotheses=(hypothesis,))

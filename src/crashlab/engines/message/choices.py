@@ -8,7 +8,7 @@ from .error import Error
 from .spelling import nearest
 
 _REFUSAL = (
-    r"(?i)\b(unknown|unsupported|invalid|unrecogni[sz]ed|not (a valid|supported)|must be one of"
+    r"(?i)\b(unknown|unsupported|invalid|unrecogni[sz]ed|not (a valid|supported|available)|must be one of"
     r"|expected one of)\b"
 )
 _OPTIONS = (
@@ -50,4 +50,18 @@ def read(error: Error) -> Hypothesis | None:
                 f"Write '{meant}' at {line}, if that is meant." if meant else f"Use one of those at {line}.",
                 at=line,
             )
+    for value in (each for each in values[:4] if each not in options):
+        if meant := nearest(value, options, 0.8) or _completed(value, options):
+            return error.answer(
+                "choice",
+                f"'{value}' was given where {error.package or error.caller} knows only '{meant}'",
+                f"The name must be written exactly. The message lists {quoted(options)}.",
+                f"Write '{meant}' where the name is set.",
+                doubt=f"Check that '{meant}' is what was meant, and whether you or a model chose the name.",
+            )
     return None
+
+
+def _completed(value: str, options: list[str]) -> str:
+    """The option that only adds a tag or a prefix, as `name:latest` and `provider/name` do."""
+    return next((each for each in options if value in re.split("[:/]", each)), "")

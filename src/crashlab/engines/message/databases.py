@@ -1,4 +1,4 @@
-"""A database that answers, but lacks what the app asks for or does not let it in."""
+"""A database that answers, but lacks what the app asks for, refuses a row or does not let it in."""
 # ruff: noqa: E501 (a table reads best with one row to a line)
 
 from crashlab.model import Hypothesis
@@ -16,6 +16,12 @@ _MISSING = (
     ("table", r"""no such table: ([\w.]+)|(?<!of )relation "([^"]+)" does not exist|Table '\w+\.(\w+)' doesn't exist"""),
     ("column", r"""no such column: ([\w.]+)|has no column named (\w+)|column "?([\w.]+)"? (?:of relation \S+ )?does not exist"""),
     ("extension", r"""extension "([^"]+)" is not available|type "(vector)" does not exist"""),
+)  # fmt: skip
+# The message, what is stored, why that happens, and the fix.
+_REFUSED_ROWS = (
+    (r"value too long for type ([\w ]+\(\d+\))|Data too long for column ('\w+')", "a text that is longer than its column, {}, allows", "Text from a user or a model has no bound on its length.", "Cut the text to that length before it is stored, or make the column TEXT."),
+    (r"""null value in column "(\w+)"|NOT NULL constraint failed: ([\w.]+)|Column '(\w+)' cannot be null""", "a row without {}, which the table demands", "The value is None, or is left out and has no default.", "Give it a value or a default, or let the column be null."),
+    (r"""violates unique constraint "(\w+)"|UNIQUE constraint failed: ([\w.]+)|Duplicate entry .* for key '([\w.]+)'""", "a second row with the same {}", "A step that is retried or resumed, or two runs at once, insert the same row again.", "Make the write an upsert, or give each row a key of its own."),
 )  # fmt: skip
 
 
@@ -47,6 +53,12 @@ def read(error: Error) -> Hypothesis | None:
             "Give an absolute path, in a folder that exists and that the app's user may write to.",
             at=paths[0].line if paths else None,
         )
+    for pattern, fault, why, fix in _REFUSED_ROWS:
+        if found := error.says(pattern):
+            name = next(filter(None, found.groups()))
+            title = f"{error.caller} stores {fault.format(name)}"
+            doubt = "Print the row that is stored, and see where that value comes from."
+            return error.answer("database", title, why, fix, doubt=doubt)
     for thing, pattern in _MISSING:
         if found := error.says(pattern):
             return _missing(error, thing, next(filter(None, found.groups())))

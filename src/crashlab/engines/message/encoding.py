@@ -46,7 +46,9 @@ def read(error: Error) -> Hypothesis | None:
         error.site is not None
         and bool(re.search(r"\.read(_text|lines)?\(\)|\bopen\(|\bload\(", error.site.line.text))
     )
-    is_file = is_file or (not error.stack.frames and codec in ("charmap", "gbk", "cp932", "cp949", "cp950"))
+    # Hardly any code asks for these itself, so they are the default of a file that is read.
+    is_read = all(".read(" in frame.code for frame in error.stack.frames[-1:])
+    is_file = is_file or (is_read and codec in ("charmap", "gbk", "cp932", "cp949", "cp950"))
     if error.passes("^(subprocess|http|socket)") or (
         not name and (not is_file or ".decode(" in (error.site.line.text if error.site else ""))
     ):

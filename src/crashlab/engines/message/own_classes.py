@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from crashlab.model import Hypothesis, listed
@@ -156,10 +157,22 @@ def _lacking(error: Error, name: str, attribute: str) -> Hypothesis | None:
             f"Give `{attribute}` a value in `{name}.__init__`, or run that step on every path.",
             evidence=[outside[0].quoted],
         )
+    if not foreign and (heir := _subclass_with(files, name, attribute)):
+        return error.answer(
+            "attribute",
+            f"{site.line} asks a plain {name} for `{attribute}`, "
+            f"which only its subclass {heir.node.name} has",
+            f"{heir.line} adds it. The line takes every {name} for one of that kind.",
+            f"Test for {heir.node.name} at {site.line}, or see that only those get there.",
+            evidence=[site.line.quoted],
+        )
     meant = nearest(attribute, {*declared, *(each for each, _ in setters)}, 0.7)
     if stores and not (meant or _is_on_self(error, attribute)):
         return None  # Another class has it, so the object may be the wrong one.
-    is_elsewhere = any(files.in_code(attribute, rf"^\s*((async )?def {attribute}\(|{attribute} *[:=])"))
+    others = files.in_code(attribute, rf"^\s*((async )?def {attribute}\(|{attribute} *[:=])")
+    # A method that hands its work on to one of the same name is not the one that is missed.
+    is_delegating = site.frame.function == attribute
+    is_elsewhere = any(not (is_delegating and line.file == site.line.file) for line in others)
     if (foreign or is_elsewhere) and not meant and not (_is_on_self(error, attribute) and not foreign):
         return None
     own = classes[0].line
@@ -173,6 +186,14 @@ def _lacking(error: Error, name: str, attribute: str) -> Hypothesis | None:
         evidence=[site.line.quoted],
         doubt=f"Check whether {listed(foreign)} had `{attribute}` in another release." if foreign else "",
     )
+
+
+def _subclass_with(files: Files, name: str, attribute: str) -> _Class | None:
+    for line in islice(files.in_code(name, rf"^\s*class \w+\(.*\b{name}\b"), _MOST_CLASSES):
+        heir = _defined(files, re.findall(r"\w+", line.text)[1])
+        if heir and attribute in {*dict(_declared(heir)), *dict(_setters(files, heir))}:
+            return heir
+    return None
 
 
 def _has_namesake(files: Files, name: str) -> bool:

@@ -153,6 +153,10 @@ def _misfit_call(error: Error, site: Site, function: str, complaint: str) -> Hyp
     """Only for the project's own functions: a library's may have changed between releases."""
     name = function.removesuffix(".__init__").rpartition(".")[2]
     call = site.call_of(name)
+    keyword = re.search(r"keyword argument '(\w+)'", complaint)
+    if call is None and keyword:
+        # The callee comes out of a table or a variable.
+        call = next((each for each in site.calls if keyword[1] in (word.arg for word in each.keywords)), None)
     if call is None and function.endswith(".__init__") and len(site.calls) == 1:
         call = site.calls[0]  # It makes a subclass, which has inherited the method.
     if not call or not error.files or has_spread(call):
@@ -162,7 +166,7 @@ def _misfit_call(error: Error, site: Site, function: str, complaint: str) -> Hyp
         return None
     definition = definitions[0]
     fix = f"Make the call at {site.line} fit the definition at {definition}."
-    if keyword := re.search(r"keyword argument '(\w+)'", complaint):
+    if keyword:
         module = error.files.module(definition.file)
         names = [each.arg for each in ast.walk(module.tree) if isinstance(each, ast.arg)] if module else []
         if meant := nearest(keyword[1], names):

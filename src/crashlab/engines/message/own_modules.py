@@ -1,6 +1,7 @@
 """A module or a name that is asked of the project's own package, which does not have it."""
 
 import re
+from itertools import chain
 
 from crashlab.model import Hypothesis, distribution_of, owner_of
 from crashlab.packages.missing_names import MODULE, MODULE_ATTRIBUTE, NAME
@@ -90,12 +91,23 @@ def _no_name(error: Error, files: Files, module: str, name: str, file: str | Non
         return None
     elsewhere = next(files.in_code(name, rf"^((async )?def {name}\b|class {name}\b|{name} *[:=])"), None)
     meant = nearest(name, re.findall(r"(?m)^(?:(?:async )?def |class )?(\w+)", text))
+    # A registry or a settings file names it in a string, and other code imports that.
+    dotted = rf"\b{re.escape(module)}[.:]{name}\b"
+    is_by_name = error.site and name not in error.site.line.text
+    naming = (
+        next(chain(files.in_code(name, dotted), files.in_settings(name, dotted)), None)
+        if is_by_name
+        else None
+    )
     return error.answer(
         "import",
-        f"{error.caller} asks {file} for `{name}`, which that file does not define",
+        f"{naming or error.caller} asks {file} for `{name}`, which that file does not define",
         f"{elsewhere} defines it." if elsewhere else "No file of the project does.",
         f"Import it from {elsewhere.file}." if elsewhere else "",
         f"If `{meant}` is meant, write that." if meant else "",
         f"Otherwise define `{name}` in {file}.",
-        doubt="" if elsewhere or meant else f"If an installed package has `{module}` too, {file} hides it.",
+        at=naming,
+        doubt=""
+        if elsewhere or meant or naming
+        else f"If an installed package has `{module}` too, {file} hides it.",
     )

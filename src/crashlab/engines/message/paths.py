@@ -149,7 +149,12 @@ def _whereabouts(files: Files, path: str) -> tuple[str, str] | None:
         )
     folders = {each.rsplit("/", depth)[0] for each in files.names for depth in range(1, each.count("/") + 1)}
     if folder := next((each for each in sorted(folders) if base_name(each) == name), None):
-        return f"the project has that folder at {folder}", f"Build the path of {folder} {anchored}."
+        where = (
+            "the app was started outside the project's folder"
+            if folder == path.strip("./")
+            else f"the project has that folder at {folder}"
+        )
+        return where, f"Build the path of {folder} {anchored}."
     by_name = {
         base_name(each): each
         for each in reversed([*files.names, *sorted(folders)])

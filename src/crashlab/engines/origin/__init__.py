@@ -20,6 +20,7 @@ __all__ = ["ENGINE"]
 
 
 def _examine(case: Case, means: Means) -> Examination:
+    case = case.in_project
     found = _followed(case, means)
     return replace(found, hypotheses=with_evident_flaw(case, found.hypotheses))
 
@@ -34,7 +35,9 @@ def _followed(case: Case, means: Means) -> Examination:
         from .recorded import recorded_hypotheses
 
         return Examination(hypotheses=recorded_hypotheses(case, failure, traced), needs=needs)
-    found = hypotheses(traced) or guessed(failure, traced.culprits)
+    found = hypotheses(traced)
+    if all(birth.how == "unseen" for birth in traced.birthplaces):
+        found = cleaned(guessed(failure, traced.culprits)) or found
     guard = (Listing("Why it was raised", cleaned(traced.guard)),) if traced.guard and not found else ()
     return Examination(hypotheses=found, needs=needs, listings=guard)
 

@@ -48,7 +48,7 @@ _T = r"['\"]?(?:<class ')?(?:\w+\.)*(?P<found>\w+)(?:'>)?['\"]?"
 _OTHER = _T.replace("found", "other")
 # The first that fits counts. Each row has the pattern of `Type: message`, and a template for `expected`.
 _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
-    (rf"AttributeError: {_T} object has no attribute '(?P<name>\w+)'", "type", "attribute", "an object with .{name}"),
+    (rf"AttributeError: {_T} object has no attribute\s+'(?P<name>\w+)'", "type", "attribute", "an object with .{name}"),
     (rf"TypeError: {_T} object (?:is not subscriptable|does(?: not|n't) support item)", "type", "subscript", "a dict or a list"),
     (r"TypeError: (?P<found>str|byte|list|tuple)(?:ing)? indices must be integers(?:.*not '?(?P<other>\w+))?", "type", "index", "a dict"),
     (rf"TypeError: (?:argument of type )?{_T} (?:object )?is not (?:an? )?(?:container or |async )?itera", "type", "iterate", "a collection"),
@@ -77,8 +77,9 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (rf"TypeError: type {_T} doesn't define __(?P<name>round)__", "type", "argument", "a number"),
     (r"TypeError: slice indices must be integers", "type", "index", "a whole number"),
     (rf"TypeError: (?P<name>\w+)\(\) (?:argument|arg)\b.* must be .*, not {_T}$", "type", "argument", "what {name}() takes"),
-    (rf"TypeError: (?:expected (?:str|string)\b.*(?:, not|, got)|.*must be (?:str|real number), not) {_T}$", "type", "argument", "another type"),
-    (rf"TypeError: (?:a bytes-like object is required|'in <string>' requires string as left operand), not {_T}", "type", "argument", "another type"),
+    (rf"TypeError: .*\b(?i:expect|must|should|require)\w* .*(?:, not|[,;.] (?i:got|found|received)|but (?:got|found|received)) (?:type )?{_T}(?: instead)?\.?$", "type", "argument", "another type"),
+    (rf"TypeError: (?:a bytes-like object is required, not|cannot convert) {_T}", "type", "argument", "another type"),
+    (r"\w+: .*\b(?i:got|received|not)\W{1,3}<class '(?:\w+\.)*(?P<found>\w+)'>", "type", "argument", "another type"),
     (r"TypeError: .*got an unexpected keyword argument '(?P<name>\w+)'", "fields", "keywords", "arguments without '{name}'"),
     (r"TypeError: .*missing \d+ required [\w-]+ arguments?: '(?P<name>\w+)'", "fields", "keywords", "arguments with '{name}'"),
     (r"""KeyError: ['"]?(?P<name>.*?)['"]?$""", "key", "subscript", "a dict with '{name}'"),

@@ -3,6 +3,7 @@
 import ast
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from crashlab.model import Crash, Frame
@@ -53,6 +54,8 @@ class Failure(NamedTuple):
     complaint: Complaint
     is_direct: bool
     """Whether that frame raised it, and not a library that it called."""
+    is_standard: bool = False
+    """Whether only the standard library lies below it."""
 
 
 def failure_of(crash: Crash) -> Failure | None:
@@ -82,7 +85,9 @@ def _failure(crash: Crash, index: int) -> Failure | None:
     is_direct = raiser is own[-1] and bool(raised.frames)
     is_raised = is_direct and own[-1].code.startswith(("raise ", "assert "))
     complaint = REFUSED if is_raised else complaint_of(raised)
-    return Failure(index, own[-1], complaint, is_direct) if complaint else None
+    below = takewhile(lambda frame: frame is not own[-1], reversed(frames))
+    is_standard = all(frame.owner.origin == "stdlib" for frame in below)
+    return Failure(index, own[-1], complaint, is_direct, is_standard) if complaint else None
 
 
 def culprits_in_line(failure: Failure) -> list[Culprit]:

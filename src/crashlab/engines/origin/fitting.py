@@ -15,6 +15,7 @@ from .edits import spoiling_edit
 from .keys import spelling_of
 
 _PLAIN = ("NoneType", "str", "int", "float", "bool", "list", "dict", "tuple")
+_LONGEST_CALLEE = 50
 _SIZES = ("short", "zero", "count")
 _SAME_TYPE = {"lines": "list", "float": "int", "Future": "Task", "method": "function"}
 # What an SDK has parsed for the program, so that its type is the model's choice.
@@ -77,10 +78,15 @@ class Fitting:
             return []
         if self._complaint.found == "coroutine" and way.form != "unknown":
             return [Suspect("code", "unawaited", way, way.hops[way.made :], way.is_sure, 0, way.name)]
+        if self._complaint.fault == "count" and isinstance(way.node, ast.ListComp) and self._is_returned(way):
+            name = getattr(way.context.function, "name", "")
+            return [Suspect("code", "shape", way, way.hops, False, 1, name)]
         if way.form == "outside":
             return self._with_own_slips(self._from_outside(way), self._field())
         if way.form == "library" and way.given and not way.type and self._complaint.found == "NoneType":
             return [Suspect("code", "library", way, way.hops, False, 6, way.name.rpartition(".")[2])]
+        if way.form == "library" and self._complaint.operation == "argument" and self._is_named(way):
+            return [Suspect("code", "unconverted", way, way.hops, False, 2)]
         if way.is_open or way.how == "unknown" or way.type == "state":
             return None
         if way.because and (way.how in ("left-out", "no-match", "lookup") or self._complaint.fault != "type"):
@@ -88,6 +94,26 @@ class Fitting:
             suspects = (self._due_to(cause, way) for cause in way.because)
             return [each for suspect in suspects for each in self._with_own_slips(suspect, key)]
         return [] if self._complaint.fault in ("check", "fields") else self._from_code(way)
+
+    def unseen(self, way: Way) -> list[Suspect]:
+        """The call that a value comes from, though the source does not show what it gives."""
+        complaint = self._complaint
+        is_about_data = complaint.fault in ("key", "short", "count") or complaint.found in _PLAIN
+        if not isinstance(way.node, ast.Call) or not is_about_data or complaint.suggests_misreading:
+            return []
+        name = ast.unparse(way.node.func)
+        if name.rpartition(".")[2][:1].isupper():
+            return []  # The value came out of some later call on that object.
+        subject = name if len(name) <= _LONGEST_CALLEE else name.rpartition(".")[2]
+        return [Suspect("code", "unseen", way, way.hops, False, 7, subject)]
+
+    def _is_returned(self, way: Way) -> bool:
+        return not way.made and any(hop.text.startswith("returned by") for hop in way.hops)
+
+    def _is_named(self, way: Way) -> bool:
+        """Whether this is a library's object of the class that the error names, or its constant."""
+        name = way.type or way.name.rpartition(".")[2].title().replace("_", "")
+        return name == self._complaint.found and name not in _PLAIN
 
     def _misuse(self, way: Way) -> str:
         """How the failing line is wrong about a value that a library always gives in this form."""
@@ -161,6 +187,8 @@ class Fitting:
         if found in _PLAIN:
             # An SDK's own reply object is never None.
             return bool(way.reads) or way.is_parsed or found != "NoneType"
+        if way.source == "config":
+            return way.how in ("setting", "option") or (way.how == "file" and not way.is_parsed)
         return not way.is_parsed or way.source == "model"
 
     def _can_name(self, way: Way) -> bool:

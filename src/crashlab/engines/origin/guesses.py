@@ -1,4 +1,4 @@
-"""Where a value's way is lost, the names on it can still say that a model gave it."""
+"""Where a value's way is lost, the failing line and the names on it can still say something."""
 
 import ast
 import re
@@ -27,10 +27,12 @@ def names_model(node: ast.AST) -> bool:
 
 def guessed(failure: Failure, culprits: tuple[Culprit, ...]) -> tuple[Hypothesis, ...]:
     """From the failing line alone."""
+    place = f"{failure.frame.owner.path.rpartition('/')[2]}:{failure.frame.line}"
+    if len(culprits) == 1 and failure.is_direct and (stored := _stored_none(culprits[0], place)):
+        return (stored,)
     culprit = next((each for each in culprits if _REPLY.search(each.text.lower())), None)
     if culprit is None or culprit.complaint.fault not in ("key", "text", "fields", "short"):
         return ()
-    place = f"{failure.frame.owner.path.rpartition('/')[2]}:{failure.frame.line}"
     hypothesis = Hypothesis(
         engine="origin",
         story="origin.model:named",
@@ -47,3 +49,30 @@ def guessed(failure: Failure, culprits: tuple[Culprit, ...]) -> tuple[Hypothesis
         support=-1,
     )
     return (hypothesis,)
+
+
+def _stored_none(culprit: Culprit, place: str) -> Hypothesis | None:
+    """`data.get("key", default)` gives None only if the key is there with that value."""
+    match culprit.operand:
+        case ast.Call(ast.Attribute(holder, "get"), [ast.Constant(str(key)), default]) if (
+            culprit.complaint.found == "NoneType" and not culprit.is_member and _is_literal(default)
+        ):
+            data, fallback = ast.unparse(holder), ast.unparse(default)
+            return Hypothesis(
+                engine="origin",
+                story="origin.code:stored-none",
+                standing="met",
+                scope="derived",
+                title=f"`{data}` has '{key}' with the value None, which `.get()` at {place} does not replace",
+                explanation="The default of `.get()` stands in only for a key that is missing. "
+                "JSON and databases often give null in place of leaving a field out.",
+                severity="high",
+                evidence=(Evidence("traceback", f"`{culprit.text}` gave None"),),
+                fixes=(Fix(f"Write `({data}.get({key!r}) or {fallback})` at {place}."),),
+            )
+    return None
+
+
+def _is_literal(node: ast.expr) -> bool:
+    is_constant = isinstance(node, ast.Constant) and node.value is not None
+    return is_constant or isinstance(node, ast.Dict | ast.List | ast.Tuple)

@@ -30,6 +30,9 @@ _CODE = {
     "unknown-name": Words("{place} gives '{key}', which is not among the names that it is looked up in", "gives '{key}'", "Give one of the known names at {place}, or add '{key}' to them."),
     "no-key": Words("The dict made at {place} has no '{subject}'", "makes a dict without '{subject}'", "Add '{subject}' at {place}, or read the key that is set there."),
     "library": Words("{subject}() at {place} can give None, and nothing tests for that", "{subject}() can give None", "Test the result at {place}, and deal with the case that {subject}() has nothing to give."),
+    "unseen": Words("What {subject}() gives at {place} {wrong}", "gets the value from {subject}()", "Look up when {subject}() gives that, and deal with the case at {place}.", "The source does not show what that call gives, and nothing on the way tests for this case."),
+    "unconverted": Words("The {found} from {place} is handed on to a call that does not take that type", "gives a {found}", "Convert the {found} before it is handed on, or leave the argument out."),
+    "shape": Words("{subject}() returns a list of any length at {place}, and its caller unpacks that into {expected}", "makes the list", "Take the list as one value, or have {subject}() return {expected}."),
     "removed": Words("What is needed is taken out of `{subject}` at {place}", "takes it out", "Take it out of a copy at {place}, or read it before that line runs."),
     "no-return": Words("{subject}() ends without a `return` after {place}, so it gives None", "{subject}() runs off its end and gives None", "Return a value or raise an error on the path that ends at {place}."),
     "not-passed": Words("The call at {place} leaves `{subject}` out, so it is None", "leaves `{subject}` out", "Pass `{subject}` at {place}, or give it a default that can be used."),
@@ -75,6 +78,8 @@ def wrong(complaint: Complaint) -> str:
         complaint.found, f"a {complaint.found}"
     )
     name = f" ('{complaint.name}')" if complaint.name else ""
+    if complaint.operation == "keywords" and "without" in complaint.expected:
+        return f"has a field '{complaint.name}', and is spread with `**` into a call that does not take it"
     return {
         "type": f"has {found} where {complaint.expected} is needed",
         "key": f"lacks '{complaint.name}'",

@@ -32,6 +32,7 @@ _OF_OTHER_LANGUAGES = {
     *("filter", "trim", "substring", "toString", "equals", "isEmpty", "has", "has_key", "iteritems"),
 }
 _DEEPEST_DATA = 3
+_MOST_UNSEEN = 2
 _BUILT_IN = {"str": str, "list": list, "dict": dict}
 
 
@@ -54,6 +55,7 @@ class _Tracing:
 
     def traced(self) -> Traced:
         found: list[tuple[Culprit, Suspect]] = []
+        lost: list[tuple[Culprit, Suspect]] = []
         examined = list(self._culprits())
         for culprit, ways, is_sure in examined:
             if culprit.text == "self":
@@ -67,9 +69,13 @@ class _Tracing:
                     )
                     if names_model(way.node) and culprit.complaint.fault != "check":
                         suspects = [Suspect("model", "reply", way, way.hops, False, 5)]
+                    elif self._failure.is_direct or is_sure:
+                        lost += [(culprit, each) for each in fitting.unseen(way)]
                 found += [
                     (culprit, each._replace(is_sure=each.is_sure and is_sure)) for each in suspects or ()
                 ]
+        if not found and len({each.hops[0] for _, each in lost}) <= _MOST_UNSEEN:
+            found = lost
         if self._flow.is_cut_short:
             self._gaps.append("The search stopped at its limit, so there may be other places")
         misread = {each.way.node for _, each in found if each.how == "misnamed" and each.is_sure}
@@ -127,19 +133,20 @@ class _Tracing:
             or complaint.operation in ("parse", "validate", "pick")
             or complaint.fault == "choice"
             or complaint.expected == ENCODABLE
+            or (complaint.operation == "argument" and failure.is_standard)
         )
-        if not found:
+        is_guessed = not found
+        if is_guessed:
             found, is_sure = self._indirect(context, statement), False
         for culprit in found:
             near = flow.around(culprit.operand, context.module, context)
             ways = flow.settled(partial(self._ways, culprit, near))
-            if not failure.is_direct and complaint.found == "NoneType" and not is_sure:
-                # Any value could be None, for all that a library's frames tell.
-                ways = [
-                    way
-                    for way in ways
-                    if way.type == "NoneType" and not isinstance(culprit.operand, ast.Constant)
-                ]
+            if complaint.fault == "type" and not is_sure and (is_guessed or complaint.found == "NoneType"):
+                # Any value could be of that type, for all that a library's frames tell.
+                is_written = isinstance(culprit.operand, ast.Constant | ast.Dict | ast.List)
+                ways = [way for way in ways if way.type == complaint.found and not is_written]
+                if complaint.found != "NoneType":
+                    ways = [way.but(how=way.how or "unconverted") for way in ways]
             yield culprit, ways, is_sure and not _may_be_misused(culprit, near)
 
     def _indirect(self, context: Context, statement: ast.stmt) -> list[Culprit]:
@@ -153,7 +160,8 @@ class _Tracing:
             nodes = [node for node in parts if isinstance(node, reads) and node not in bases]
         elif not self._failure.is_direct:
             calls = [node for node in head_of(statement) if isinstance(node, ast.Call)]
-            if complaint.found == "NoneType":
+            # Text and numbers are given to every call, so that they are there says nothing.
+            if complaint.fault == "type" and complaint.found not in ("", "str", "int"):
                 nodes = [
                     node for call in calls for node in (*call.args, *(each.value for each in call.keywords))
                 ]
