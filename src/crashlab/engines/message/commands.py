@@ -51,6 +51,8 @@ def read(error: Error) -> Hypothesis | None:
         doubt = "The message suggests another release. See whether the code was written for that one."
     elif not error.says(_LACK) and not re.search("Import|Module|Lookup|Missing|NotFound", error.name):
         doubt = "The message does not say that anything is missing, so the command may only be a hint."
+    elif error.name == "LookupError" and error.passes(r"__init__\.py:<module>"):
+        doubt = "Importing a package should need no data. See whether its next release does."
     lines = (line.strip(" *║") for line in error.message.split("\n"))
     complaint = re.split(r"(?<=\w{2})[.!] ", next(filter(None, lines)))[0].rstrip(".")[:200]
     return error.answer(

@@ -54,10 +54,19 @@ def read(error: Error) -> Hypothesis | None:
         f"Add {provider} to {lists[0]}, and install it.",
         evidence=[site.line.quoted],
         doubt=""
-        if is_known
-        else f"A requirement of another name may provide {module}: check that all are installed.",
+        if is_known and _has_packages(error, files)
+        else f"Another requirement may provide {module}, or bring it along: check that all are installed.",
     )
     return replace(hypothesis, direct=True)
+
+
+def _has_packages(error: Error, files: Files) -> bool:
+    """Whether a package was imported before the crash, so that the environment is not simply empty."""
+    above = (line for site in error.sites for line in files.lines(site.line.file)[: site.line.number - 1])
+    names = (found[1] for line in above if (found := re.match(r"(?:from|import) (\w+)", line.text)))
+    return any(not is_standard(name) and home_of(files, name) is None for name in names) or any(
+        frame.owner.package for frame in error.stack.frames
+    )
 
 
 def _required(error: Error, package: str, required: Line) -> Hypothesis:

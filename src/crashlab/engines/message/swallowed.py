@@ -72,7 +72,7 @@ def _ran_out(error: Error, site: Site, loops: list[ast.For | ast.While]) -> Hypo
                 "swallowed",
                 f"The loop at {start} ran out, as no round passed `{test}` at {goal}",
                 "If that tests a model's reply, the model never finished, or finished in another form.",
-                f"Log what is tested at {goal}. Accept the form that comes, or say in the prompt how to finish.",
+                f"Log what is tested at {goal}. Accept that form, or have the prompt say how to finish.",
                 at=goal,
                 doubt=f"Print what {goal} tests in the last round.",
             )
