@@ -3,7 +3,7 @@
 import pytest
 
 import crashlab
-from tests.support import proofs
+from tests.support import proof, proofs
 
 FORMER_RULES = {
     "think-tags-before-json-output": ("think block", "likely"),
@@ -22,11 +22,11 @@ NOT_JSON = "ValidationError: 1 validation error for A\n  Invalid JSON: expected 
 
 
 @pytest.mark.parametrize(
-    "proof", [each for each in proofs() if each.rule in FORMER_RULES], ids=lambda each: each.name
+    "former", [each for each in proofs() if each.rule in FORMER_RULES], ids=lambda each: each.name
 )
-def test_a_proof_gets_its_own_flaw(proof):
-    words, certainty = FORMER_RULES[proof.rule]
-    first = crashlab.diagnose(proof.crash).findings[0]
+def test_a_proof_gets_its_own_flaw(former):
+    words, certainty = FORMER_RULES[former.rule]
+    first = crashlab.diagnose(former.crash).findings[0]
     assert words in first.title and first.certainty == certainty
 
 
@@ -45,3 +45,10 @@ def test_a_proof_gets_its_own_flaw(proof):
 def test_the_failing_line_tells_a_reply_from_other_data(code, error, words, certainty):
     first = crashlab.diagnose(CRASH.format(code, error)).findings[0]
     assert words in first.title and first.certainty == certainty
+
+
+def test_a_low_limit_in_the_project_settles_a_reply_that_ends_early(tmp_path):
+    cut = proof("max-tokens-truncates-structured-output")
+    cut.write(tmp_path)
+    first = crashlab.diagnose(cut.crash, project=tmp_path).findings[0]
+    assert "token limit" in first.title and first.certainty == "likely"

@@ -22,7 +22,7 @@ __all__ = ["ENGINE"]
 def _examine(case: Case, means: Means) -> Examination:
     case = case.in_project
     found = _followed(case, means)
-    return replace(found, hypotheses=with_evident_flaw(case, found.hypotheses))
+    return replace(found, hypotheses=with_evident_flaw(case, means, found.hypotheses))
 
 
 def _followed(case: Case, means: Means) -> Examination:

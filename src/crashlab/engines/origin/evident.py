@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from crashlab.frameworks.providers.facts import OUTPUT_TOKEN_LIMIT_SET
 from crashlab.model import Case, Crash, Fix, Hypothesis, Stack, cleaned
 
+from ..engine import Means
 from .complaint import complaint_of
 from .culprit import Culprit, Failure, culprits_in_line
 
@@ -107,7 +108,7 @@ _ENDS_EARLY = _Flaw(
 )
 
 
-def with_evident_flaw(case: Case, traced: tuple[Hypothesis, ...]) -> tuple[Hypothesis, ...]:
+def with_evident_flaw(case: Case, means: Means, traced: tuple[Hypothesis, ...]) -> tuple[Hypothesis, ...]:
     """The flaw says what is wrong with the reply, and the way that was traced says which reply it was."""
     if case.crash is None:
         return traced
@@ -117,9 +118,7 @@ def with_evident_flaw(case: Case, traced: tuple[Hypothesis, ...]) -> tuple[Hypot
     is_reply = story.startswith(("origin.model", "origin.service"))
     is_settled = best is not None and best.standing != "open"
     flaw = _in_text(case.crash, stack, is_settled and story.startswith("origin.model")) or _in_fields(stack)
-    if flaw == _ENDS_EARLY and any(
-        each.name == OUTPUT_TOKEN_LIMIT_SET.name and each.holds for each in case.facts
-    ):
+    if flaw == _ENDS_EARLY and _sets_low_limit(case.crash, means):
         flaw = _Flaw("cut")
     if flaw is None:
         return traced
@@ -135,12 +134,19 @@ def with_evident_flaw(case: Case, traced: tuple[Hypothesis, ...]) -> tuple[Hypot
         origin=best.origin,
         location=best.location or found.location,
         evidence=best.evidence,
-        fixes=(*found.fixes, *best.fixes),
+        # Asking again for a sound reply does nothing for a stream that is read wrongly.
+        fixes=found.fixes if flaw.kind in ("joined", "no-choices", "no-delta") else found.fixes + best.fixes,
         rules_out=best.rules_out,
         direct=True,
         support=max(best.support, 0),
     )
     return (found,) if found.standing == "met" else (found, *traced[1:])
+
+
+def _sets_low_limit(crash: Crash, means: Means) -> bool:
+    name = OUTPUT_TOKEN_LIMIT_SET.name
+    facts = means.source.facts(crash, named={name}) if means.source else ()
+    return any(each.name == name and each.holds for each in facts)
 
 
 def _in_text(crash: Crash, stack: Stack, is_traced_to_model: bool) -> _Flaw | None:
