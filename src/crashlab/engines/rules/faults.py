@@ -2,10 +2,12 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from crashlab.catalog.loading import BUILT_IN, files_in
 from crashlab.model import (
     Case,
     Condition,
@@ -95,10 +97,18 @@ def _replaced(found: list[Hypothesis], possible: list[Hypothesis]) -> list[Hypot
     return [fault for fault in found if (fault.story, fault.location) not in places] + possible
 
 
+@cache
+def _is_built_in(slug: str) -> bool:
+    return bool(files_in(BUILT_IN, f"{slug}/rule.toml"))
+
+
 def _mitigated(fault: Hypothesis, reason: str | None) -> Hypothesis:
     if not reason:
         return fault
     severity: Severity = "medium" if fault.severity in ("critical", "high") else "low"
+    # A team chose its own rule's severity, and may fail CI by it.
+    if not _is_built_in(fault.story):
+        severity = fault.severity
     return replace(fault, severity=severity, evidence=(*fault.evidence, Evidence("source", reason)))
 
 
