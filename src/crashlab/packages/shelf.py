@@ -45,6 +45,8 @@ class Timeline:
         self.last = len(releases) - 1
         self.newest = next((n for n in range(self.last, -1, -1) if not releases[n].yanked), self.last)
         """The one that an upgrade would install."""
+        self.samples = (self.newest, self.newest * 2 // 3, self.newest // 3)
+        """Where to look for what may have been dropped since."""
         self._wheels = wheels
         self._shelf = shelf
 
@@ -190,22 +192,22 @@ class Shelf:
             raise found
         return found
 
-    def names_in(self, package: str) -> set[str]:
-        """The classes and functions of its newest release. Of a large one, only those that it exports.
+    def names_in(self, package: str, sample: int) -> set[str]:
+        """The classes and functions of one of its `samples`. Of a large one, only those that it exports.
 
-        They only tell where to look, so they are kept for a month without asking the index again.
+        They only tell where to look, so they are kept for the month without asking the index again.
         """
         serving = [index.url for index in self.indexes.serving(package)]
-        key = digest("names", serving, self._general_only, package, date.today().isoformat()[:7])
+        key = digest("names", serving, self._general_only, package, sample, date.today().isoformat()[:7])
         if stored := self._cache.get(key):
             return set(stored.decode().split())
         timeline = self.timeline(package)
-        wheel = timeline.wheel(timeline.newest)
+        wheel = timeline.wheel(timeline.samples[sample])
         if wheel.is_within(_LARGEST_TO_LIST):
             names = set(wheel.definitions())
         else:
-            tops = [path for path in wheel.paths if re.fullmatch(r"\w+/__init__\.py", path)][:2]
-            names = {name for path in tops for name in re.findall(r"\w+", wheel.text(path) or "")}
+            texts = (wheel.text(f"{top}/__init__.py") or "" for top in wheel.tops)
+            names = {name for text in texts for name in re.findall(r"\w+", text)}
         self._cache.put(key, " ".join(["", *names]).encode())
         return names
 

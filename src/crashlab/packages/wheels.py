@@ -88,6 +88,13 @@ class Wheel:
     def has_code(self) -> bool:
         return any(not path.endswith("METADATA") for path in self.paths)
 
+    @property
+    def tops(self) -> list[str]:
+        """Its first top-level packages."""
+        return sorted(
+            path.partition("/")[0] for path in self.paths if re.fullmatch(r"\w+/__init__\.py", path)
+        )[:2]
+
     def differs(self, other: "Wheel", path: str) -> bool:
         """Whether another release has other content at a path, or none. This reads neither file."""
         ours, theirs = self.paths.get(path), other.paths.get(path)

@@ -34,6 +34,19 @@ def test_a_class_is_found_among_known_packages_and_its_other_arguments_tell_name
     assert {path.split("/")[1] for path in index.asked} <= set(KNOWN)
 
 
+def test_a_class_that_the_newest_release_has_dropped_is_found(index):
+    index.history("agno", AGENT.format("memory"), *[AGENT.format("model")] * 2, "")
+
+    assert pasted(traceback("Agent(", REFUSED)).boundaries == (Boundary("agno", "1.1"),)
+
+
+def test_packages_that_could_not_be_searched_are_told(index):
+    index.status = 503
+    index.history("agno", AGENT.format("model"))
+
+    assert "that may define `Agent`" in " ".join(pasted(traceback("Agent(", REFUSED)).not_checked)
+
+
 def test_what_known_packages_define_is_not_asked_again(index):
     index.history("agno", AGENT.format("model"))
     crash = traceback("Mine(memory=True)", REFUSED.replace("Agent", "Mine"))
@@ -98,6 +111,14 @@ def test_an_argument_that_is_now_passed_on_is_placed_where_it_was_taken(index, d
     assert diagnose("import lib\nlib.connect('', headers=1)", lib="1.2").boundaries == (
         Boundary("lib", "1.1"),
     )
+
+
+def test_a_method_of_the_class_that_a_rewrite_replaced_is_placed(index, diagnose):
+    index.history("lib", "class Old:\n    def complete(self): ...", *["class New: ..."] * 2)
+
+    diagnosis = diagnose("from lib import New\nNew().complete()", lib="1.2", project=True)
+
+    assert (diagnosis.boundaries, diagnosis.findings[0].certainty) == ((Boundary("lib", "1.1"),), "possible")
 
 
 def test_a_release_without_code_is_read_in_the_part_that_it_pins(index, diagnose):

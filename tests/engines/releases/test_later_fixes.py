@@ -266,3 +266,14 @@ def test_an_install_from_git_is_followed_from_the_closest_release(index, diagnos
 
     assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.1"),)
     assert diagnosis.findings[0].certainty == "possible"
+
+
+@pytest.mark.parametrize("broken", [BUG, "def other(): ..."])
+def test_a_release_that_holds_its_requirement_back_is_the_fix(index, diagnose, broken):
+    index.history("lib", "def run(): ...", broken)
+    for version, requirement in (("1.0", "lib"), ("1.1", "lib>=1"), ("1.2", "lib<1.1")):
+        index.publish("top", version, "import lib\ndef go():\n    lib.run()", requires=[requirement])
+
+    assert diagnose("import top\ntop.go()", top="1.0", lib="1.1").boundaries[-1] == Boundary(
+        "top", None, "1.2"
+    )

@@ -322,3 +322,24 @@ def test_a_key_that_a_later_table_lists_is_not_yet_added(index, diagnose, model,
     index.history("lib", *[table.format(["small"])] * 2, table.format(["small", "large"]))
 
     assert diagnose(f"import lib\nlib.load('{model}')", lib="1.0").boundaries == boundaries
+
+
+def test_a_refusal_of_several_lines_is_dated_by_its_words(index, diagnose):
+    check = "def run(mode):\n    if mode == {}:\n        raise ValueError(\n            '{}'\n        )\n"
+    index.history("lib", *[check.format(0, "bad mode")] * 2, *["#\n" + check.format(1, "1 is removed")] * 2)
+
+    assert diagnose("import lib\nlib.run(1)", lib="1.3").boundaries == (Boundary("lib", "1.2"),)
+
+
+def test_a_function_was_removed_before_its_stub_came(index, diagnose):
+    stub = "def fetch():\n    raise RuntimeError('this is no longer supported')\n"
+    index.history("lib", HAS, LACKS, stub)
+
+    assert diagnose("import lib\nlib.fetch()", lib="1.2").boundaries == (Boundary("lib", "1.1"),)
+
+
+def test_a_list_of_exports_that_grows_is_not_taken_for_whole(index, diagnose):
+    grown = {"__init__.py": "from .net import *", "net.py": f"__all__ = []\n{HAS}__all__.append('fetch')"}
+    index.history("lib", HAS, grown, LACKS)
+
+    assert diagnose(IMPORT, lib="1.2").boundaries == (Boundary("lib", "1.2"),)

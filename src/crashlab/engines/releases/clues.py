@@ -3,9 +3,8 @@
 import difflib
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
-from crashlab.model import distribution_of
+from crashlab.model import counted, distribution_of
 from crashlab.packages.indexes import Unavailable
 from crashlab.packages.known_packages import KNOWN, SEARCHED
 from crashlab.packages.missing_names import is_standard
@@ -45,7 +44,7 @@ def hinted_packages(setting: Setting, question: Question) -> list[str]:
     return [*dict.fromkeys(hinted)][:_MOST_HINTED]
 
 
-def packages_that_define(setting: Setting, name: str, tried: list[str]) -> list[str]:
+def packages_that_define(setting: Setting, name: str, sample: int, tried: list[str]) -> list[str]:
     """Among those that are stated, required by the packages on the stack, or often used."""
     near = [*dict.fromkeys((*setting.required(), *setting.case.environment.packages))]
     unknown = [package for package in near if package not in SEARCHED]
@@ -53,12 +52,19 @@ def packages_that_define(setting: Setting, name: str, tried: list[str]) -> list[
     packages = [package for package in near if package in SEARCHED or package in unknown[:_MOST_UNKNOWN]]
     packages = [package for package in _possible(setting, [*packages, *SEARCHED]) if package not in tried]
 
-    def defines(package: str) -> bool:
-        with suppress(Unavailable):
-            return name in setting.shelf.names_in(package)
-        return False
+    failures: dict[str, Unavailable] = {}
 
-    answers = setting.at_once(defines, packages)
+    def defines(package: str) -> bool:
+        try:
+            return name in setting.shelf.names_in(package, sample)
+        except Unavailable as error:
+            failures[package] = error
+            return False
+
+    answers = list(setting.at_once(defines, packages))
+    if failures:
+        with setting.reading(f"{counted(len(failures), 'package')} that may define `{name}`"):
+            raise failures[min(failures)]
     return [package for package, answer in zip(packages, answers, strict=True) if answer]
 
 

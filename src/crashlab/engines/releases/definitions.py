@@ -195,7 +195,12 @@ def _starred(wheel: Wheel, path: str, top: list[Statement], name: str, hops: int
 def _is_exported(text: str | None, name: str) -> bool:
     nodes = (each.node for each in statements(text) or () if not each.scope)
     lists = [node for node in nodes if "__all__" in bound_names(node)]
-    if len(lists) == 1 and isinstance(getattr(lists[0], "value", None), ast.List | ast.Tuple):
+    is_extended = re.search(r"__all__\.(append|extend)", text or "")
+    if (
+        len(lists) == 1
+        and not is_extended
+        and isinstance(getattr(lists[0], "value", None), ast.List | ast.Tuple)
+    ):
         return _mentions(lists[0], name) or any(isinstance(each, ast.Starred) for each in ast.walk(lists[0]))
     return bool(lists) or not name.startswith("_")
 

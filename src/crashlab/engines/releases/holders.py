@@ -128,6 +128,16 @@ class Holder:
             return module_path(self.wheel(position), self.question.holder) is not None
         return self.find(position) is not None
 
+    def ever_spells(self, position: int) -> bool:
+        """A quick look that spares parsing: whether its file in this release has the name in any release."""
+        found, newest = self.find(position), self.timeline.newest
+
+        def spells(other: int) -> bool:
+            text = self.wheel(other).text(found.path if found else "")
+            return bool(self.has(other)) if text is None else self.question.name in text
+
+        return spells(newest) or self.timeline.nearest(newest, 0, spells) is not None
+
     def may_have_run(self, position: int) -> bool:
         """Whether a release has all that the crash shows to be there."""
         if self.question.method and self.definition(position) == UNKNOWN:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from crashlab.model import Frame, distribution_of
@@ -24,6 +25,9 @@ _MOST_IMPORTED = 6
 _MOST_IN_A_PACKAGE = 3
 _MOST_RELAYS = 4
 _MOST_COMPARED = 10
+_MOST_DEFINING = 16
+_FEW_NAMESAKES = 3
+_SAMPLES = range(3)
 
 
 def holders(setting: Setting, question: Question) -> Iterator[list[Holder]]:
@@ -134,7 +138,7 @@ def _in_module(setting: Setting, question: Question, module: str, *, is_named: b
         passed_on = look_up(timeline.wheel(position), module, question.owner) if is_named else None
         if passed_on and passed_on.name and distribution_of(passed_on.module) != distribution_of(module):
             return _in_module(setting, question, passed_on.module, is_named=False)
-        if group := _in_package(setting, question, timeline):
+        if group := _in_package(question, timeline, position):
             return group
         if is_named and timeline.nearest(position, 0, holder.has_parent) is not None:
             return [holder]
@@ -143,14 +147,13 @@ def _in_module(setting: Setting, question: Question, module: str, *, is_named: b
     return []
 
 
-def _in_package(setting: Setting, question: Question, timeline: Timeline) -> list[Holder]:
-    position = _position(setting, timeline)
+def _in_package(question: Question, timeline: Timeline, position: int) -> list[Holder]:
     wheel = timeline.wheel(position)
-    tops = sorted(path.partition("/")[0] for path in wheel.paths if re.fullmatch(r"\w+/__init__\.py", path))[
-        :2
-    ]
+    tops = wheel.tops
     exported = Holder(timeline, question, True, tops)
-    if exported.has_parent(position) and (not question.method or exported.definition(position) != UNKNOWN):
+    # An error gives a class's own name, so one that is only exported under that name is another.
+    is_same = getattr(getattr(exported.find(position), "node", None), "name", "") == question.owner
+    if is_same and (not question.method or exported.definition(position) != UNKNOWN):
         return [exported]
     found = [(question, path) for path in defining(wheel, question)]
     if not found and question.holder.islower() and question.kind != "attribute":
@@ -174,23 +177,35 @@ def _position(setting: Setting, timeline: Timeline) -> int:
 def _unshown(setting: Setting, question: Question) -> Iterator[list[Holder]]:
     """With no sign of an import, the class may be anyone's: the user's own, unless the project is at hand."""
 
-    def holders_in(package: str) -> list[Holder]:
+    def holders_in(package: str, samples: Iterable[int], is_common: bool) -> list[Holder]:
         with suppress(Unavailable):
             timeline = setting.shelf.timeline(package)
-            # The error names the class that defines the method, so most namesakes are ruled out at once.
-            found, position = _in_package(setting, question, timeline), _position(setting, timeline)
-            return [each for each in found if each.definition(position) != UNKNOWN or not question.method]
+            for position in setting.in_use(timeline)[-1:] or [timeline.samples[n] for n in samples]:
+                # The error names the class that defines the method, so most namesakes are ruled out at once.
+                found = _in_package(question, timeline, position)
+                if found := [h for h in found if not question.method or h.definition(position) != UNKNOWN]:
+                    return [each for each in found if not is_common or each.ever_spells(position)]
         return []
 
-    def compared(packages: Iterable[str]) -> list[Holder]:
-        group = [holder for found in setting.at_once(holders_in, packages) for holder in found]
+    def compared(packages: list[str], samples: Iterable[int]) -> list[Holder]:
+        tried.extend(packages)
+        # To read the whole history of many namesakes would take too long.
+        is_common = len(packages) > _FEW_NAMESAKES and samples != _SAMPLES
+        found = setting.at_once(partial(holders_in, samples=samples, is_common=is_common), packages)
+        group = [holder for each in found for holder in each][:_MOST_COMPARED]
         installed = (*setting.case.environment.packages, *setting.required())
         is_sure = len(group) == 1 and group[0].timeline.package in installed and setting.source is not None
-        return [replace(holder, is_sure=is_sure) for holder in group[:_MOST_COMPARED]]
+        return [replace(holder, is_sure=is_sure) for holder in group]
 
-    hinted = hinted_packages(setting, question)
-    yield compared(hinted)
-    yield compared(packages_that_define(setting, question.owner, hinted)[:_MOST_COMPARED])
+    tried: list[str] = []
+    group = compared(hinted_packages(setting, question), _SAMPLES)
+    yield group
+    for sample in _SAMPLES:
+        packages = packages_that_define(setting, question.owner, sample, tried)
+        yield compared(packages[:_MOST_DEFINING], [sample])
+        # Older releases take many downloads, which a crash in a library needs for that library's history.
+        if group or packages or question.library_frames:
+            return
 
 
 def _bases(setting: Setting, group: list[Holder], depth: int = 2) -> list[Holder]:

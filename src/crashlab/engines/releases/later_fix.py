@@ -21,6 +21,7 @@ from crashlab.model import (
 from crashlab.model.stack import describe
 from crashlab.packages.shelf import Timeline
 
+from .caps import first_that_caps, held_back
 from .inference import line_in
 from .makers import Blame, maker
 from .questions import SYNTAX_ERRORS
@@ -95,7 +96,10 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
         days, releases = _delay(change)
         return _weight(change), days + _DAYS_PER_FRAME * suspects.index(change.suspect), releases
 
-    if chosen := min((change for change in changes if _weight(change) is not None), key=rank, default=None):
+    chosen = min((change for change in changes if _weight(change) is not None), key=rank, default=None)
+    if not (chosen and (chosen.mends or chosen.rewrites)) and (held := _held_back(suspects)):
+        return Examination(hypotheses=(held,))
+    if chosen:
         return Examination(hypotheses=(_hypothesis(setting, chosen, blame),))
     timeline = placed.timeline
     if site.hazards and blame != "user" and (edit := _next_edit(suspects)):
@@ -133,6 +137,18 @@ def _first_that_compiles(setting: Setting, frame: Frame) -> Hypothesis | None:
         boundaries=(Boundary(timeline.package, first_fixed=timeline.version(fixed)),),
         blames=frozenset({timeline.package}),
     )
+
+
+def _held_back(suspects: list[_Suspect]) -> Hypothesis | None:
+    failing = suspects[0].placed
+    caller = next((each.placed for each in suspects if each.placed != failing), None)
+    if caller is None or failing.is_near:
+        return None
+    last = min(caller.in_use[-1] + _SOON_RELEASES, caller.timeline.last)
+    capping = first_that_caps(caller, last, failing.timeline, failing.in_use[0])
+    if capping is None or not is_soon(caller.timeline, caller.in_use[-1], capping):
+        return None
+    return held_back(caller, capping, failing)
 
 
 def _is_misuse(site: Site) -> bool:

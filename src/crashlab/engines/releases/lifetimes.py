@@ -9,8 +9,9 @@ from typing import NamedTuple
 from crashlab.model import Fix, canonical_name, listed
 from crashlab.packages.wheels import Wheel
 
-from .definitions import module_path, public_home, signature
+from .definitions import look_up, module_path, public_home, signature
 from .holders import Holder
+from .questions import removed_in
 from .syntax import bound_names, imported_module, module_of, statements
 
 _LONGEST_ADVICE = 200
@@ -29,6 +30,8 @@ class Lifetime(NamedTuple):
     """Whether the source leaves no doubt on either side of each boundary."""
     was_ignored: bool = False
     """Whether the earlier releases only let the argument pass, as one among any."""
+    was_elsewhere: bool = False
+    """Whether the earlier releases had the attribute on what the class has replaced."""
 
     @property
     def has_boundary(self) -> bool:
@@ -63,7 +66,7 @@ def _last_that_may_have_run(holder: Holder, newest: int | None) -> int:
     timeline = holder.timeline
     newest = timeline.newest if newest is None else newest
     # An upgrade leaves empty folders behind, which Python takes for packages.
-    if holder.question.stack and "unknown location" in holder.question.stack.raised.message:
+    if "unknown location" in holder.question.message:
         return newest
     for holds in (holder.may_have_run, holder.has_parent):
         found = newest if holds(newest) else timeline.nearest(newest, 0, holds)
@@ -109,10 +112,25 @@ def _around(holder: Holder, lacking: int, written_for: int | None) -> Lifetime:
     if had is not None and has(had + 1) is None:
         # It lived on where the source does not show it, as in `**kwargs` or behind `import *`.
         shown = timeline.nearest(had + 1, lacking, lambda position: has(position) is False)
-        told = [n for n in timeline.matching(holder.question.removed_in)[:1] if had < n <= lacking]
+        told = [n for n in timeline.matching(removed_in(holder.question.message))[:1] if had < n <= lacking]
         removed = next(iter(told), shown or removed)
     edges = [*filter(None, [removed]), *([added - 1] if added else [])]
     return Lifetime(lacking, removed, added, all(map(holder.surely_lacks, edges)))
+
+
+def before_the_class(holder: Holder, lacking: int) -> Lifetime | None:
+    """A rewrite brings a new class, and drops a name that the old class or the package itself had."""
+    timeline, name = holder.timeline, holder.question.name
+    last = timeline.nearest(lacking, 0, lambda position: not holder.has_parent(position))
+
+    def offers(position: int) -> bool:
+        wheel, top = timeline.wheel(position), holder.routes[0].partition(".")[0]
+        exported = look_up(wheel, top, name)
+        return bool((exported and exported.node) or wheel.search(rf"^\s+(async )?def {name}\("))
+
+    if last is None or not offers(last) or offers(last + 1):
+        return None
+    return Lifetime(lacking, last + 1, None, is_exact=False, was_elsewhere=True)
 
 
 def _briefly(holder: Holder, lacking: int, written_for: int | None) -> int | None:

@@ -12,13 +12,13 @@ from packaging.specifiers import SpecifierSet
 from crashlab.model import Boundary, Evidence, Examination, Fix, Hypothesis, Need, distribution_of
 from crashlab.model.stack import describe
 from crashlab.packages.shelf import Timeline
-from crashlab.packages.wheels import Wheel
 
 from .absent_names import never_released, not_as_published, not_installed, own_name
 from .askers import Asker, asker_of
+from .caps import allowed_by, first_that_caps
 from .holders import Holder
 from .homes import holders
-from .lifetimes import Lifetime, lifetime, replacements
+from .lifetimes import Lifetime, before_the_class, lifetime, replacements
 from .questions import Question
 from .setting import Setting
 from .subclasses import skipped_initializer
@@ -48,6 +48,8 @@ def missing_name(setting: Setting, question: Question) -> Examination:
             read.extend(setting.at_once(partial(_history, setting, asker), others))
             if any(each.is_decisive for each in read):
                 break
+        if question.kind == "attribute" and asker is None and not any(each.has_boundary for each in read):
+            read[:1] = map(_with_predecessor, read[:1])
         is_complete = True
     if changed := [each for each in read if each.has_boundary]:
         return Examination(hypotheses=tuple(_explanations(setting, changed, asker)))
@@ -91,6 +93,11 @@ def _history(setting: Setting, asker: Asker | None, holder: Holder) -> _History:
         # That release has the name, so another one ran.
         return _History(holder, [], lifetime(holder, [], newest=newest))
     return _History(holder, in_use, life)
+
+
+def _with_predecessor(history: _History) -> _History:
+    earlier = history.life and before_the_class(history.holder, history.life.lacking)
+    return history._replace(life=earlier or history.life)
 
 
 def _explanations(setting: Setting, changed: list[_History], asker: Asker | None) -> Iterator[Hypothesis]:
@@ -146,7 +153,7 @@ class _Mismatch:
     def hypothesis(self) -> Hypothesis:
         timeline, life, asker = self.holder.timeline, self.life, self.asker
         package = timeline.package
-        stops = asker.first_that_stops() if asker else None
+        stops = self._first_sound()
         if asker and stops is not None:
             asker.placed = asker.placed._replace(in_use=[n for n in asker.placed.in_use if n < stops])
         # A name that came back is best mended by going forwards.
@@ -185,6 +192,17 @@ class _Mismatch:
             support=len(boundaries) + _SUPPORT,
         )
 
+    def _first_sound(self) -> int | None:
+        """The asker's first release that no longer asks, or that holds the package where it has the name."""
+        if self.asker is None:
+            return None
+        stops, placed = self.asker.first_that_stops(), self.asker.placed
+        if self.life.removed is None or self.life.added is not None:
+            return stops
+        last = placed.timeline.newest if stops is None else stops
+        capping = first_that_caps(placed, last, self.holder.timeline, self.life.removed)
+        return stops if capping is None else capping
+
     def _what_happened(self, is_removed: bool) -> str:
         timeline, subject = self.holder.timeline, self.holder.question.subject
         if not is_removed or self.life.removed is None:
@@ -193,6 +211,9 @@ class _Mismatch:
             if self.holder.question.kind == "required":
                 return f"{timeline.package} requires {subject} until {added}"
             return f"{timeline.package} does not have {subject}{again} until {added}"
+        if self.life.was_elsewhere:
+            name, owner = self.holder.question.name, self.holder.question.owner
+            return f"{timeline.label(self.life.removed)} dropped `{name}` when it brought in `{owner}`"
         if self.life.was_ignored:
             return f"{timeline.label(self.life.removed)} refuses {subject}, which it used to let pass"
         if self.holder.question.kind == "required":
@@ -265,7 +286,7 @@ class _Mismatch:
             return SpecifierSet(prereleases=True)
         placed = self.asker.placed
         wheel = placed.timeline.wheel(placed.in_use[-1] if position is None else position)
-        return _declared(wheel, self.holder.timeline.package)
+        return allowed_by(wheel, self.holder.timeline.package)
 
     def _evidence(self, stops: int | None) -> Iterator[Evidence]:
         timeline, life, question = self.holder.timeline, self.life, self.holder.question
@@ -273,7 +294,8 @@ class _Mismatch:
         had = "takes any keyword, and so" if life.was_ignored else has
         if life.removed is not None:
             old, new = timeline.label(life.removed - 1), timeline.version(life.removed)
-            yield Evidence("version", f"{old} {had} {question.subject}; {new} {lacks} it")
+            subject = f"`{question.name}`" if life.was_elsewhere else question.subject
+            yield Evidence("version", f"{old} {had} {subject}; {new} {lacks} it")
         if life.added is not None:
             old, new = timeline.label(life.added - 1), timeline.version(life.added)
             yield Evidence("version", f"{old} {lacks} {question.subject}; {new} {has} it")
@@ -295,7 +317,7 @@ class _Mismatch:
             "traceback", f"{theirs.package} makes the request in {describe(self.asker.frame)}{allows}"
         )
         if stops is not None:
-            yield Evidence("version", f"{theirs.label(stops)} no longer depends on it")
+            yield Evidence("version", f"{theirs.label(stops)} no longer asks a release that lacks it")
 
     def _after_removal(self, stops: int | None) -> Iterator[Fix]:
         timeline, removed, question = self.holder.timeline, self.life.removed, self.holder.question
@@ -329,7 +351,7 @@ class _Mismatch:
         if self.asker is None:
             return {}
         timeline, theirs = self.holder.timeline, self.asker.placed.timeline
-        accepted = _declared(timeline.wheel(position), theirs.package)
+        accepted = allowed_by(timeline.wheel(position), theirs.package)
 
         def goes_with(other: int) -> bool:
             is_accepted = theirs.releases[other].version in accepted and not theirs.releases[other].yanked
@@ -345,12 +367,6 @@ def last_usable(holder: Holder, removed: int, allowed: SpecifierSet) -> int | No
     releases = holder.timeline.releases
     usable = [n for n in range(removed) if not releases[n].yanked and releases[n].version in allowed]
     return usable[-1] if usable and holder.has(usable[-1]) is not False else None
-
-
-def _declared(wheel: Wheel, package: str) -> SpecifierSet:
-    requirements = wheel.requirements(package)
-    plain = [each for each in requirements if each.marker is None] or requirements
-    return SpecifierSet(str(plain[0].specifier) if plain else "", prereleases=True)
 
 
 def _version(timeline: Timeline, position: int | None) -> str | None:

@@ -101,8 +101,7 @@ def _is_published(setting: Setting, frames: list[Frame]) -> bool:
     timeline = next(setting.providers(module_of(frames[0].owner.path)), None) if frames else None
     if timeline is None:
         return False
-    samples = (timeline.newest, timeline.last // 2, timeline.last // 5)
-    if not any(frames[0].owner.path in timeline.wheel(position).paths for position in samples):
+    if not any(frames[0].owner.path in timeline.wheel(position).paths for position in timeline.samples):
         return False
     placed = _fitted(setting, frames)
     if placed is None or not placed.is_near:

@@ -57,6 +57,10 @@ class Question(NamedTuple):
         return self.kind in ("module", "name")
 
     @property
+    def message(self) -> str:
+        return self.stack.raised.message if self.stack else ""
+
+    @property
     def owner(self) -> str:
         """The class or the function, without a method."""
         return self.holder.partition(".")[0]
@@ -110,19 +114,13 @@ class Question(NamedTuple):
         """The holder's names that Python suggests, or got past on the failing line."""
         if self.stack is None or self.kind in ("module", "required") or self.is_worded:
             return []
-        names = _SUGGESTED.findall(self.stack.raised.message)
+        names = _SUGGESTED.findall(self.message)
         code = self.stack.frames[-1].code if self.stack.frames else ""
         if self.kind == "name" and (found := re.match(rf"from \S+ import ([\w, ]+), {self.name}\b", code)):
             names += [each.split()[0] for each in found[1].split(",") if each.strip()]
         if self.kind == "keyword" and (found := re.search(rf"\(([^()]*)\b{self.name}=", code)):
             names += re.findall(r"(?:^|,)\s*(\w+)=", re.sub(r"\".*?\"|'.*?'", "", found[1]))
         return names[:_MOST_PRESENT]
-
-    @property
-    def removed_in(self) -> str:
-        """The version that the error itself gives, if any."""
-        found = _REMOVED_IN.search(self.stack.raised.message[:500]) if self.stack else None
-        return found[1] if found else ""
 
     def may_concern_package(self, case: Case) -> bool:
         if self.is_import:
@@ -137,6 +135,12 @@ def question_in(crash: Crash) -> Question | None:
         if question := _read(crash.exceptions[index]):
             return question._replace(stack=Stack(crash, index))
     return None
+
+
+def removed_in(message: str) -> str:
+    """The version in which an error itself says that something was removed, if it gives one."""
+    found = _REMOVED_IN.search(message[:500])
+    return found[1] if found else ""
 
 
 def may_be_library_bug(crash: Crash) -> bool:

@@ -9,11 +9,12 @@ from crashlab.model import Boundary, Crash, Evidence, Examination, Fix, Frame, N
 from crashlab.model.stack import describe
 
 from .holders import Holder
-from .questions import Question
+from .questions import Question, removed_in
 from .setting import Placed, Setting
+from .syntax import nodes_in, statements
 from .wording import BASE, upgrading
 
-_RETIRED = re.compile(r"(?i)deprecated|no longer|\b(was|has been) (re)?moved")
+_RETIRED = re.compile(r"(?i)deprecated|no longer|\b(is|was|has been) ((re)?moved|renamed)")
 _REFUSING = re.compile(r"(?i)^raise |deprecat")
 _UNKNOWN = re.compile(
     r"(?i)^KeyError|unknown|unsupported|unrecogni[sz]ed|not (a valid|recogni[sz]e|support)|could not \w* ?map"
@@ -25,6 +26,7 @@ _KEY = re.compile(
     r"""|(?<![\w/=])([A-Za-z][\w./:-]{0,60}[\d_-][\w.-]{0,20}\w)"""
 )
 _MOST_FRAMES = 3
+_MESSAGE_START = 24
 _MOST_KEYS = 3
 _MOST_TABLES = 4
 
@@ -65,24 +67,24 @@ def _spelled(key: str) -> re.Pattern[str]:
 def _since(setting: Setting, placed: Placed, frames: list[Frame], message: str) -> Examination:
     """The first release that has every line which refuses."""
     timeline = placed.timeline
-    refusing = [frame for frame in frames if _REFUSING.search(frame.code)]
+    refusing = {frame: _wording(setting, frame) for frame in frames if _REFUSING.search(frame.code)}
 
     def lacks(position: int) -> bool:
-        wheel = timeline.wheel(position)
-        return any(
-            each.code.partition("\n")[0] not in (wheel.text(each.owner.path) or "") for each in refusing
-        )
+        texts = {frame: timeline.wheel(position).text(frame.owner.path) or "" for frame in refusing}
+        return not all(_refuses(texts[frame], frame, words) for frame, words in refusing.items())
 
     before = timeline.nearest(placed.in_use[0], 0, lacks) if refusing else None
     if before is None:
         return Examination()
     # A function may be gone for a while before one that only explains that takes its place.
     top = frames[0].owner.path.partition("/")[0]
-    for name in (*re.findall(rf"\b{re.escape(top)}\.(\w+)", message)[:1], frames[0].function):
-        stub = Holder(timeline, Question("name", top, name), True)
-        if stub.has(placed.in_use[0]) and stub.has(before) is False:
-            before = _last_with(stub, before)
-    package, first = timeline.package, timeline.version(before + 1)
+    named = re.search(rf"\b{re.escape(top)}\.(\w+)", message)
+    stub = Holder(timeline, Question("name", top, named[1] if named else frames[0].function), True)
+    if (named or stub.has(placed.in_use[0])) and stub.has(before) is False:
+        had = timeline.nearest(before, 0, lambda position: bool(stub.has(position)))
+        before = before if had is None else had
+    told = [n for n in timeline.matching(removed_in(message))[:1] if n <= placed.in_use[0]]
+    package, first = timeline.package, timeline.version(next(iter(told), before + 1))
     hold = setting.command({package: f"<{first}"})
     hypothesis = replace(
         BASE,
@@ -91,7 +93,7 @@ def _since(setting: Setting, placed: Placed, frames: list[Frame], message: str) 
         explanation="The error says that it is retired.",
         evidence=(
             placed.evidence,
-            Evidence("version", f"{first} added the refusal in {describe(frames[-1])}"),
+            Evidence("version", f"The refusal in {describe(frames[-1])} goes back to {first}"),
         ),
         fixes=(Fix(f"Do as the error says, or hold {package} where it still works: {hold}."),),
         to_confirm="An earlier release may have refused it too, in other words.",
@@ -102,9 +104,22 @@ def _since(setting: Setting, placed: Placed, frames: list[Frame], message: str) 
     return Examination(hypotheses=(hypothesis,))
 
 
-def _last_with(holder: Holder, lacking: int) -> int:
-    had = holder.timeline.nearest(lacking, 0, lambda position: bool(holder.has(position)))
-    return lacking if had is None else had
+def _wording(setting: Setting, frame: Frame) -> str:
+    """How a `raise` of several lines begins its message. Its first line alone would fit any other."""
+    statement = setting.statement_of(frame) if frame.code.partition("\n")[0].endswith("(") else None
+    return _message_of(statement.node) if statement else ""
+
+
+def _message_of(node: ast.stmt) -> str:
+    parts = (each.value for each in nodes_in(node) if isinstance(each, ast.Constant))
+    texts = [part for part in parts if isinstance(part, str) and isinstance(node, ast.Raise)]
+    return max(texts, key=len, default="")[:_MESSAGE_START]
+
+
+def _refuses(text: str, frame: Frame, words: str) -> bool:
+    if words:
+        return any(_message_of(each.node) == words for each in statements(text) or ())
+    return frame.code.partition("\n")[0] in text
 
 
 def _first_that_lists(placed: Placed, frames: list[Frame], key: str) -> tuple[int, bool] | None:
