@@ -145,6 +145,8 @@ class Timeline:
     def _strides(self, position: int, end: int) -> Iterator[int]:
         stride, longest = 1, self.last // _LEAST_SAMPLES + 1
         while position != end:
+            # What is cached takes no request, and may still take long to parse.
+            self._shelf.budget.check()
             position = min(position + stride, end) if end > position else max(position - stride, end)
             yield position
             stride = min(2 * stride, longest)

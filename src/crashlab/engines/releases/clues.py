@@ -17,7 +17,7 @@ _MOST_UNKNOWN = 8
 _LIKENESS = 0.8
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # Parts of a package's name that its users leave out.
-_FILLERS = {"agents", "ai", "api", "client", "core", "hub", "py", "python", "sdk", "slim"}
+_FILLERS = {"agents", "ai", "api", "client", "core", "hub", "py", "python", "sdk", "slim", "use"}
 
 
 def hinted_packages(setting: Setting, question: Question) -> list[str]:

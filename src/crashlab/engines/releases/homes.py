@@ -198,13 +198,12 @@ def _unshown(setting: Setting, question: Question) -> Iterator[list[Holder]]:
         return [replace(holder, is_sure=is_sure) for holder in group]
 
     tried: list[str] = []
-    group = compared(hinted_packages(setting, question), _SAMPLES)
-    yield group
+    yield compared(hinted_packages(setting, question), _SAMPLES)
     for sample in _SAMPLES:
         packages = packages_that_define(setting, question.owner, sample, tried)
         yield compared(packages[:_MOST_DEFINING], [sample])
         # Older releases take many downloads, which a crash in a library needs for that library's history.
-        if group or packages or question.library_frames:
+        if question.library_frames:
             return
 
 

@@ -39,6 +39,7 @@ _LATE_DAYS = 365
 _RETRACTION_RELEASES, _NEXT_RELEASES = 2, 4
 # A change further from the crash has to follow that much sooner to be preferred.
 _DAYS_PER_FRAME = 25
+_SPARED = 0.1
 _INLINE = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 
 
@@ -78,8 +79,13 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
     if not suspects or (blame == "user" and _is_misuse(suspects[0].site)):
         return Examination()
     frame, placed, site = suspects[0]
-    changes = [change for suspect in suspects for change in _changes(suspect)]
-    has_changed = any(change.suspect.placed == placed for change in changes)
+    changes: list[_Change] = []
+    is_complete = False
+    # The nearest changes are found first, and are worth telling even if time runs out.
+    with setting.reading("Later releases of the failing code"), setting.shelf.budget.sparing(_SPARED):
+        changes.extend(change for suspect in suspects for change in _changes(suspect))
+        is_complete = True
+    has_changed = not is_complete or any(change.suspect.placed == placed for change in changes)
     if site.hazards or blame == "user":
         # It is known which value was wrong, so what else the callers compute is beside the point.
         changes = [change for change in changes if change.before.hazards or change.mends or change.rewrites]
@@ -97,7 +103,8 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
         return _weight(change), days + _DAYS_PER_FRAME * suspects.index(change.suspect), releases
 
     chosen = min((change for change in changes if _weight(change) is not None), key=rank, default=None)
-    if not (chosen and (chosen.mends or chosen.rewrites)) and (held := _held_back(suspects)):
+    is_telling = chosen is not None and (chosen.mends or chosen.rewrites)
+    if is_complete and not is_telling and (held := _held_back(suspects)):
         return Examination(hypotheses=(held,))
     if chosen:
         return Examination(hypotheses=(_hypothesis(setting, chosen, blame),))

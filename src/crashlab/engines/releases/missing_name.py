@@ -233,6 +233,11 @@ class _Mismatch:
                 f"This holds only if the installed {package} is where `{question.owner}` comes from.",
                 Need("project"),
             )
+        if question.kind == "attribute" and self.asker is None and question.library_frames:
+            yield (
+                "The line that asks is not shown, and may have been given a wrong object.",
+                Need("traceback"),
+            )
         if question.kind == "required" and self.asker is None:
             yield "The call may just as well have left the argument out by mistake.", Need("experiment")
         if question.ships_apart:

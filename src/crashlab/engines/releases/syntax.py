@@ -44,7 +44,7 @@ class Statement(NamedTuple):
         ]
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=48)
 def statements(text: str | None) -> list[Statement] | None:
     """In the order of the file. None if there is no text, or this Python cannot parse it."""
     if text is None:
