@@ -1,6 +1,6 @@
 """How fast `crashlab diagnose` starts, and how it copes with a large log and a large project.
 
-    python benchmarks/diagnose.py [--megabytes 1000]
+    python benchmarks/diagnose.py [--only PART] [--megabytes 1000]
 
 Each is set against a peer in the same run: importing LangGraph, a bare loop over the log's lines, and a bare
 `ast.parse` of the project.
@@ -224,9 +224,15 @@ def large_project(fill, tie):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--megabytes", type=int, default=1000, help="size of the log")
-    size = parser.parse_args().megabytes
-    verdicts = [*cold_start(), *large_log(size)]
-    for fill in (real_code, generated_agents):
-        for tie in ("beside", "imported", "used"):
-            verdicts += large_project(fill, tie)
+    parser.add_argument("--only", choices=("start", "log", "project"))
+    arguments = parser.parse_args()
+    verdicts = []
+    if arguments.only in (None, "start"):
+        verdicts += cold_start()
+    if arguments.only in (None, "log"):
+        verdicts += large_log(arguments.megabytes)
+    if arguments.only in (None, "project"):
+        for fill in (real_code, generated_agents):
+            for tie in ("beside", "imported", "used"):
+                verdicts += large_project(fill, tie)
     sys.exit(0 if all(verdicts) else 1)

@@ -212,6 +212,8 @@ def _fields(value: object) -> dict[str, Any]:
 
 def _seconds(moment: object) -> float:
     """From RFC 3339 or from seconds since the epoch. Sentry's times are in UTC."""
+    if moment is None:
+        return 0.0
     try:
         parsed = msgspec.convert(moment, datetime, strict=False)
     except msgspec.ValidationError:
