@@ -51,6 +51,18 @@ def test_a_resent_event_counts_once_in_its_own_project(project):
     assert [group["count"] for group in (*project.groups(), *other.groups())] == [1, 1]
 
 
+def test_mere_repeats_count_once_and_date_their_group(project):
+    project.crash(times=3, timestamp=time.time() - 60)
+    [before] = project.groups()
+    once, twice = event(), event()
+    for body in (envelope(once), envelope(once, event()), envelope(twice, twice)):
+        assert project.post("envelope", body).status_code == 200
+    project.crash(timestamp=time.time() - 30)
+    [group] = project.groups()
+    assert group["count"] == sum(events for _, events in project.detail(group)["hourly"]) == 7
+    assert (group["first_seen"], group["last_seen"] > before["last_seen"]) == (before["first_seen"], True)
+
+
 def test_ten_thousand_equal_crashes_send_one_alert_and_keep_a_few_samples(project, webhook):
     project.crash("none left", "OutOfStock", times=10_000)
     [group] = project.diagnosed()

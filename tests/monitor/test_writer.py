@@ -59,7 +59,7 @@ def test_a_sender_that_has_stopped_does_not_hold_up_the_others(batches):
 def test_the_event_loop_writes_only_what_cannot_hold_it_up(tmp_path, monkeypatch):
     database, on_the_loop = Database.open(tmp_path / "crashlab.db"), []
 
-    def write(_, shipments, *, waits):
+    def write(_, shipments, *, waits=True):
         with database.write() if waits else database.write_now():
             on_the_loop.append(threading.current_thread() is threading.main_thread())
         return [Receipt(0, 0, ())] * len(shipments)

@@ -19,7 +19,17 @@ def note_deployments(
     connection: sa.Connection, project_id: int, events: Iterable[Event], known: set[Noted], now: float
 ) -> set[Noted]:
     """Store each deployment once an hour, not once an event. Returns those that were not `known`."""
-    noted: set[Noted] = set()
+    news = unnoted(project_id, events, known, now)
+    for (_, deployment, _, _), lister in news.items():
+        releases.note(connection, project_id, deployment, _packages(lister) if lister else {}, now)
+    return set(news)
+
+
+def unnoted(
+    project_id: int, events: Iterable[Event], known: set[Noted], now: float
+) -> dict[Noted, Occurrence | Heartbeat | None]:
+    """Each with the first event that lists its packages, if one does."""
+    news: dict[Noted, Occurrence | Heartbeat | None] = {}
     for event in events:
         if isinstance(event, GuardAction) or not any(event.deployment):
             continue
@@ -27,10 +37,9 @@ def note_deployments(
         if event.deployment.release and not isinstance(event, RunCount) and event.lists_packages:
             lister = event
         key = (project_id, event.deployment, lister is not None, hour_of(now))
-        if key not in known and key not in noted:
-            noted.add(key)
-            releases.note(connection, project_id, event.deployment, _packages(lister) if lister else {}, now)
-    return noted
+        if key not in known:
+            news.setdefault(key, lister)
+    return news
 
 
 def _packages(event: Occurrence | Heartbeat) -> dict[str, str]:

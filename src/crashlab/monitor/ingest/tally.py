@@ -1,6 +1,6 @@
 """What crashes do to their groups: counts, samples, evidence, regressions and spikes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,8 +28,9 @@ _CLOCK_SKEW_SECONDS = 60
 _TITLE_CHARACTERS = 300
 
 _COUNT = (
-    "UPDATE crash_groups SET events = counted.column1, last_seen = counted.column2"
-    " FROM (VALUES {}) AS counted WHERE id = counted.column3"
+    "UPDATE crash_groups SET events = events + counted.column2,"
+    " last_seen = CASE WHEN last_seen < counted.column3 THEN counted.column3 ELSE last_seen END"
+    " FROM (VALUES {}) AS counted WHERE id = counted.column1"
 )
 _HOURLY = "SELECT group_id, hour, events FROM group_counts WHERE hour >= ? AND group_id IN ({})"
 # Building a statement takes longer than running it, so the frequent ones are built once.
@@ -40,32 +41,55 @@ _DROP_OLD_SAMPLES = samples.delete().where(_OF_GROUP, samples.c.id.not_in(_NEWES
 
 
 class Tally:
-    """Counts crashes into one project. The caller holds the project's lock."""
+    """Crashes of one project, beside their groups as those now stand. Making one only reads."""
 
-    def __init__(self, transaction: Transaction, project_id: int, settings: Settings, now: float) -> None:
+    def __init__(
+        self,
+        transaction: Transaction,
+        project_id: int,
+        crashes: Sequence[Occurrence],
+        settings: Settings,
+        now: float,
+    ) -> None:
         self._transaction = transaction
         self._connection = transaction.connection
         self._project_id = project_id
         self._settings = settings
         self._now = now
-        self._only_counted: list[tuple[int, float, int]] = []
+        oldest = max(now - settings.retention_days * DAY, 0)
+        self._crashes = [each if each.at >= oldest else replace(each, at=oldest) for each in crashes]
+        known, alike = sort_into_groups(self._connection, project_id, self._crashes)
+        self._new = {key: members for key, members in alike.items() if key not in known}
+        self._known = {group: alike[key] for key, group in known.items()}
+        self._spikes = self._find_spikes()
 
-    def add(self, occurrences: Sequence[Occurrence]) -> None:
-        if not occurrences:
-            return
-        oldest = max(self._now - self._settings.retention_days * DAY, 0)
-        occurrences = [each if each.at >= oldest else replace(each, at=oldest) for each in occurrences]
-        known, alike = sort_into_groups(self._connection, self._project_id, occurrences)
-        self._count(group_counts, {group.id: alike[key] for key, group in known.items()})
-        watched = [group.id for key, group in known.items() if self._can_spike(group, alike[key])]
-        recent = self._recent(watched) if watched else {}
-        for key, members in alike.items():
-            if key in known:
-                self._extend(known[key], members, recent.get(known[key].id))
-            else:
-                self._found(key, members)
-        direct.over(self._connection, _COUNT, self._only_counted)
-        self._count(project_counts, {self._project_id: occurrences})
+    @property
+    def only_counts(self) -> bool:
+        return not self._new and all(self._is_mere_repeat(*pair) for pair in self._known.items())
+
+    def store(self) -> None:
+        """The caller holds the project's lock. Unless this `only_counts`, it did so before making this."""
+        totals = [(group.id, len(members), members[-1].at) for group, members in self._known.items()]
+        direct.over(self._connection, _COUNT, totals)
+        self._count(group_counts, {group.id: members for group, members in self._known.items()})
+        self._count(project_counts, {self._project_id: self._crashes})
+        for key, members in self._new.items():
+            self._found(key, members)
+        for group, members in self._known.items():
+            if not self._is_mere_repeat(group, members):
+                self._extend(group, members)
+
+    def _is_mere_repeat(self, group: Stored, members: Members) -> bool:
+        """Whether `_extend` has nothing to do."""
+        return (
+            group.status != "resolved"
+            and group.id not in self._spikes
+            and group.events >= self._settings.samples
+            and self._now - group.sampled_at < _SAMPLE_SECONDS
+            and members[0].at >= group.first_seen
+            and _variant(group.variant, members) == group.variant
+            and not _betters(max(members, key=_worth), group)
+        )
 
     def _found(self, key: str, members: Members) -> None:
         best = max(members, key=_worth)
@@ -94,12 +118,8 @@ class Tally:
         self._alert("new", group_id, members[0])
         request_diagnosis(self._transaction, group_id)
 
-    def _extend(self, group: Stored, members: Members, recent: Mapping[int, int] | None) -> None:
-        """`recent` has the hourly counts of a group that can spike."""
-        changes: dict[str, Any] = {
-            "events": group.events + len(members),
-            "last_seen": max(group.last_seen, members[-1].at),
-        }
+    def _extend(self, group: Stored, members: Members) -> None:
+        changes: dict[str, Any] = {}
         if members[0].at < group.first_seen:
             changes |= _beginning(members[0])
         if (variant := _variant(group.variant, members)) != group.variant:
@@ -107,7 +127,7 @@ class Tally:
         returned = self._returning(group, members)
         # After a regression the old evidence describes a program that has since been changed.
         best = returned[-1] if returned else max(members, key=_worth)
-        new_evidence = bool(returned) or _worth(best) > (group.evidence_rank, bool(group.evidence_release))
+        new_evidence = bool(returned) or _betters(best, group)
         if new_evidence:
             change = reports.update().where(reports.c.group_id == group.id)
             if returned:
@@ -122,7 +142,7 @@ class Tally:
             self._sample(group.id, kept)
             changes["sampled_at"] = self._now
 
-        spike = self._spike(group, recent) if recent else None
+        spike = self._spikes.get(group.id)
         if returned:
             changes |= {"status": "open", "resolved_at": None, "awaits_release": False}
             changes |= {"regressed_at": self._now, "quiet_until": self._now + _QUIET_AFTER_NEWS}
@@ -130,9 +150,7 @@ class Tally:
         elif spike:
             changes["quiet_until"] = self._now + _QUIET_AFTER_SPIKE
             self._alert("spike", group.id, members[-1], spike)
-        if changes.keys() == {"events", "last_seen"}:
-            self._only_counted.append((changes["events"], changes["last_seen"], group.id))
-        else:
+        if changes:
             self._connection.execute(_CHANGE, changes | {"group": group.id})
         if new_evidence or spike:
             request_diagnosis(self._transaction, group.id)
@@ -153,14 +171,20 @@ class Tally:
         is_large = group.events + len(members) >= SPIKE_LEAST_EVENTS
         return bool(is_large and group.status == "open" and self._now >= group.quiet_until)
 
-    def _recent(self, group_ids: list[int]) -> dict[int, Counter[int]]:
-        """The events of each group by hour, as far back as a spike is measured."""
-        query = _HOURLY.format(direct.marks(group_ids))
-        since = hour_of(self._now) - HOUR - DAY
-        counts: dict[int, Counter[int]] = defaultdict(Counter)
-        for group_id, hour, events in direct.run(self._connection, query, [since, *group_ids]):
+    def _find_spikes(self) -> dict[int, str]:
+        """By the id of the group."""
+        watched = {
+            group: members for group, members in self._known.items() if self._can_spike(group, members)
+        }
+        if not watched:
+            return {}
+        counts = {
+            group.id: Counter(hour_of(each.at) for each in members) for group, members in watched.items()
+        }
+        query, since = _HOURLY.format(direct.marks(counts)), hour_of(self._now) - HOUR - DAY
+        for group_id, hour, events in direct.run(self._connection, query, [since, *counts]):
             counts[group_id][hour] += events
-        return counts
+        return {group.id: spike for group in watched if (spike := self._spike(group, counts[group.id]))}
 
     def _spike(self, group: Stored, counts: Mapping[int, int]) -> str | None:
         """A sentence on the latest count, if it is far above that of the day before."""
@@ -206,6 +230,10 @@ class Tally:
 def _worth(occurrence: Occurrence) -> tuple[int, bool]:
     """Of two with equal evidence, the one with a release is better: that leads to its commit."""
     return occurrence.rank, bool(occurrence.deployment.release)
+
+
+def _betters(occurrence: Occurrence, group: Stored) -> bool:
+    return _worth(occurrence) > (group.evidence_rank, bool(group.evidence_release))
 
 
 def _evidence(occurrence: Occurrence) -> dict[str, Any]:

@@ -1,10 +1,8 @@
 """Group commit: the requests that arrive during one transaction share the next, and its wait for the disk."""
 
 import asyncio
-import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
 
@@ -17,9 +15,11 @@ from ..jobs import Jobs, Transaction
 from ..settings import Settings
 from ..store import access, direct, projects, runs, schema
 from ..store.database import OUTAGES, upsert
-from .deployments import Noted, note_deployments
+from . import receipts
+from .deployments import Noted, note_deployments, unnoted
 from .events import Event, GuardAction, Heartbeat, Occurrence, Receipt, RunCount, Shipment
 from .open_traces import OpenTraces, overdue, projects_with_traces
+from .receipts import Lot
 from .tally import Tally
 
 SWEEP_SECONDS = 10
@@ -30,11 +30,8 @@ _PATIENCE_SECONDS = 15
 _GATHER_SECONDS = 0.01
 _FEW_EVENTS = 32
 _QUICK_SECONDS = 0.05
-_RECEIVE = "INSERT INTO receipts (digest, hour) VALUES {} ON CONFLICT DO NOTHING RETURNING digest"
 _Outcome = asyncio.Future[Receipt | None]
 _Pending = tuple[Shipment, _Outcome]
-_Lot = tuple[int, list[Event]]
-"""The id of a project, and events of it."""
 
 
 class Writer:
@@ -81,9 +78,9 @@ class Writer:
             while self._has_overdue(project_id):
                 with self._jobs.transaction() as transaction:
                     now = time.time()
-                    locked = projects.lock(transaction.connection, [project_id])
+                    projects.lock(transaction.connection, [project_id])
                     events = self._traces(transaction, project_id, now).close_overdue(listening_seconds)
-                    self._store(transaction, locked, [(project_id, events)], now)
+                    self._store(transaction, [(project_id, events)], now)
 
     def _has_overdue(self, project_id: int) -> bool:
         with self._jobs.database.read() as connection:
@@ -108,7 +105,7 @@ class Writer:
 
     async def _settle(self, batch: list[_Pending]) -> None:
         try:
-            receipts = await self._written([shipment for shipment, _ in batch])
+            answers = await self._written([shipment for shipment, _ in batch])
         except Exception as error:
             if len(batch) > 1 and not isinstance(error, OUTAGES):
                 # One bad event must not take its neighbours with it.
@@ -118,56 +115,98 @@ class Writer:
             for _, outcome in batch:
                 _fail(outcome, error)
             return
-        for (_, outcome), receipt in zip(batch, receipts, strict=True):
+        for (_, outcome), receipt in zip(batch, answers, strict=True):
             if not outcome.done():
                 outcome.set_result(receipt)
 
     async def _written(self, shipments: list[Shipment]) -> list[Receipt | None]:
-        """To hand a few events to a thread and back takes longer than SQLite does to store them.
-
-        So the event loop writes them itself, unless that could hold up other requests for long.
-        """
+        if not self._jobs.database.is_sqlite:
+            # A constraint is broken if another server takes the same event meanwhile, or its group is pruned.
+            with suppress(sa.exc.IntegrityError):
+                return await asyncio.to_thread(self._write, shipments, locks_late=True)
+            return await asyncio.to_thread(self._write, shipments)
         started = time.monotonic()
         try:
-            if self._jobs.database.is_sqlite and self._is_quick and _is_light(shipments):
+            # To hand a few events to a thread and back takes longer than SQLite does to store them. So the
+            # event loop writes them itself, unless that could hold up other requests for long.
+            if self._is_quick and _is_light(shipments):
                 with suppress(*OUTAGES):
                     return self._write(shipments, waits=False)
-            return await asyncio.to_thread(self._write, shipments, waits=True)
+            return await asyncio.to_thread(self._write, shipments)
         finally:
             self._is_quick = time.monotonic() - started < _QUICK_SECONDS
 
-    def _write(self, shipments: list[Shipment], *, waits: bool) -> list[Receipt | None]:
+    def _write(
+        self, shipments: list[Shipment], *, waits: bool = True, locks_late: bool = False
+    ) -> list[Receipt | None]:
         with self._jobs.transaction(waits=waits) as transaction:
-            connection, now = transaction.connection, time.time()
-            valid = access.still_valid(connection, {shipment.key.token_id for shipment in shipments})
-            taken = {at: each for at, each in enumerate(shipments) if each.key.token_id in valid}
-            locked = projects.lock(connection, {shipment.project_id for shipment in taken.values()})
-            lots: list[_Lot] = []
-            for shipment in taken.values():
-                events = shipment.events
-                if shipment.traces:
-                    self.tracing.add(shipment.project_id)
-                    events = events + self._traces(transaction, shipment.project_id, now).add(shipment.traces)
-                lots.append((shipment.project_id, events))
-            fresh, noted = self._store(transaction, locked, lots, now)
-            for project in locked:
-                projects.heard_from(connection, project, now)
+            now = time.time()
+            valid = access.still_valid(transaction.connection, {each.key.token_id for each in shipments})
+            taken = [each for each in shipments if each.key.token_id in valid]
+            answers = self._count_repeats(transaction, taken, now) if locks_late else None
+            noted: set[Noted] = set()
+            if answers is None:
+                answers, noted = self._take_in_turn(transaction, taken, now)
         # Only now that they are committed.
         if len(self._deployments) > _REMEMBERED:
             self._deployments.clear()
         self._deployments |= noted
-        guards = {project.id: tuple(project.guards.split()) for project in locked}
-        receipts: list[Receipt | None] = [None] * len(shipments)
-        for at, (project_id, events), unseen in zip(taken, lots, fresh, strict=True):
-            receipts[at] = Receipt(len(events), len(unseen), guards[project_id])
-        return receipts
+        remaining = iter(answers)
+        return [next(remaining) if each.key.token_id in valid else None for each in shipments]
+
+    def _count_repeats(
+        self, transaction: Transaction, shipments: list[Shipment], now: float
+    ) -> list[Receipt] | None:
+        """Commit crashes that only add to counts. With anything else among them, write nothing and give None.
+
+        Additions can be made in any order. So the groups are read without the lock, and it is held for a
+        single trip to the database. Whatever changed a group meanwhile counts as having come later.
+        """
+        crashes: dict[int, list[Occurrence]] = defaultdict(list)
+        for shipment in shipments:
+            some = [event for event in shipment.events if isinstance(event, Occurrence)]
+            if shipment.traces or len(some) < len(shipment.events):
+                return None
+            if unnoted(shipment.project_id, some, self._deployments, now):
+                return None
+            crashes[shipment.project_id] += some
+        connection = transaction.connection
+        standings = projects.standings(connection, crashes)
+        if not standings or not all(project.was_just_heard(now) for project in standings):
+            return None
+        tallies = [Tally(transaction, at, some, self._settings, now) for at, some in crashes.items()]
+        lots = [(shipment.project_id, shipment.events) for shipment in shipments]
+        if not all(tally.only_counts for tally in tallies) or not receipts.all_new(connection, lots):
+            return None
+        with direct.committed_in_one_trip(connection):
+            projects.lock(connection, crashes)
+            receipts.keep_all(connection, lots, now)
+            for tally in tallies:
+                tally.store()
+        return _answers(standings, lots, [events for _, events in lots])
+
+    def _take_in_turn(
+        self, transaction: Transaction, shipments: list[Shipment], now: float
+    ) -> tuple[list[Receipt], set[Noted]]:
+        locked = projects.lock(transaction.connection, {shipment.project_id for shipment in shipments})
+        lots: list[Lot] = []
+        for shipment in shipments:
+            events = shipment.events
+            if shipment.traces:
+                self.tracing.add(shipment.project_id)
+                events = events + self._traces(transaction, shipment.project_id, now).add(shipment.traces)
+            lots.append((shipment.project_id, events))
+        fresh, noted = self._store(transaction, lots, now)
+        for project in locked:
+            projects.heard_from(transaction.connection, project, now)
+        return _answers(locked, lots, fresh), noted
 
     def _store(
-        self, transaction: Transaction, locked: Sequence[projects.Locked], lots: list[_Lot], now: float
+        self, transaction: Transaction, lots: list[Lot], now: float
     ) -> tuple[list[list[Event]], set[Noted]]:
         """The events of each lot that were new, and the deployments that were."""
         connection = transaction.connection
-        fresh = _unseen(connection, lots, now)
+        fresh = receipts.unseen(connection, lots, now)
         crashes: dict[int, list[Occurrence]] = defaultdict(list)
         noted: set[Noted] = set()
         for (project_id, _), events in zip(lots, fresh, strict=True):
@@ -181,9 +220,17 @@ class Writer:
                     _note_runs(connection, project_id, event)
                 else:
                     _note_guard(connection, project_id, event)
-        for project in locked:
-            Tally(transaction, project.id, self._settings, now).add(crashes[project.id])
+        for project_id, some in crashes.items():
+            Tally(transaction, project_id, some, self._settings, now).store()
         return fresh, noted
+
+
+def _answers(standings: list[projects.Standing], lots: list[Lot], fresh: list[list[Event]]) -> list[Receipt]:
+    guards = {project.id: tuple(project.guards.split()) for project in standings}
+    return [
+        Receipt(len(events), len(unseen), guards[project_id])
+        for (project_id, events), unseen in zip(lots, fresh, strict=True)
+    ]
 
 
 def _is_light(shipments: list[Shipment]) -> bool:
@@ -199,26 +246,6 @@ def _overloaded() -> HTTPException:
 def _fail(outcome: _Outcome, error: Exception) -> None:
     if not outcome.done():
         outcome.set_exception(error)
-
-
-def _unseen(connection: sa.Connection, lots: list[_Lot], now: float) -> list[list[Event]]:
-    """Of each lot, the events that were not sent before."""
-    first: dict[bytes, tuple[int, Event]] = {}
-    fresh: list[list[Event]] = [[] for _ in lots]
-    for index, (project_id, events) in enumerate(lots):
-        for event in events:
-            if isinstance(event, Heartbeat):
-                # A repeated heartbeat is known by its time, so they leave no receipts to keep.
-                fresh[index].append(event)
-            else:
-                name = f"{project_id}/{event.id}".encode(errors="replace")
-                first.setdefault(hashlib.blake2b(name, digest_size=16).digest(), (index, event))
-    hour = schema.hour_of(now)
-    inserted = {digest for (digest,) in direct.over(connection, _RECEIVE, [(each, hour) for each in first])}
-    for digest, (index, event) in first.items():
-        if digest in inserted:
-            fresh[index].append(event)
-    return fresh
 
 
 def _note_heartbeat(connection: sa.Connection, project_id: int, beat: Heartbeat, now: float) -> None:

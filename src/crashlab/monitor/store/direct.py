@@ -4,7 +4,8 @@ SQLAlchemy takes several times as long as SQLite does for each, and a sender wai
 They are written with `?` for each parameter, in the SQL that SQLite and PostgreSQL share.
 """
 
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -35,6 +36,19 @@ def over(connection: sa.Connection, statement: str, rows: Sequence[Sequence[Any]
         values = marks(some, f"({marks(some[0])})")
         returned += run(connection, statement.format(values), [value for row in some for value in row])
     return returned
+
+
+@contextmanager
+def committed_in_one_trip(connection: sa.Connection) -> Iterator[None]:
+    """For PostgreSQL. The block's statements go out with the COMMIT, so none of them can return rows."""
+    driver: Any = connection.connection.driver_connection
+    failure = connection.dialect.loaded_dbapi.Error
+    try:
+        with driver.pipeline():
+            yield
+            driver.commit()
+    except failure as error:
+        raise sa.exc.DBAPIError.instance(None, None, error, failure) from error
 
 
 def marks(items: Sized, mark: str = "?") -> str:

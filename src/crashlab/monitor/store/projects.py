@@ -71,26 +71,36 @@ def visible(connection: sa.Connection, grant: Grant | None = None, only: int | N
     ]
 
 
-class Locked(NamedTuple):
+class Standing(NamedTuple):
+    """Of a project's row, what taking events in needs."""
+
     id: int
     heard_at: float | None
     guards: str
 
+    def was_just_heard(self, now: float) -> bool:
+        return self.heard_at is not None and now - self.heard_at <= _HEARD_SECONDS
 
-def lock(connection: sa.Connection, project_ids: Collection[int]) -> list[Locked]:
+
+def standings(connection: sa.Connection, project_ids: Collection[int], locking: str = "") -> list[Standing]:
+    query = f"SELECT id, heard_at, guards FROM projects WHERE id IN ({direct.marks(project_ids)}) ORDER BY id"
+    return [Standing(*row) for row in direct.run(connection, f"{query} {locking}", list(project_ids))]
+
+
+def lock(connection: sa.Connection, project_ids: Collection[int]) -> list[Standing]:
     """Take the turn to change these projects and their groups, until the transaction ends.
 
-    Every writer does this first, and in the same order. So what it then reads stays true, and none deadlocks.
+    Every writer does this before it writes, and in the same order. So what it then reads stays true, and none
+    deadlocks.
     """
-    query = f"SELECT id, heard_at, guards FROM projects WHERE id IN ({direct.marks(project_ids)}) ORDER BY id"
-    if connection.dialect.name != "sqlite":
-        query += " FOR NO KEY UPDATE"
-    return [Locked(*row) for row in direct.run(connection, query, list(project_ids))]
+    return standings(
+        connection, project_ids, "" if connection.dialect.name == "sqlite" else "FOR NO KEY UPDATE"
+    )
 
 
-def heard_from(connection: sa.Connection, project: Locked, now: float) -> None:
+def heard_from(connection: sa.Connection, project: Standing, now: float) -> None:
     """Note that the app is reporting."""
-    if project.heard_at is None or now - project.heard_at > _HEARD_SECONDS:
+    if not project.was_just_heard(now):
         connection.execute(projects.update().where(projects.c.id == project.id).values(heard_at=now))
     if project.heard_at is None:
         reassess(connection, project.id)
