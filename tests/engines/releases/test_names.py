@@ -343,3 +343,9 @@ def test_a_list_of_exports_that_grows_is_not_taken_for_whole(index, diagnose):
     index.history("lib", HAS, grown, LACKS)
 
     assert diagnose(IMPORT, lib="1.2").boundaries == (Boundary("lib", "1.2"),)
+
+
+def test_a_name_that_generated_code_makes_as_it_runs_was_not_removed(index, diagnose):
+    index.history("lib", LACKS, HAS, {"__init__.py": "#\nnames = globals()\n", "__init__.pyi": HAS})
+
+    assert diagnose(IMPORT, lib="1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)

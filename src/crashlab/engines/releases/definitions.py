@@ -24,7 +24,10 @@ from .syntax import (
 _MOST_HOPS = 8
 _STAR_HOPS = 3
 _MOST_STARS = 32
-_ADDS_NAMES = re.compile(r"\bglobals\(\)(\[|\.update)|setattr\(\s*sys\.modules|\nsys\.modules\[.\w+.\] =")
+_ADDS_NAMES = re.compile(
+    r"\bglobals\(\)(\[|\.update)|setattr\(\s*sys\.modules|\nsys\.modules\[.\w+.\] ="
+    r"|\n[^\s#].*[=,] globals\(\)\)?\n"
+)
 _MAKES_LAZY = re.compile(r"sys\.modules\[__name__\]|lazy\w*\(\s*globals\(\)")
 _MAY_BRING_NAMES = re.compile(rf"import \*|^\S.*__getattr__|{_ADDS_NAMES.pattern}", re.MULTILINE)
 # These give a class no names that a release of another package could add or drop.
@@ -97,9 +100,11 @@ def _in_file(wheel: Wheel, path: str, name: str, hops: int) -> Found | None:
         return found._replace(is_certain=not binding.blocks or _is_for_types(binding))
     if is_lazy and (found_lazily := _lazily(wheel, path, every, name, hops)):
         return found_lazily
-    return _starred(wheel, path, top, name, hops) or (
-        UNKNOWN if _ADDS_NAMES.search(text) and not is_lazy else None
-    )
+    starred = _starred(wheel, path, top, name, hops)
+    if starred or is_lazy or not _ADDS_NAMES.search(text):
+        return starred
+    # Generated code, such as protobuf's, lists in a stub the names that it makes as it runs.
+    return _in_file(wheel, f"{path}i", name, hops) or UNKNOWN
 
 
 def _binds(statement: Statement, name: str, text: str) -> bool:
