@@ -34,7 +34,9 @@ MEMORY_TARGET = 1.02
 SCENARIOS = ("sync", "sync, saver", "async", "async, saver", "sync, HTTP", "async, HTTP", "sync, tools")
 STEPS = 20
 WARM_UP = 3
-ROUNDS = 35
+# A process keeps its luck with memory layout for life, which is worth up to 4% either way.
+GENERATIONS = 7
+ROUNDS = 15
 REPLY = b'{"text": "The kettle boils in ninety seconds."}'
 
 
@@ -211,7 +213,6 @@ def take_turns(dsn, setups, seed):
 
 def step_cost(dsn, generations, only):
     setups = [setup for setup in SETUPS if not only or setup in only or setup.startswith("bare")]
-    # A process keeps its luck with memory layout for life, so one of each is not enough.
     return report_steps([take_turns(dsn, setups, seed) for seed in range(generations)], setups[1:])
 
 
@@ -256,7 +257,7 @@ def main():
     quick = options.quick
     parts = {
         "start": lambda: start_up(dsn, 1 if quick else 5),
-        "steps": lambda: step_cost(dsn, 1 if quick else 3, options.only),
+        "steps": lambda: step_cost(dsn, 1 if quick else GENERATIONS, options.only),
         "memory": lambda: long_lives(dsn, quick),
     }
     if unknown := set(options.parts) - parts.keys():

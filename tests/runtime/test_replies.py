@@ -23,3 +23,19 @@ def test_the_replies_that_are_kept_are_bounded_and_hold_no_credentials(tmp_path)
         [64, 640, 32 * 2**10, False],
         [2, 4 * 2**20, 32 * 2**10, False],
     ]
+
+
+def test_a_request_is_asked_for_by_the_lines_that_led_to_it_across_tasks_and_threads(tmp_path):
+    source = """
+        import asyncio, urllib.request
+        from crashlab.runtime import replies, traffic
+
+        traffic.answer_with(lambda _: traffic.Answer(200))
+        async def fetch(): await asyncio.to_thread(urllib.request.urlopen, "http://127.0.0.1/")
+        async def main(): await asyncio.create_task(fetch())
+        def start(): asyncio.run(main())
+        start()
+        print(*(code.co_name for code, _, _ in replies.Log.recent[-1].askers))
+    """
+    result, _ = launch(tmp_path, script(tmp_path, source))
+    assert result.stdout.split() == ["fetch", "main", "start", "<module>"]

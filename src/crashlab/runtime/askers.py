@@ -19,7 +19,7 @@ _MOST = 4
 _MOST_FILES = 2048
 _HANDOFFS = f"{__package__}.handoffs"
 _GRAPH_LOOP = "langgraph.pregel"
-_EVENT_LOOP = ("asyncio.events", "asyncio.runners")
+_EVENT_LOOP = "asyncio.events"
 # The walk is made for each job and request, and nearly all frames are in these files.
 _libraries: set[str] = set()
 _graph_loops: set[str] = set()
@@ -43,10 +43,10 @@ def askers(frame: FrameType | None, *, starts_a_graph: bool = False) -> tuple[As
     while frame is not None:
         while frame.f_code.co_filename in _libraries:
             if (frame := frame.f_back) is None:
-                return (found + (_askers_of_task() or graph_askers()))[:_MOST]
+                return (found + (askers_of_task() or graph_askers()))[:_MOST]
         file = frame.f_code.co_filename
         if frame is end or file in _event_loops:
-            inherited = _askers_of_task()
+            inherited = askers_of_task()
             break
         if file in _apps:
             found += ((frame.f_code, frame.f_lineno, id(frame)),)
@@ -69,17 +69,7 @@ def askers(frame: FrameType | None, *, starts_a_graph: bool = False) -> tuple[As
     return (found + inherited)[:_MOST]
 
 
-def askers_of_job(frame: FrameType) -> tuple[Asker, ...]:
-    """As `askers`, but none where they are only the graph's. A graph hands out jobs at every step."""
-    above: Any = frame
-    while above and (file := above.f_code.co_filename) in _libraries:
-        above = above.f_back
-    if file in _event_loops:
-        return _askers_of_task()
-    return () if file in _graph_loops else askers(frame)
-
-
-def _askers_of_task() -> tuple[Asker, ...]:
+def askers_of_task() -> tuple[Asker, ...]:
     try:
         return getattr(sys.modules["asyncio"].current_task(), "_crashlab_askers", ())
     except (KeyError, RuntimeError):  # No loop is running.
@@ -108,4 +98,4 @@ def _files_like(frame: FrameType) -> set[str]:
         return _apps
     if module_of(frame).startswith(_GRAPH_LOOP):
         return _graph_loops
-    return _event_loops if module_of(frame) in _EVENT_LOOP else _libraries
+    return _event_loops if module_of(frame) == _EVENT_LOOP else _libraries

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from types import BuiltinFunctionType, FrameType, ModuleType
 from typing import Any
 from weakref import ref
 
-from .askers import askers, askers_of_job
+from .askers import Asker, askers, askers_of_task
 from .guards import THREAD_CONTEXT
 from .log import Shield
 from .patching import Function, replace
@@ -25,10 +25,13 @@ _TASKS_KEPT = 2048
 _SCHEDULERS = frozenset(
     {"langgraph._internal._runnable", "langgraph.utils.runnable", "langchain_core.callbacks.manager"}
 )
+_LANGCHAINS_POOL = "langchain_core.runnables.config"
 _GRAPH_EXECUTORS = ("langgraph.pregel._executor", "langgraph.pregel.executor")
 _shield = Shield("recording a handoff")
 _tasks: OrderedDict[Call, Handoff] = OrderedDict()
 _living_tasks: dict[int, ref[Any]] = {}
+job_wrappers: list[Callable[[Function], Function]] = []
+"""Each may wrap a pool's job that does not bring its context along."""
 
 
 class Handoff:
@@ -58,12 +61,7 @@ def hook_pools(module: ModuleType) -> None:
             if where := self._crashlab_where:
                 fn, args, kwargs = _run_job, (fn, args, kwargs, where, copy_context(), (), None), {}
             elif of_threads is None or self.BROKEN is of_threads:
-                caller = sys._getframe(1)
-                at = origin(caller) or caller
-                where, asked_by = (caller.f_globals, at.f_code, at.f_lasti), askers_of_job(at)
-                if at.f_back and at.f_back.f_globals.get("__name__") in _GRAPH_EXECUTORS:
-                    self._crashlab_where = where
-                carried = _guarded(fn, caller) if THREAD_CONTEXT.on else None
+                fn, where, asked_by, carried = _submission(self, fn)
                 fn, args, kwargs = _run_job, (fn, args, kwargs, where, copy_context(), asked_by, carried), {}
         except Exception as error:
             _shield.absorb(error)
@@ -73,17 +71,37 @@ def hook_pools(module: ModuleType) -> None:
     replace(module.ThreadPoolExecutor, "submit", submit)
 
 
-def _guarded(function: Function, caller: FrameType) -> Context | None:
-    """The context in which the guard runs a job."""
-    if _carries(function, caller.f_globals) or current_task_id() is None:
-        return None
-    THREAD_CONTEXT.acted()
-    return copy_context()
+def _submission(pool: Any, function: Function) -> tuple[Function, object, tuple[Asker, ...], Context | None]:
+    """A job, where it is handed over, the app's lines that ask for it, and the guard's context for it."""
+    # An async graph runs each node and router that is not async this way: in a partial that carries the
+    # context, and with no frame of the app's above.
+    if (
+        type(function) is partial
+        and module_at(3) == _LANGCHAINS_POOL
+        and module_at(2) == "asyncio.base_events"
+    ):
+        above = module_at(4)
+        if (module_at(5) if above in _SCHEDULERS else above) == "asyncio.events":
+            at = sys._getframe(3)
+            return function, (at.f_globals, at.f_code, at.f_lasti), askers_of_task(), None
+    caller = sys._getframe(2)
+    at = origin(caller) or caller
+    where = caller.f_globals, at.f_code, at.f_lasti
+    if at.f_back and at.f_back.f_globals.get("__name__") in _GRAPH_EXECUTORS:
+        pool._crashlab_where = where
+    carried = None
+    if (job_wrappers or THREAD_CONTEXT.on) and not _carries(function, caller.f_globals):
+        if THREAD_CONTEXT.on and current_task_id() is not None:
+            THREAD_CONTEXT.acted()
+            carried = copy_context()
+        for wrap in job_wrappers:
+            function = wrap(function)
+    return function, where, askers(at), carried
 
 
 def _carries(function: Function, submitter: dict[str, Any]) -> bool:
     # LangChain's own pool may hide the copy in a closure.
-    return submitter.get("__name__") == "langchain_core.runnables.config" or _carried_by(function) is not None
+    return submitter.get("__name__") == _LANGCHAINS_POOL or _carried_by(function) is not None
 
 
 def _run_job(
@@ -123,10 +141,12 @@ def hook_threads(module: ModuleType) -> None:
     original = module.Thread.start
 
     def start(self: Any) -> Any:
-        with _shield:
+        try:
             # A library's thread serves many callers, and the one that started it says nothing about them.
             if is_users((caller := sys._getframe(1)).f_code.co_filename):
                 self._crashlab_handoff = _prepare(self, caller)
+        except Exception as error:
+            _shield.absorb(error)
         return original(self)
 
     replace(module.Thread, "start", start)

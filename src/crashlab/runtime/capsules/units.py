@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from ..handoffs import job_wrappers
 from ..log import Shield
 from ..patching import Function, expect, part, replace, when_imported
 from ..stacks import is_users, module_of
@@ -34,7 +35,7 @@ def install() -> None:
     when_imported("flask.app", _hook_flask)
     when_imported("langgraph.pregel", _hook_graphs)
     when_imported("langgraph.graph.state", lambda module: _hook_maker(module.StateGraph, "compile"))
-    when_imported("concurrent.futures.thread", _hook_pools)
+    job_wrappers.append(_with_its_tape)
     when_imported("threading", _hook_threads)
 
 
@@ -149,28 +150,32 @@ def _hook_graphs(module: ModuleType) -> None:
     # The tape is current only while the graph works: its reader may read several graphs in turn.
     def stream(self: Any, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
         steps = original(self, input, config, **options)
-        mine = _graph_unit(self, input, config, options, is_async=False)
-        current = _Current(mine)
+        if (mine := _graph_unit(self, input, config, options, is_async=False)) is None:
+            yield from steps
+            return
         try:
-            while True:
-                with current:
-                    step = next(steps, steps)
-                if step is steps:
-                    return
+            while (step := _run_in(mine, next, steps, steps)) is not steps:
                 yield step
         finally:
             steps.close()
-            if mine:
-                mine.open = False
+            mine.open = False
 
     async def astream(self: Any, input: Any, config: Any = None, **options: Any) -> AsyncIterator[Any]:
         steps = original_async(self, input, config, **options)
         mine = _graph_unit(self, input, config, options, is_async=True)
-        current = _Current(mine)
         try:
             while True:
-                with current:
+                token = unit.set(mine or unit.get())
+                try:
                     step = await anext(steps, steps)
+                except Exception as error:
+                    _tag(error, mine)
+                    raise
+                finally:
+                    try:  # noqa: SIM105  # This runs at every step.
+                        unit.reset(token)
+                    except ValueError:
+                        pass
                 if step is steps:
                     return
                 yield step
@@ -183,22 +188,9 @@ def _hook_graphs(module: ModuleType) -> None:
     replace(graph, "astream", astream)
 
 
-class _Current:
-    def __init__(self, mine: Unit | None) -> None:
-        self._mine = mine
-
-    def __enter__(self) -> None:
-        if self._mine:
-            self._token = unit.set(self._mine)
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._mine:
-            try:  # noqa: SIM105  # This runs at every step.
-                unit.reset(self._token)
-            except ValueError:
-                pass
-            if isinstance(error, Exception):
-                vars(error)[FAILED_UNIT] = _Unpicklable([self._mine])
+def _tag(error: Exception, mine: Unit | None) -> None:
+    if mine:
+        vars(error)[FAILED_UNIT] = _Unpicklable([mine])
 
 
 class _Unpicklable(list[Unit]):
@@ -220,18 +212,8 @@ def _graph_unit(graph: Any, input: Any, config: Any, options: Document, *, is_as
     return None
 
 
-def _hook_pools(module: ModuleType) -> None:
-    original = module.ThreadPoolExecutor.submit
-
-    def submit(self: Any, fn: Function, /, *args: Any, **kwargs: Any) -> Any:
-        # A graph's own pool, and a job that brings its context along, have the tape already.
-        if not getattr(self, "_crashlab_where", None) and (mine := unit.get()):
-            carries = type(getattr(getattr(fn, "func", fn), "__self__", None)).__name__ == "Context"
-            if not carries and type(self).__name__ != "InterpreterPoolExecutor":
-                fn = partial(_run_in, mine, fn)
-        return original(self, fn, *args, **kwargs)
-
-    replace(module.ThreadPoolExecutor, "submit", submit)
+def _with_its_tape(job: Function) -> Function:
+    return partial(_run_in, mine, job) if (mine := unit.get()) else job
 
 
 def _hook_threads(module: ModuleType) -> None:
@@ -247,8 +229,14 @@ def _hook_threads(module: ModuleType) -> None:
 
 
 def _run_in(mine: Unit, function: Function, /, *args: Any, **kwargs: Any) -> Any:
-    with _Current(mine):
+    token = unit.set(mine)
+    try:
         return function(*args, **kwargs)
+    except Exception as error:
+        _tag(error, mine)
+        raise
+    finally:
+        unit.reset(token)
 
 
 def _hook_maker(owner: Any, name: str) -> None:

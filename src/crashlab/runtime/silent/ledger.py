@@ -41,7 +41,7 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, str):
         return value
     try:
-        return json.dumps(value, sort_keys=True, default=_fields_of)
+        return _encode(value)
     except (TypeError, ValueError, RuntimeError):
         return None
 
@@ -51,6 +51,9 @@ def _fields_of(value: Any) -> Any:
     if hasattr(kind, "__pydantic_fields_set__") or hasattr(kind, "__dataclass_fields__"):
         return vars(value)
     raise TypeError
+
+
+_encode = json.JSONEncoder(sort_keys=True, default=_fields_of).encode
 
 
 class Rut:
@@ -63,7 +66,8 @@ class Rut:
     def clear(self, now: Moment) -> None:
         self._repeats: dict[int, tuple[Subject, int, bool]] = {}
         self._began = self._latest = now
-        self._most = 0
+        self.most = 0
+        """How often the call that came most has come."""
 
     def forget(self, now: Moment) -> None:
         self._turns: dict[int, int] = {}
@@ -83,11 +87,11 @@ class Rut:
         elif last_turn != turn:
             times = self._repeats.get(digest, (subject, 1))[1]
             self._repeats[digest], self._latest = (subject, times + 1, empty), now
-            self._most = max(self._most, times + 1)
+            self.most = max(self.most, times + 1)
         self._turns[digest] = turn
 
     def loop(self, *, ended: bool) -> SilentFailure | None:
-        if self._most < (REPEATS_AT_END if ended else REPEATS_MIDWAY):
+        if self.most < (REPEATS_AT_END if ended else REPEATS_MIDWAY):
             return None
         repeats = list(self._repeats.values())
         if not repeats:

@@ -19,7 +19,7 @@ from ..replies import note_text
 from ..stacks import Call, Place, call_of, is_a, is_users
 from . import outbox, wire
 from .failures import SilentFailure, Subject
-from .ledger import Ledger, ToolHistory, as_text, is_limit
+from .ledger import REPEATS_MIDWAY, Ledger, ToolHistory, as_text, is_limit
 from .pauses import swallowed_pause
 from .replies import Reply, is_used
 
@@ -150,10 +150,11 @@ class ToolWork:
     ) -> None:
         self.result: Any = None
         self._work = None
-        with shield:
+        try:
             if (parent := at_work()) is not None:
                 run = parent.run
-                parent.account_for_exchange()
+                if parent.exchange is not None:
+                    parent.account_for_exchange()
                 if wake := run.wake:
                     wake()
                 # The app's own code may call a tool as often as it likes.
@@ -161,6 +162,8 @@ class ToolWork:
                 self._arguments = as_text(arguments) if self._counts else None
                 subject = Subject(run.agent, "tool", str(name), place_of_function(function))
                 self._work = Work(run, subject, parent, frame)
+        except Exception as error:
+            shield.absorb(error)
 
     def __enter__(self) -> ToolWork:
         if self._work is not None:
@@ -186,8 +189,9 @@ class ToolWork:
                 ledger.failed(work.subject, failure, now)
             else:
                 ledger.returned(work.subject, self._arguments, result, now)
-            for found in ledger.failures(ended=False):
-                work.run.report(found)
+            if ledger.failing or ledger.calls.most >= REPEATS_MIDWAY:
+                for found in ledger.failures(ended=False):
+                    work.run.report(found)
 
     def failed(self, error: Event) -> None:
         if self._work is not None:

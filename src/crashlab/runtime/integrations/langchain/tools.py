@@ -47,14 +47,18 @@ def hook_tools(module: ModuleType) -> None:
 class _Watch:
     def __init__(self, tool: Any, options: dict[str, Any]) -> None:
         self._call: ToolCall | None = None
-        with _shield:
-            config = options.get("config") if task_id_in(options.get("config")) else current_config()
+        try:
+            config = options.get("config")
+            if (task_id := task_id_in(config)) is None:
+                task_id = task_id_in(config := current_config())
             thread = setting(config, "thread_id")
             self._call = ToolCall(
                 str(tool.name), options.get("tool_call_id"), thread=None if thread is None else str(thread)
             )
-            if (task_id := task_id_in(config)) is not None:
+            if task_id is not None:
                 notes_for(task_id).tool_calls.append(self._call)
+        except Exception as error:
+            _shield.absorb(error)
 
     def __enter__(self) -> None:
         self._outer = _running.get()
@@ -63,11 +67,11 @@ class _Watch:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         # Not reset(): a coroutine that is collected unfinished ends in another context.
         _running.set(self._outer)
-        with _shield:
-            if self._call is not None and error is not None:
+        if self._call is not None and error is not None:
+            with _shield:
                 self._call.fail(error, swallowed=False)
-            elif self._call is not None and self._call.outcome == "running":
-                self._call.outcome = "returned"
+        elif self._call is not None and self._call.outcome == "running":
+            self._call.outcome = "returned"
 
 
 def _noting(handler: Function) -> Function:

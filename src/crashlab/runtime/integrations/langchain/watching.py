@@ -35,7 +35,7 @@ def _noting_reply(original: Function) -> Function:
                 # A copy, since the app may put words of its own into the message.
                 fields = getattr(generation, "message", generation).__dict__.copy()
                 if calls := fields.get("tool_calls"):
-                    note_text(as_text([call["args"] for call in calls]))
+                    _note_arguments(calls)
                 if (work := at_work()) is not None:
                     usage = fields.get("usage_metadata")
                     tokens = (
@@ -49,6 +49,14 @@ def _noting_reply(original: Function) -> Function:
         return original(self, response, *args, **kwargs)
 
     return on_llm_end
+
+
+def _note_arguments(calls: list[Any]) -> None:
+    """No tool need run for the app to read them, as it does a structured output."""
+    for call in calls:
+        for value in call["args"].values():
+            if isinstance(value, str | list | dict):
+                note_text(as_text(value))
 
 
 def _noting_progress(original: Function) -> Function:
@@ -86,20 +94,25 @@ def _reply(fields: dict[str, Any], info: dict[str, Any] | None, calls_tools: boo
 
 def tool_work(tool: Any, args: tuple[Any, ...], options: dict[str, Any]) -> ToolWork:
     name = function = arguments = call_id = None
-    with shield:
+    try:
         name, call_id = tool.name, options.get("tool_call_id")
         function = vars(tool).get("func") or vars(tool).get("coroutine") or type(tool)._run
         arguments = _chosen(args[0] if args else options.get("tool_input"), call_id)
+    except Exception as error:
+        shield.absorb(error)
     return ToolWork(name, function, arguments, sys._getframe(1), has_id=call_id is not None)
 
 
 def returned(work: ToolWork, output: Any) -> Any:
-    with shield:
-        work.result = output
-        if is_a(output, "ToolMessage"):
+    work.result = output
+    try:
+        # Many times faster than a search of the bases by name.
+        if type(output).__name__ == "ToolMessage" or is_a(output, "ToolMessage"):
             work.result = output.content
             if output.status == "error":
                 work.failed({"type": ""})
+    except Exception as error:
+        shield.absorb(error)
     return output
 
 

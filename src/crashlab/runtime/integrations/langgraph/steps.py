@@ -63,7 +63,7 @@ def hook_loop(module: ModuleType) -> None:
                 if usual and task_id not in open_notes and len(self.tasks) <= TASKS_KEPT:
                     run.tasks[step].append(usual)
                 else:
-                    _end_task(self, task, writes)
+                    _end_task(self, task, usual or _read(run, task.name, writes))
                 if step >= run.follow_from:
                     follow_steps(ref(self))
         except Exception as error:
@@ -97,7 +97,8 @@ def _between_steps(looping: ref[Any], *args: Any, **kwargs: Any) -> Any:
         run, done, state = loop._crashlab_run, loop.step - 1, None
         if loop.stop - done < STEPS_KEPT and done in run.tasks:
             state = run.states[done] = sample_state(loop)
-        run.forget_old_steps()
+        if len(run.tasks) > STEPS_KEPT:
+            run.forget_old_steps()
         if goes_on and loop._crashlab_graph is not None:
             loop._crashlab_graph.next_step(loop, state)
     except Exception as error:
@@ -167,8 +168,7 @@ def _note_result(config: Any, result: Any, keep_declared: Any) -> None:
         notes.dropped, notes.gotos = dropped, gotos
 
 
-def _end_task(loop: Any, task: Any, writes: Any) -> None:
-    run: Run = loop._crashlab_run
+def _read(run: Run, node: str, writes: Any) -> Task:
     outcome, wrote, routes = "finished", [], []
     for channel, value in writes:
         if channel.startswith(_ROUTE):
@@ -183,18 +183,24 @@ def _end_task(loop: Any, task: Any, writes: Any) -> None:
         elif channel == "__interrupt__":
             outcome = "interrupted"
         # Before 0.4 a node also wrote its own name, to a channel of that name.
-        elif is_state(channel) and not (channel == task.name and value is task.name):
+        elif is_state(channel) and not (channel == node and value is node):
             wrote.append(channel)
-    notes = open_notes.pop(task.id, None)
-    if len(run.tasks.get(loop.step, ())) < (2 * TASKS_KEPT if outcome == "failed" else TASKS_KEPT):
-        run.tasks[loop.step].append(Task(task.name, outcome, wrote, routes, notes.gotos if notes else []))
+    read = Task(node, outcome, wrote, routes, [])
     channels = tuple(map(_channel, writes))
+    if outcome == "finished" and {_SENDS, node}.isdisjoint(channels) and len(_usual) < _MOST_USUAL:
+        _usual[(node, *channels)] = read
+    return read
+
+
+def _end_task(loop: Any, task: Any, read: Task) -> None:
+    run: Run = loop._crashlab_run
+    notes = open_notes.pop(task.id, None)
+    if len(run.tasks.get(loop.step, ())) < (2 * TASKS_KEPT if read.outcome == "failed" else TASKS_KEPT):
+        run.tasks[loop.step].append(read._replace(gotos=notes.gotos) if notes and notes.gotos else read)
     if notes is not None:
-        _file_notes(run, task.name, outcome, notes)
-        if loop._crashlab_graph is not None:
+        _file_notes(run, task.name, read.outcome, notes)
+        if (notes.gotos or notes.dropped) and loop._crashlab_graph is not None:
             loop._crashlab_graph.take_notes(task, notes)
-    elif outcome == "finished" and {_SENDS, task.name}.isdisjoint(channels) and len(_usual) < _MOST_USUAL:
-        _usual[(task.name, *channels)] = Task(task.name, outcome, wrote, routes, [])
 
 
 def _file_notes(run: Run, node: str, outcome: str, notes: Notes) -> None:
