@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from .flow import Flow
 from .functions import decorated_with, entered, result_of
@@ -88,7 +89,7 @@ def stores_of(flow: Flow, name: str) -> Iterator[tuple[Store, Context]]:
 def _set_on(flow: Flow, way: Way, name: str) -> Ways:
     found: Ways = []
     for store, context in stores_of(flow, name):
-        if any(is_same(each, way) for each in flow.of(store.holder, context)):
+        if any(is_same(each, way) for each in flow.aside(flow.lazily(store.holder, context))):
             found += _set_by(flow, store, context)
     return found
 
@@ -155,15 +156,16 @@ def _assignments(flow: Flow, way: Way, cls: Way, name: str) -> tuple[Ways, list[
             else:
                 later.append((context, _set_by(flow, store, context)))
             continue
-        holders = flow.of(store.holder, context)
+        holders = flow.aside(flow.lazily(store.holder, context))
         same = [each for each in holders if (each.holder or each).node in classes]
         if any(each.node is way.node or not (each.given and way.given) for each in same):
             later.append((context, _set_by(flow, store, context)))
         elif any(each.form == "unknown" for each in holders):
             later.append((context, unsure(_set_by(flow, store, context))))
     for given in flow.calls_named("setattr", beside=getattr(cls.node, "name", "")):
-        is_named = name in (constants(given.get(1)) or [name])
-        if is_named and any((each.holder or each).node in classes for each in given.get(0)):
+        is_named = name in (constants(flow.aside(partial(given.get, 1))) or [name])
+        holders = flow.aside(partial(given.get, 0)) if is_named else []
+        if any((each.holder or each).node in classes for each in holders):
             later.append((given.context, unsure(via(given.get(2), given.hop("set by its name")))))
     return first, later
 

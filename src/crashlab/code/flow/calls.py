@@ -166,9 +166,10 @@ def _apply(flow: Flow, callee: Way, given: Given) -> Ways:
             return computed(given, given.get(0), getattr(callee.node, "name", ""))
         return [instance_of(callee, given)]
     if callee.form == "instance":
-        return [
-            each for way in attribute(flow, callee, "__call__", given) for each in _apply(flow, way, given)
-        ]
+        # A class that sets attributes by name may seem to be its own `__call__`, without end.
+        methods = (way for way in attribute(flow, callee, "__call__", given) if way.form != "instance")
+        found = [each for way in methods for each in _apply(flow, way, given)]
+        return found or [born("unknown", given.node, given.context)]
     if callee.form == "library":
         return _library_call(flow, callee, given)
     if callee.type == "NoneType":

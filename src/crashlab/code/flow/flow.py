@@ -19,6 +19,7 @@ from .ways import Context, Given, Lazy, Source, Way, Ways, born
 
 # A search that passes a limit ends in an unknown way, so it can only lose certainty.
 _MOST_QUESTIONS = 12_000
+_MOST_QUESTIONS_ASIDE = 150
 _MOST_LINES_INDEXED = 30_000
 _SMALL_PROJECT = 4_000
 _MOST_WAYS = 48
@@ -87,12 +88,31 @@ class Flow:
         self._asking: set[Hashable] = set()
         self._met_cycle = False
         self._questions = 0
+        self._limit = _MOST_QUESTIONS
 
     def of(self, node: ast.expr, context: Context) -> Ways:
         """All that an expression can be."""
-        if self._questions > _MOST_QUESTIONS or len(self._asking) > _DEEPEST_QUESTION:
+        is_spent = self._questions > self._limit or len(self._asking) > _DEEPEST_QUESTION
+        if is_spent and not isinstance(node, ast.Constant):
             return [born("unknown", node, context)]
         return self.once((node, context), lambda: self._evaluate(self, node, context))
+
+    def aside(self, answer: Lazy) -> Ways:
+        """For a question off the value's own way, such as whose attribute a line sets.
+
+        In a large project one of these can use up the whole search, so it gets only a share.
+        """
+        if self._is_small or self._limit < _MOST_QUESTIONS:
+            return answer()
+        known = len(self._answers)
+        self._limit = min(self._questions + _MOST_QUESTIONS_ASIDE, _MOST_QUESTIONS - 1)
+        try:
+            return answer()
+        finally:
+            # What was cut off may be asked again, in full, on the value's own way.
+            while self._questions > self._limit and len(self._answers) > known:
+                self._answers.popitem()
+            self._limit = _MOST_QUESTIONS
 
     def lazily(self, node: ast.expr, context: Context) -> Lazy:
         return partial(self.of, node, context)

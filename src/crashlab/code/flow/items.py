@@ -154,7 +154,7 @@ def stores_to(flow: Flow, way: Way, key: Key) -> Iterator[tuple[Store, Context, 
             elif way.is_open or (module not in near and last_name(store.holder) not in way.aliases):
                 continue
             context = flow.around(store.node, module, way.context)
-            holders = flow.of(store.holder, context)
+            holders = flow.aside(flow.lazily(store.holder, context))
             if any(is_same(each, way) for each in holders):
                 yield store, context, True
             elif last_name(store.holder) in way.aliases and any(each.form == "unknown" for each in holders):
@@ -172,7 +172,7 @@ def removals(flow: Flow, ways: Ways, key: str | None) -> Ways:
             named = getattr(node, "args", None) or [getattr(node, "slice", None)]
             if key and named[0] and not _may_be(flow, named[0], context, key):
                 continue
-            if any(is_same(each, way) for each in flow.of(holder, context) for way in ways):
+            if any(is_same(each, way) for each in flow.aside(flow.lazily(holder, context)) for way in ways):
                 found.append(born("absent", node, context, how="removed", name=ast.unparse(holder)))
     return found
 

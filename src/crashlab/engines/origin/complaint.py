@@ -76,7 +76,7 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (rf"TypeError: {_T} object cannot be interpreted as an integer", "type", "argument", "a whole number"),
     (rf"TypeError: type {_T} doesn't define __(?P<name>round)__", "type", "argument", "a number"),
     (r"TypeError: slice indices must be integers", "type", "index", "a whole number"),
-    (rf"TypeError: (?P<name>\w+)\(\) (?:argument|arg)\b.* must be .*, not {_T}$", "type", "argument", "what {name}() takes"),
+    (rf"TypeError: (?P<name>\w+)\(\) (?:argument|arg)\b.* must be .*, not {_T}$", "type", "argument", "a type that {name}() takes"),
     (rf"TypeError: .*\b(?i:expect|must|should|require)\w* .*(?:, not|[,;.] (?i:got|found|received)|but (?:got|found|received)) (?:type )?{_T}(?: instead)?\.?$", "type", "argument", "another type"),
     (rf"TypeError: (?:a bytes-like object is required, not|cannot convert) {_T}", "type", "argument", "another type"),
     (r"\w+: .*\b(?i:got|received|not)\W{1,3}<class '(?:\w+\.)*(?P<found>\w+)'>", "type", "argument", "another type"),

@@ -95,17 +95,17 @@ class Fitting:
             return [each for suspect in suspects for each in self._with_own_slips(suspect, key)]
         return [] if self._complaint.fault in ("check", "fields") else self._from_code(way)
 
-    def unseen(self, way: Way) -> list[Suspect]:
+    def unseen(self, way: Way) -> Suspect | None:
         """The call that a value comes from, though the source does not show what it gives."""
         complaint = self._complaint
         is_about_data = complaint.fault in ("key", "short", "count") or complaint.found in _PLAIN
         if not isinstance(way.node, ast.Call) or not is_about_data or complaint.suggests_misreading:
-            return []
+            return None
         name = ast.unparse(way.node.func)
         if name.rpartition(".")[2][:1].isupper():
-            return []  # The value came out of some later call on that object.
+            return None  # The value came out of some later call on that object.
         subject = name if len(name) <= _LONGEST_CALLEE else name.rpartition(".")[2]
-        return [Suspect("code", "unseen", way, way.hops, False, 7, subject)]
+        return Suspect("code", "unseen", way, way.hops, False, 7, subject)
 
     def _is_returned(self, way: Way) -> bool:
         return not way.made and any(hop.text.startswith("returned by") for hop in way.hops)

@@ -58,6 +58,7 @@ _CODE = {
 }  # fmt: skip
 _OUTSIDE = {
     "reply": Words("What {giver} answered at {place} {wrong}", "{giver} answers", ""),
+    "store": Words("What {place} reads from the database {wrong}", "reads from the database", "Deal with such a row where it is read, at {place}, or keep it from being stored."),
     "argument": Words("The model called {subject}() with an argument that {wrong}", "the model calls {subject}()", "Give the arguments of {subject}() exact types (a model, `Literal`, no default where one is needed), and answer a bad one with an error that the model can act on."),
     "block": Words("The reply at {place} holds a {found} where the code takes other content for granted", "the model answers", "Pick the reply's content by its type at {place}, not by its position or as plain text.", "With thinking or tools, a reply is a list of blocks of several types."),
     "fallback": Words("The reply at {place} was not as hoped, and the code went on with a stand-in", "{giver} answers", "Where the reply to {place} is found wanting, retry or raise an error that says what came back. Do not hand on a stand-in."),

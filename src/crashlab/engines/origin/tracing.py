@@ -55,7 +55,7 @@ class _Tracing:
 
     def traced(self) -> Traced:
         found: list[tuple[Culprit, Suspect]] = []
-        lost: list[tuple[Culprit, Suspect]] = []
+        lost: list[tuple[Culprit, Suspect | None]] = []
         examined = list(self._culprits())
         for culprit, ways, is_sure in examined:
             if culprit.text == "self":
@@ -70,12 +70,13 @@ class _Tracing:
                     if names_model(way.node) and culprit.complaint.fault != "check":
                         suspects = [Suspect("model", "reply", way, way.hops, False, 5)]
                     elif self._failure.is_direct or is_sure:
-                        lost += [(culprit, each) for each in fitting.unseen(way)]
+                        lost.append((culprit, fitting.unseen(way)))
                 found += [
                     (culprit, each._replace(is_sure=each.is_sure and is_sure)) for each in suspects or ()
                 ]
-        if not found and len({each.hops[0] for _, each in lost}) <= _MOST_UNSEEN:
-            found = lost
+        calls = [(culprit, each) for culprit, each in lost if each]
+        if not found and len(calls) == len(lost) and len({each.hops[0] for _, each in calls}) <= _MOST_UNSEEN:
+            found = calls
         if self._flow.is_cut_short:
             self._gaps.append("The search stopped at its limit, so there may be other places")
         misread = {each.way.node for _, each in found if each.how == "misnamed" and each.is_sure}

@@ -20,6 +20,7 @@ _FILE = re.compile(r"open|(?:pathlib|importlib\.resources|aiofiles)\b.*\.(?:open
 _OPTION = re.compile(r"configparser\.\w+\.(?:get|__getitem__)|argparse\.ArgumentParser\.parse_args")
 _STORE = re.compile(
     r"(?:sqlite3|aiosqlite|psycopg2?|asyncpg|pymysql|sqlalchemy)\..*\.(?:fetch\w*|first|scalar\w*|one_or_none)"
+    r"|peewee\.Model\.(?:select|get\w*)|django\.db\.models\.Model\.objects\.\w+|sql(?:alchemy|model)\..*\.all"
     r"|redis\..*\.(?:h?get|hgetall|[lr]pop|lrange)|(?:pymongo|motor)\..*\.find(?:_one)?"
 )
 _QUERY = re.compile(
