@@ -8,6 +8,7 @@ process of its own on two cores, start-up included. Exits with status 1 if a tar
 """
 
 import argparse
+import ast
 import os
 import random
 import shutil
@@ -125,6 +126,18 @@ def copied_project(project, folder, lines):
         shutil.copy(file, copy)
 
 
+def change_a_function(file, chance):
+    """Put a line before the `return` that ends one. Returns whether the file has any."""
+    nodes = ast.walk(ast.parse(file.read_bytes()))
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    ends = [function.body[-1] for function in functions if isinstance(function.body[-1], ast.Return)]
+    if ends:
+        end, lines = chance.choice(ends), file.read_bytes().split(b"\n")
+        lines.insert(end.lineno - 1, lines[end.lineno - 1][: end.col_offset] + b"edited = True")
+        file.write_bytes(b"\n".join(lines))
+    return bool(ends)
+
+
 class Run(NamedTuple):
     seconds: float
     megabytes: float
@@ -159,7 +172,7 @@ def measure(corpus, lines, runs):
         files = sorted(folder.rglob("*.py"))
         size = sum(file.read_bytes().count(b"\n") for file in files)
         check = partial(run, "-m", "crashlab", "check", folder, "--fail-on", "never", cache=cache)
-        bare, cold, edited = [], [], []
+        bare, cold, edited, changed = [], [], [], []
         for _ in range(runs):
             shutil.rmtree(cache, ignore_errors=True)
             bare.append(run("-c", BARE, folder).seconds)
@@ -168,14 +181,20 @@ def measure(corpus, lines, runs):
         for file in random.Random(1).sample(files, EDITS):
             file.write_bytes(file.read_bytes() + b"\nEDITED = True\n")
             edited.append(check().seconds)
+        chance = random.Random(1)
+        for file in chance.sample(files, len(files)):
+            if len(changed) < EDITS and change_a_function(file, chance):
+                changed.append(check().seconds)
     seconds = median(each.seconds for each in cold)
     print(f"{corpus}, {size:,} lines: ast.parse {median(bare):.2f} s, cold {seconds:.2f} s")
     print(f"  again, unchanged: {unchanged:.2f} s")
-    print(f"  after one edit: {', '.join(f'{each:.2f}' for each in sorted(edited))} s")
+    for name, times in (("a line at the end", edited), ("a line in a function", changed)):
+        print(f"  after {name}: {', '.join(f'{each:.2f}' for each in sorted(times))} s")
     return [
         verdict("cold, against ast.parse", seconds / median(bare), 2),
         verdict("peak memory in MB", max(each.megabytes for each in cold), 300),
-        verdict("after one edit, against cold", median(edited) / seconds, 0.1),
+        verdict("after a line at the end, against cold", median(edited) / seconds, 0.1),
+        verdict("after a line in a function, against cold", median(changed) / seconds, 0.1),
     ]
 
 

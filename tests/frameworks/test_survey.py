@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 
 import crashlab
-from crashlab.code import import_graph, project, workers
+from crashlab.catalog import BUILT_IN, load_catalog
+from crashlab.code import import_graph, modules, project, workers
+from crashlab.engines.rules import checked_facts
 from crashlab.frameworks import source, survey, survey_cache
 from crashlab.readers import read_text
 
-NAMED = {finder.fact.name for finder in source._FINDERS}
+NAMED = checked_facts(load_catalog(BUILT_IN).rules)
 HEAD = """\
 from typing import TypedDict
 from langgraph.graph import StateGraph
@@ -57,15 +59,17 @@ def readings(monkeypatch, tmp_path_factory):
     """Makes each program a part of its own. Yields the files of each part that this process reads."""
     monkeypatch.setenv("CRASHLAB_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setattr(project, "LARGE_BYTES", 0)
+    monkeypatch.setattr(modules, "SMALLEST_CUT", 0)
+    monkeypatch.setattr(survey, "SMALLEST_CUT", 0)
     monkeypatch.setattr(import_graph, "_SMALLEST_PART", 0)
     monkeypatch.setattr(import_graph, "_USUAL_EXCESS", 1)
     read = []
 
-    def watched(opened, focus):
-        read.append([opened.files[role.number].name for role in focus.roles])
-        return source.Source(opened, focus)
+    def watched(reader, part, progress=None, unwatched=survey._Reader.read):
+        read.append([reader._files[role.number].name for role in part.roles])
+        return unwatched(reader, part, progress)
 
-    monkeypatch.setattr(survey, "Source", watched)
+    monkeypatch.setattr(survey._Reader, "read", watched)
     return read
 
 
@@ -121,6 +125,109 @@ def test_a_change_to_one_file_reaches_the_others(tmp_path, edit):
     assert after == whole(tmp_path)
 
 
+TOOLS = """\
+KEY = "answr"
+SPARE = 1
+def unused(text):
+    return text.strip()
+def key():
+    return KEY
+class Store:
+    def load(self):
+        return 1
+"""
+ONE_PROGRAM = {
+    "writing.py": WRITING + "import pausing, plain\n",
+    "nodes.py": "from tools import key\ndef node(state):\n    return {key(): 1}\n",
+    "pausing.py": PAUSING.format(saver="") + "graph.invoke({})\n",
+    "tools.py": TOOLS,
+    "plain.py": "def spare():\n    return 1\n",
+}
+IN_THREAD = """\
+import contextvars, threading
+user = contextvars.ContextVar("user")
+def work():
+    user.get()
+def serve():
+    user.set(1)
+"""
+
+
+def edited(folder, file, old, new):
+    text = (folder / file).read_text()
+    assert old in text
+    return write(folder, {file: text.replace(old, new, 1) if old else text + new})
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("tools.py", "    return text.strip()", "    text = text.lower()\n    return text"),
+        ("tools.py", "        return 1", "        return 2"),
+        ("tools.py", "SPARE = 1", "SPARE = {'a': [2]}"),
+        ("tools.py", "KEY", '"""Moves every line."""\n\nKEY'),
+        ("tools.py", "", "def added():\n    return len([])\n"),
+        ("tools.py", "def key", "# A comment.\ndef key"),
+        ("plain.py", "return 1", "return 2"),
+        ("plain.py", "return 1", "return ("),
+        ("tools.py", "text.strip()", "text.strip(,)"),
+    ],
+)
+def test_an_edit_to_code_that_was_not_looked_at_reads_nothing(tmp_path, readings, file, old, new):
+    assert "undeclared-key" in names(surveyed(write(tmp_path, ONE_PROGRAM)))
+    readings.clear()
+    after = surveyed(edited(tmp_path, file, old, new))
+    assert readings == []
+    assert after == surveyed(tmp_path, cache=False)
+    assert len(after.not_checked) == new.endswith(("(", ",)"))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("tools.py", "answr", "answer"),
+        ("tools.py", "return KEY", "return 'other'"),
+        ("tools.py", "", "KEY = 'other'\n"),
+        ("tools.py", "", "def key():\n    return 'other'\n"),
+        ("tools.py", "return 1", "graph.checkpointer = saver"),
+        ("plain.py", "return 1", "graph.checkpointer = saver"),
+        ("plain.py", "", "import tools\ntools.extra(PostgresSaver)\n"),
+        ("nodes.py", "from tools import key", "from plain import spare as key"),
+        ("nodes.py", "def node", "\n\ndef node"),
+        ("nodes.py", "    return", "    # Moves the finding.\n    return"),
+        ("pausing.py", "", "def more():\n    StateGraph(State).compile()\n"),
+    ],
+)
+def test_an_edit_that_changes_the_result_is_not_answered_from_the_cache(tmp_path, file, old, new):
+    before = surveyed(write(tmp_path, ONE_PROGRAM))
+    after = surveyed(edited(tmp_path, file, old, new))
+    assert after != before
+    assert after == whole(tmp_path)
+
+
+def test_a_function_that_does_not_parse_may_do_anything(tmp_path):
+    found = surveyed(edited(write(tmp_path, ONE_PROGRAM), "nodes.py", "1}", "1"))
+    assert "undeclared-key" not in names(found)
+    assert [note.split()[0] for note in found.not_checked] == ["nodes.py:3", "Not"]
+
+
+def test_a_function_is_run_once_it_makes_a_call_that_its_file_already_made(tmp_path):
+    start = "    threading.Thread(target=work).start()\n"
+    files = {"app.py": IN_THREAD + "def other():\n    threading.Thread()\n", "plain.py": ""}
+    assert surveyed(write(tmp_path, files)).facts == []
+    edited(tmp_path, "app.py", "", f"def late():\n{start}")
+    assert names(surveyed(tmp_path)) == ["contextvar-read-in-thread"]
+
+
+def test_a_module_that_only_registers_something_is_run(tmp_path):
+    files = {
+        "shared.py": "NODES = []\n",
+        "a_plugin.py": "from shared import NODES\n" + APP["nodes.py"] + "NODES.append(node)\n",
+        "main.py": HEAD + "import a_plugin, shared\nStateGraph(State).add_node(shared.NODES[0]).compile()\n",
+    }
+    assert names(surveyed(write(tmp_path, files))) == ["undeclared-key"]
+
+
 def test_other_rules_and_another_crashlab_find_nothing_in_the_cache(tmp_path, readings, monkeypatch):
     assert names(surveyed(write(tmp_path, APP), {"source.undeclared-key"})) == ["undeclared-key"]
     assert len(surveyed(tmp_path).facts) == 2
@@ -134,7 +241,7 @@ def test_settings_and_versions_apply_to_what_is_cached(tmp_path):
     def rules():
         return {finding.rule for finding in crashlab.check(tmp_path).findings}
 
-    write(tmp_path, APP)
+    write(tmp_path, APP | {"plain.py": "import openai\nopenai.OpenAI()\n"})
     first = rules()
     write(tmp_path, {"requirements.txt": "langgraph==0.5.0\nlangchain-core==0.3.74"})
     assert rules() > first
@@ -201,14 +308,14 @@ project.LARGE_BYTES = import_graph._SMALLEST_PART = 0
 import_graph._USUAL_EXCESS = survey._WORTH_A_HELPER = 1
 here = []
 
-def late(*part):
+def late(reader, part, progress, read=survey._Reader.read):
     # Until the helper has done the rest, and is gone.
     for thread in threading.enumerate()[1:]:
         thread.join()
     here.append(part)
-    return source.Source(*part)
+    return read(reader, part, progress)
 
-survey.Source = late
+survey._Reader.read = late
 os.chdir(sys.argv[1])
 found = survey.survey(source.read_source(Path()).project, sys.argv[2:], cache=False, jobs=2)
 print(len(here), [fact.evidence.text for fact in found.facts])

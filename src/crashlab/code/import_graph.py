@@ -5,10 +5,13 @@ Files are known by their numbers. Every part holds all that its files import, so
 
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from .sketch import Sketch
+
+_Node = TypeVar("_Node")
 
 # In bytes of source. A smaller part is quicker to read again after an edit, and repeats more of the others.
 _SMALLEST_PART = 80_000
@@ -33,7 +36,7 @@ class ImportGraph:
 
     def above(self, files: Iterable[int]) -> set[int]:
         """These files and all that import one, directly or not."""
-        return _reach(files, self._importers)
+        return reach(files, self._importers.__getitem__)
 
     def around(self, files: Iterable[int]) -> set[int]:
         """The files of every program that imports one of these."""
@@ -41,7 +44,7 @@ class ImportGraph:
 
     def connected(self, files: Iterable[int]) -> set[int]:
         """The files that any chain of imports ties to these, in either direction."""
-        return _reach(files, self._neighbours)
+        return reach(files, self._neighbours.__getitem__)
 
     def parts(self, sizes: Sequence[int]) -> list[list[int]]:
         """Every program whole, in one part or another. Those that share most of their code share a part."""
@@ -96,7 +99,7 @@ class ImportGraph:
             yield batch
 
     def _loaded(self, files: Iterable[int]) -> set[int]:
-        found = _reach(files, self._imports)
+        found = reach(files, self._imports.__getitem__)
         # A plugin that matters imports something of the program, or of what the program imports.
         return found if found.isdisjoint(self._loaders) else self.connected(found)
 
@@ -113,9 +116,9 @@ class ImportGraph:
         return [[*down, *up] for down, up in zip(self._imports, self._importers, strict=True)]
 
 
-def _reach(files: Iterable[int], edges: Sequence[Collection[int]]) -> set[int]:
-    found = set(files)
+def reach(starts: Iterable[_Node], edges: Callable[[_Node], Iterable[_Node]]) -> set[_Node]:
+    found = set(starts)
     fresh = found
-    while fresh := set().union(*map(edges.__getitem__, fresh)) - found:
+    while fresh := set().union(*map(edges, fresh)) - found:
         found |= fresh
     return found

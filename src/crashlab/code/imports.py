@@ -97,6 +97,7 @@ class Imports:
         if module is None or (namespace, name) in self._resolving:
             return self._submodule(namespace, name)
         scope = self.scope_of(module)
+        module.needed.add(name)
         value = scope.names.get(name, MISSING)
         if value is not MISSING and not isinstance(value, Imported):
             return value

@@ -22,10 +22,9 @@ from .library import Library
 from .modules import Module, Modules
 from .names import Names
 from .objects import attribute, each
-from .relevance import own_calls
 from .scope import Model, Scope, keep
-from .sketch import calls_in
 from .statements import execute
+from .usage import is_idle
 from .values import (
     MISSING,
     UNKNOWN,
@@ -60,7 +59,7 @@ class Interpreter:
         self.trace = Trace()
         self.library = library
         self.imports = Imports(modules, library, self._run_module)
-        self.definitions: list[Definition] = []
+        self._definitions: list[Definition] = []
         self.too_deep: set[Module] = set()
         self.wiring_modules: set[Module] = set()
         self.shared: dict[str, dict[Module, Value]] = {}
@@ -74,22 +73,23 @@ class Interpreter:
         self._depth = 0
         self._entry = 0
 
-    def run(self, modules: Iterable[Module], wanted: dict[Module, list[bytes]]) -> None:
-        """Run these modules, then each function that nothing has called, and that makes a relevant call.
-
-        Those are what is `wanted` of the function's module, or else the library's own.
-        """
+    def run(self, modules: Iterable[Module]) -> None:
+        """Run these modules, then each function that matters and that nothing has called."""
         for module in modules:
             self.imports.scope_of(module)
         self._run_waiting()
-        otherwise = own_calls(self.library)
         done = 0
-        while batch := self.definitions[done:]:
+        while batch := self._definitions[done:]:
             done += len(batch)
-            for definition in self._callers_first(batch):
-                names = wanted.get(definition.module, otherwise)
-                if names and not definition.reached and not calls_in(_body_of(definition)).isdisjoint(names):
+            relevant = [each for each in batch if not each.reached and each.module.matters(each.node)]
+            for definition in self._callers_first(relevant):
+                if not definition.reached:
                     self.runs_of(definition)
+
+    @property
+    def definitions(self) -> list[Definition]:
+        """Of a sparing reading, without the plain functions that nothing refers to."""
+        return [each for each in self._definitions if each.reached or not is_idle(each.node, each.module)]
 
     def dismantle(self) -> None:
         """Break the reference cycles. To leave them to the collector takes twice as long as the parsing."""
@@ -99,7 +99,7 @@ class Interpreter:
             activation.returns.clear()
             activation.parameters.clear()
             activation.result = None
-        for definition in self.definitions:
+        for definition in self._definitions:
             definition.scope.names.clear()
             vars(definition.node).clear()
             if definition.owner:
@@ -119,15 +119,19 @@ class Interpreter:
         return list(self.trace.runs[definition].values())
 
     def _run_module(self, module: Module) -> Scope:
-        if any(word in module.text for word in self.library.wiring):
+        if module.wanted is None:
+            module.wanted = [
+                name.encode() for name in (*self.library.central_calls, *self.library.local_calls)
+            ]
+        if any(map(module.has, self.library.wiring)):
             self.wiring_modules.add(module)
-        if module in self.wiring_modules or any(word in module.text for word in self.library.mentions):
+        if module in self.wiring_modules or any(map(module.has, self.library.mentions)):
             self._detailed_modules.add(module)
         depth, entry = self._depth, self._entry
         self._depth, self._entry = 0, len(self.trace.activations)
         scope = Scope(self, self._activate(module, None), None)
         self.imports.scopes[module] = scope
-        for statement in module.tree.body:
+        for statement in module.skeleton.tree.body:
             try:
                 execute([statement], scope)
             except RecursionError:
@@ -218,7 +222,7 @@ class Interpreter:
         # A method does not see the names of its class body.
         closure = scope.defining.scope if scope.defining else scope
         definition = Definition(node, closure, defaults, scope.defining)
-        self.definitions.append(definition)
+        self._definitions.append(definition)
         return Function(definition, definition.name)
 
     def call(
@@ -375,12 +379,6 @@ class Interpreter:
         if definition.kind in _CACHED:
             keep(activation.result)
         activation.is_factory = any(is_new_component(one, self.library) for one in options(activation.result))
-
-
-def _body_of(definition: Definition) -> str:
-    node = definition.node
-    first = node.lineno if isinstance(node, ast.Lambda) else node.body[0].lineno
-    return "\n".join(definition.module.lines[first - 1 : node.end_lineno])
 
 
 @lru_cache(maxsize=4096)

@@ -9,18 +9,22 @@ import re
 import stat
 import sys
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from crashlab.model import Location
 from crashlab.storage.text import source_text
 
+from .bodies import Cut, Skeleton, skeleton_of
 from .layout import Layout
 from .notebooks import Notebook, read_notebook
 from .parsing import parsed
+from .sketch import calls_in
 
 _LARGEST_FILE = 20_000_000
+SMALLEST_CUT = 3000
+"""In characters. A smaller file is quicker to parse in one piece."""
 
 Question: TypeAlias = tuple[str, str]
 """A word, and a pattern or none."""
@@ -35,21 +39,28 @@ class _Content(NamedTuple):
 class Module:
     """One file. `name` is its path from the project's root, with forward slashes.
 
-    `check` keeps its results while the files that it has used stay the same. To read the `text` or the `tree`
-    is such a use. So a search through many modules asks `has`, of which only the answer has to stay the same.
+    `check` keeps its results while what it has taken from the files stays the same. To read the `text` or the
+    `tree` is to take all of a file. So a search through many modules asks `has`.
     """
 
     def __init__(self, path: Path, modules: Modules) -> None:
         self.path = path
         self.name = modules.name_of(path)
         self.imports: set[Module] = set()
+        self.wanted: list[bytes] | None = None
+        """The calls for which a function is run though nothing calls it."""
         self.is_broken = False
         """Whether it has failed to parse. Its tree is then empty."""
         self.is_used = False
+        """Whether all of it was taken. If not, the next three tell what was."""
         self.answers: dict[Question, bool] = {}
+        self.is_placed = False
+        """Whether the number of a line was asked for."""
+        self.needed: set[str] = set()
+        """The names of the globals that were looked up, and of the functions that were looked into."""
         self._modules = modules
 
-    def has(self, word: str, pattern: str = "") -> bool:
+    def has(self, word: str = "", pattern: str = "") -> bool:
         """Whether the text holds a word and, anywhere, a pattern. The word is far quicker to look for."""
         text = self._content.text
         answer = self.answers[word, pattern] = word in text and (
@@ -63,21 +74,48 @@ class Module:
         self.is_used = True
         return self._content.text
 
-    @cached_property
+    @property
     def tree(self) -> ast.Module:
-        _, notebook, problem = self._content
+        self.is_used = True
+        return self.skeleton.tree
+
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        """For the interpreter, which notes what it needs of it."""
+        text, notebook, problem = self._content
         problems = self._modules.problems
         if notebook:
             problems += [f"{self.name}: cell {cell} does not parse." for cell in notebook.broken_cells]
+        may_cut = self._modules.is_sparing and not notebook
+        self.is_used |= not may_cut
+        if may_cut and len(text) >= SMALLEST_CUT and (cut := skeleton_of(text, self.needed.add)):
+            return cut
         try:
-            tree = parsed(self.text)
             if not problem:
-                return tree
+                return Skeleton(parsed(text), text, [])
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             problem = _refusal(self.name, error)
         problems.append(problem)
-        self.is_broken = True
-        return ast.Module([], [])
+        self.is_broken = self.is_used = True
+        return Skeleton(ast.Module([], []), text, [])
+
+    @property
+    def is_parsed(self) -> bool:
+        return "skeleton" in vars(self)
+
+    def matters(self, function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
+        """Whether the body of a function makes a `wanted` call, going by its text."""
+        if not self.wanted:
+            return False
+        if isinstance(function, Cut):
+            text = function.cut.text
+        else:
+            first = function.lineno if isinstance(function, ast.Lambda) else function.body[0].lineno
+            text = "\n".join(_lines_of(self._content.text)[first - 1 : function.end_lineno])
+        is_wanted = not calls_in(text).isdisjoint(self.wanted)
+        if is_wanted:
+            self.needed.add(getattr(function, "name", ""))
+        return is_wanted
 
     @property
     def is_whole(self) -> bool:
@@ -94,7 +132,8 @@ class Module:
 
     def location(self, line: int) -> Location:
         notebook = self._content.notebook
-        self.is_used = True
+        self.is_placed = True
+        self.is_used |= notebook is not None
         return Location(
             self.name, notebook.file_lines[line - 1] if notebook and notebook.file_lines else line
         )
@@ -140,7 +179,9 @@ class Module:
 
 
 class Modules:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, *, is_sparing: bool = False) -> None:
+        """With `is_sparing`, only what is needed is taken from a file, and a syntax error may go unseen."""
+        self.is_sparing = is_sparing
         self.layout = layout
         self.root = layout.root
         self.problems: list[str] = []
@@ -167,7 +208,7 @@ class Modules:
     def parse(self, path: Path) -> Module | None:
         """The module of a file, or None if it does not parse; then `problems` says why."""
         module = self[path]
-        return module if module.tree.body or not module.is_broken else None
+        return module if module.skeleton.tree.body or not module.is_broken else None
 
     def read(self, path: Path) -> bytes:
         """Any file, such as a framework's settings. Raises OSError.
@@ -199,6 +240,12 @@ class Modules:
             raise
         self.digests[name] = hashlib.sha256(data).digest()[:16]
         return data
+
+
+@lru_cache(maxsize=1)
+def _lines_of(text: str) -> list[str]:
+    # To keep those of every module would take a tenth of the memory.
+    return text.split("\n")
 
 
 def _refusal(name: str, error: Exception) -> str:

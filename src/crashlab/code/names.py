@@ -48,9 +48,12 @@ class Names:
         scope = self
         while (value := scope.names.get(name, MISSING)) is MISSING:
             if scope.parent is None:
+                scope.module.needed.add(name)
                 starred = self.resolver.starred(scope, name) if scope.stars else MISSING
                 return _builtin(name) if starred is MISSING else starred
             scope = scope.parent
+        if scope.parent is None:
+            scope.module.needed.add(name)
         if type(value) is Imported:
             return self.resolver.member(value.namespace, value.name)
         return value

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from .call_trace import Activation, Call, Step, routes_to, steps_under
 from .definitions import Definition
+from .import_graph import reach
 from .interpreter import Interpreter
 from .modules import Module
 from .tools import find_tools
+
+_IMPORTS = attrgetter("imports")
 
 
 class Built(NamedTuple):
@@ -71,7 +77,8 @@ class Program:
         """The `Anywhere` questions to which the rest of the project says yes, if this is a part of it."""
         self.denied: set[str] = set()
         """Those that were asked, and got no for an answer."""
-        self._reach: dict[Module, frozenset[Module]] = {}
+        self._below: dict[Module, frozenset[Module]] = {}
+        self._above: dict[Module, frozenset[Module]] = {}
 
     def assembly(self, kind: type[_Assembly]) -> _Assembly:
         return cast("_Assembly", self.assemblies[kind])
@@ -113,14 +120,28 @@ class Program:
 
     def imported_by(self, module: Module) -> frozenset[Module]:
         """A module and all of the project that it imports, directly or not."""
-        if module not in self._reach:
-            found, pending = {module}, [module]
-            while pending:
-                fresh = pending.pop().imports - found
-                found |= fresh
-                pending += fresh
-            self._reach[module] = frozenset(found)
-        return self._reach[module]
+        if module not in self._below:
+            self._below[module] = frozenset(reach([module], _IMPORTS))
+        return self._below[module]
+
+    def importers_of(self, module: Module) -> frozenset[Module]:
+        """A module and all that import it, directly or not."""
+        if module not in self._above:
+            self._above[module] = frozenset(reach([module], self.importers.__getitem__))
+        return self._above[module]
+
+    def loaded_with(self, module: Module) -> set[Module]:
+        """The modules that can be in one process with a module."""
+        return reach(self.importers_of(module), _IMPORTS)
+
+    @cached_property
+    def importers(self) -> dict[Module, set[Module]]:
+        """The modules that import each directly."""
+        found = defaultdict(set)
+        for module in self.modules:
+            for imported in module.imports:
+                found[imported].add(module)
+        return found
 
     def together(self, first: Step, second: Step) -> bool:
         """Whether two steps can belong to one process, and not to two scripts that lie side by side."""

@@ -121,8 +121,8 @@ class Project:
         modules = {role.number: self.modules[self.files[role.number]] for role in roles}
         for role in roles:
             modules[role.number].imports.update(map(modules.__getitem__, role.imports))
+            modules[role.number].wanted = role.wanted.split()
         interpreter.imports.loaded = dict.fromkeys(modules.values())
-        wanted = {modules[role.number]: role.wanted.split() for role in roles}
         starts = [modules[role.number] for role in roles if role.starts]
 
         def counted() -> Iterator[Module]:
@@ -130,7 +130,7 @@ class Project:
                 self.progress(done, 2 * len(starts))
                 yield module
 
-        interpreter.run(counted(), wanted)
+        interpreter.run(counted())
         self.progress(2 * len(starts), 2 * len(starts))
         return interpreter
 

@@ -3,6 +3,7 @@
 Most of a project is ordinary code in which no fact can start. It is run only if relevant code uses it.
 """
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -13,8 +14,8 @@ from .library import Library
 from .sketch import Sketch
 
 _CALLER_LEVELS = 3
-# A name that more files call, such as `get` or `run`, seldom means the same in all of them.
-_MOST_CALLERS = 20
+# A name that more files call, such as `get` or `run`, counts only where its function is imported.
+_MOST_CALLERS = 5
 
 
 class Role(Struct, frozen=True, array_like=True, order=True):
@@ -30,11 +31,12 @@ class Role(Struct, frozen=True, array_like=True, order=True):
 
 def words_of(library: Library) -> list[str]:
     """Those that a sketch has to look for."""
-    return sorted({*library.mentions, *(word for _, word in library.calls_near)})
+    return sorted({*_frameworks(library), *(word for _, word in library.calls_near)})
 
 
-def own_calls(library: Library) -> set[bytes]:
-    return {name.encode() for name in (*library.central_calls, *library.local_calls)}
+def _frameworks(library: Library) -> set[str]:
+    """A file that holds one of these words can define a tool or the like, without any call."""
+    return set(library.mentions) - sys.stdlib_module_names
 
 
 def roles_of(sketches: Sequence[Sketch], graph: ImportGraph, library: Library) -> list[Role]:
@@ -47,7 +49,7 @@ def roles_of(sketches: Sequence[Sketch], graph: ImportGraph, library: Library) -
         for file in search.callers.get(name.encode(), ()):
             if any(word in sketches[each].words for each in (file, *sketches[file].imports)):
                 search.wanted[file].add(name.encode())
-    mentions = set(library.mentions)
+    mentions = _frameworks(library)
     return [
         Role(
             number,

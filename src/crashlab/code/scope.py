@@ -89,6 +89,8 @@ class Scope(Names):
             return
         if self.journal is not None and name not in self.journal:
             self.journal[name] = self.names.get(name, MISSING)
+            if self.parent is None:
+                self.module.needed.add(name)
         self.fixed.discard(name)
         self.names[name] = value
 

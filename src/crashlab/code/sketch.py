@@ -3,6 +3,7 @@
 A sketch only decides what is read. Where text can mislead, as in a string, it says too much.
 """
 
+import builtins
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,6 +26,7 @@ _ALIAS = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 _LOADERS = ("import_module", "__import__", "pkgutil", "spec_from_file", "runpy", "autodiscover")
 _LONGEST_LEAD = 500
 _WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) in "_(." else 32 for code in range(256))
+_BUILT_IN = {name.encode() for name in dir(builtins)}
 # Their `compile` and `parse` are not a framework's.
 _OF_TEXT = (b"re", b"regex", b"ast")
 
@@ -73,7 +75,7 @@ def sketch_of(
     calls = set[bytes]().union(*(called for _, called in functions))
     return Sketch(
         imports=numbered(path for each in first for path in each.paths),
-        loads=numbered([package, *(path for each in every for path in each.paths)]),
+        loads=numbered([package, *(path for each in (*first, *every) for path in each.paths)]),
         loads_by_name=any(word in text for word in _LOADERS),
         has_effects=_has_effects(outside, first),
         words=tuple(word for word in words if word in text),
@@ -88,6 +90,7 @@ def calls_in(text: str) -> set[bytes]:
     # Each piece but the last ends in the name of a call.
     pieces = text.encode(errors="replace").translate(_WORDS).split(b"(")[:-1]
     paths = {piece.rpartition(b" ")[2] or b"[]" for piece in pieces}
+    paths -= _BUILT_IN
     parts = [path.rpartition(b".") for path in paths if b"." in path]
     return paths.union([last for home, _, last in parts if home not in _OF_TEXT and last])
 

@@ -50,9 +50,10 @@ def shared_out(
         for number, task in enumerate(tasks):
             if board.claims.setdefault(number, None) is None:
                 board.results[number] = here(task)
-            for done in left.intersection(board.results.copy()):
+            while board.results:
+                done, result = board.results.popitem()
                 left.remove(done)
-                yield tasks[done], board.results[done]
+                yield tasks[done], result
         for process, thread in threads.items():
             if process not in board.claims.copy().values():
                 process.kill()
@@ -62,7 +63,7 @@ def shared_out(
 
 
 class _Board(Generic[_Result]):
-    """Who has taken which task, and the results so far."""
+    """Who has taken which task, and the results that are not handed on yet."""
 
     def __init__(self) -> None:
         self.claims: dict[int, object] = {}

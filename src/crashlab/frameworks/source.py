@@ -147,7 +147,7 @@ class Source:
         """The noun and the place of each graph and the like. In a chain of calls, only the ends differ."""
         built = (each for assembly in self.program.assemblies.values() for each in assembly.built)
         return {
-            (noun, f"{step.module.name}:{step.node.end_lineno}:{step.node.end_col_offset}:{which}")
+            (noun, f"{step.module.location(step.node.end_lineno or 1)}:{step.node.end_col_offset}:{which}")
             for noun, step, which in built
         }
 

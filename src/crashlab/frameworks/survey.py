@@ -2,23 +2,26 @@
 
 Of a large project, only the files in which a fact can start are run, with what they use. They are read in
 parts, each of which holds whole programs. So the parts can be read side by side, one part's syntax trees are
-gone before the next, and after an edit only the parts that used that file are read.
+gone before the next, and after an edit only the parts that took in the changed code are read.
 """
 
 import gc
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from crashlab.code.import_graph import ImportGraph
-from crashlab.code.modules import Module, Modules
+from crashlab.code.modules import SMALLEST_CUT, Module, Modules
 from crashlab.code.project import Focus, Progress, Project, collector_paused
 from crashlab.code.relevance import roles_of
+from crashlab.code.usage import Usage
 from crashlab.code.workers import shared_out, usable_cores
 from crashlab.model import Fact, cleaned
 
-from .source import LIBRARY, Source
-from .survey_cache import Inputs, Part, Reading, SurveyCache
+from .survey_cache import Part, Reading, SurveyCache, Syntax
+
+if TYPE_CHECKING:
+    from .source import Source
 
 # In bytes of source: about as much as is read while a helper process starts.
 _WORTH_A_HELPER = 400_000
@@ -42,7 +45,7 @@ def survey(
         if project.is_large:
             with SurveyCache(project, named, is_on=cache) as kept:
                 readings = _read_in_parts(project, named, reader, kept, jobs or usable_cores())
-            problems += [problem for file in kept.files for problem in file.problems or ()]
+            problems += [problem for each in kept.syntax.values() for problem in each.problems]
         else:
             readings = [reader.read(Part(tuple(project.everything().roles)), project.progress)]
         if is_collecting:
@@ -57,19 +60,24 @@ _Task: TypeAlias = Part | int
 class _Reader:
     def __init__(self, project: Project, named: Collection[str]) -> None:
         self._layout, self._files, self._named = project.modules.layout, project.files, named
+        self._is_sparing = project.is_large
         self._last: Source | None = None
 
-    def do(self, task: _Task, progress: Progress | None = None) -> Reading | list[str]:
+    def do(self, task: _Task, progress: Progress | None = None) -> Reading | Syntax:
         if isinstance(task, Part):
             return self.read(task, progress)
         modules = Modules(self._layout)
-        Module(self._files[task], modules).tree  # noqa: B018
-        return modules.problems
+        module = Module(self._files[task], modules)
+        module.tree  # noqa: B018
+        return Syntax(modules.digest(module.name), modules.problems)
 
     def read(self, part: Part, progress: Progress | None = None) -> Reading:
         """The collector has to be off."""
+        # A helper that only parses is spared the frameworks.
+        from .source import LIBRARY, Source
+
         self.tidy()
-        modules = Modules(self._layout)
+        modules = Modules(self._layout, is_sparing=self._is_sparing)
         source = Source(Project(modules, LIBRARY, self._files, [], progress), Focus(part.roles))
         source.program.elsewhere = part.elsewhere
         self._last = source
@@ -81,7 +89,7 @@ class _Reader:
             denied=frozenset(source.program.denied),
             holds=source.holds_anywhere,
             # Last, as the others add to them.
-            inputs=Inputs.of(modules),
+            usage=Usage.of(modules),
         )
 
     def tidy(self) -> None:
@@ -101,7 +109,7 @@ def _read_in_parts(
             return sizes[task] // _PARSES_IN_A_READING
         return sum(sizes[role.number] for role in task.roles if role.starts)
 
-    def do_here(task: _Task) -> Reading | list[str]:
+    def do_here(task: _Task) -> Reading | Syntax:
         size = size_of(task)
         return reader.do(
             task, lambda step, steps: project.progress(done + size * step // (steps or 1), total)
@@ -111,12 +119,11 @@ def _read_in_parts(
     graph = ImportGraph(cache.names, sketches)
     roles = roles_of(sketches, graph, project.library)
     parts = [Part(tuple(map(roles.__getitem__, files))) for files in graph.parts(sizes)]
+    # A syntax error is reported also where no reading comes upon it.
+    unparsed = [role.number for role in roles if not role.starts or sizes[role.number] >= SMALLEST_CUT]
     while True:
         missing: list[_Task] = [part for part in parts if not cache.has(part)]
-        # A file that nothing uses is still reported if it does not parse.
-        missing += [
-            each.number for each in roles if not each.starts and cache.files[each.number].problems is None
-        ]
+        missing += [file for file in unparsed if file not in cache.syntax]
         missing.sort(key=size_of, reverse=True)
         done, total = 0, sum(map(size_of, missing))
         helpers = min(jobs - 1, sum(map(size_of, missing[1:])) // _WORTH_A_HELPER)
@@ -125,7 +132,7 @@ def _read_in_parts(
             missing.reverse()
         for task, result in shared_out(missing, do_here, _Reader(project, named).do, helpers):
             if isinstance(task, int):
-                cache.files[task].problems = cast("list[str]", result)
+                cache.syntax[task] = cast("Syntax", result)
             else:
                 cache.readings[task] = cast("Reading", result)
             done += size_of(task)
@@ -147,13 +154,16 @@ def _told_of_the_others(readings: dict[Part, Reading]) -> list[Part]:
 def _joined_where_they_differ(readings: dict[Part, Reading]) -> list[Part]:
     """Parts that say different things of a file are read again as one: each saw only some of its uses."""
     said: dict[str, dict[Part, set[object]]] = defaultdict(lambda: defaultdict(set))
+    readers_of = defaultdict(list)
     for part, reading in readings.items():
+        for file in reading.usage.parsed():
+            readers_of[file].append(part)
         for fact in reading.facts:
             if fact.evidence.location:
                 said[fact.evidence.location.file][part].add(_identity(fact))
     groups: list[set[Part]] = []
     for file, claims in said.items():
-        readers = [part for part, reading in readings.items() if reading.inputs.has_used(file)]
+        readers = readers_of[file]
         if any(claims[part] != claims[readers[0]] for part in readers):
             touched = [group for group in groups if not group.isdisjoint(readers)]
             groups = [*(group for group in groups if group not in touched), set(readers).union(*touched)]

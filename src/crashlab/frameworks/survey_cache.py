@@ -10,10 +10,11 @@ from pathlib import Path
 
 import msgspec
 
-from crashlab.code.modules import Module, Modules, Question
+from crashlab.code.modules import Module, Modules
 from crashlab.code.project import Project
 from crashlab.code.relevance import Role
 from crashlab.code.sketch import Sketch
+from crashlab.code.usage import Usage
 from crashlab.model import Fact, InputError
 from crashlab.packages.bounded_cache import BoundedCache
 from crashlab.version import __version__
@@ -30,44 +31,6 @@ class Part(msgspec.Struct, frozen=True, cache_hash=True):
     """The `Anywhere` questions to which another part has said yes."""
 
 
-class Inputs(msgspec.Struct):
-    """All that a reading has taken from the disk."""
-
-    digests: dict[str, bytes]
-    """Those of the files that it opened, or looked for."""
-    questions: list[Question]
-    answers: dict[str, tuple[list[int], list[int]]]
-    """Of each file that it only put questions to, the numbers of those that got no, and yes."""
-
-    @classmethod
-    def of(cls, modules: Modules) -> "Inputs":
-        numbers: dict[Question, int] = {}
-        answers: dict[str, tuple[list[int], list[int]]] = {}
-        for module in modules.known.values():
-            if module.answers and not module.is_used:
-                answers[module.name] = ([], [])
-                for question, answer in module.answers.items():
-                    answers[module.name][answer].append(numbers.setdefault(question, len(numbers)))
-        return cls(modules.digests, list(numbers), answers)
-
-    def has_used(self, name: str) -> bool:
-        return name in self.digests and name not in self.answers
-
-    def hold_for(self, modules: Modules) -> bool:
-        """Whether a reading would go the same way now. If so, these become the inputs of that one."""
-        for name, digest in self.digests.items():
-            if modules.digest(name) == digest:
-                continue
-            if name not in self.answers:
-                return False
-            module = modules[modules.root / name]
-            for answer, numbers in enumerate(self.answers[name]):
-                if any(module.has(*self.questions[number]) != answer for number in numbers):
-                    return False
-            self.digests[name] = modules.digest(name)
-        return True
-
-
 class Reading(msgspec.Struct, frozen=True):
     """What a part showed."""
 
@@ -79,19 +42,25 @@ class Reading(msgspec.Struct, frozen=True):
     """The `Anywhere` questions that were asked, and got no for an answer."""
     holds: frozenset[str]
     """Those to which this part says yes."""
-    inputs: Inputs
+    usage: Usage
 
 
 class File(msgspec.Struct, array_like=True):
     digest: bytes
     size: int
     sketch: Sketch
-    problems: list[str] | None = None
-    """Why it does not parse, if that has been tried apart from a reading."""
+
+
+class Syntax(msgspec.Struct, array_like=True):
+    """What came of parsing all of a file."""
+
+    digest: bytes
+    problems: list[str]
 
 
 class _Kept(msgspec.Struct):
     files: dict[int, File] = {}
+    syntax: dict[int, Syntax] = {}
     readings: list[tuple[Part, Reading]] = []
 
 
@@ -99,7 +68,7 @@ class SurveyCache:
     """One entry for a project. A cache that cannot be read or written only costs time."""
 
     def __init__(self, project: Project, named: Collection[str], *, is_on: bool) -> None:
-        self._modules = modules = Modules(project.modules.layout)
+        self._modules = modules = Modules(project.modules.layout, is_sparing=True)
         self.names = [modules.name_of(file) for file in project.files]
         self.readings: dict[Part, Reading] = {}
         """Those that are true of the files as they are."""
@@ -120,11 +89,14 @@ class SurveyCache:
                 sketch = project.sketch(module)
                 file = File(modules.digest(name), len(module.text), sketch)
             self.files.append(file)
+        self.syntax = {
+            number: each for number, each in kept.syntax.items() if each.digest == self.files[number].digest
+        }
 
     def has(self, part: Part) -> bool:
         """Whether `readings` has a part, after taking it from the last run if that still holds."""
         earlier = self._earlier.pop(part, None)
-        if earlier and earlier.inputs.hold_for(self._modules):
+        if earlier and earlier.usage.holds_for(self._modules):
             self.readings[part] = earlier
         return part in self.readings
 
@@ -135,7 +107,7 @@ class SurveyCache:
         if self._store:
             # A file's name need not be Unicode.
             with suppress(UnicodeError):
-                kept = _Kept(dict(enumerate(self.files)), list(self.readings.items()))
+                kept = _Kept(dict(enumerate(self.files)), self.syntax, list(self.readings.items()))
                 self._store.put(self._key, msgspec.msgpack.encode(kept))
             self._store.close()
 

@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from ..definitions import FunctionNode
 from ..modules import Module
+from ..program import Program, asked_once
 from .flow import Duty, Passages
 from .mentions import Mentions, Spot
 from .outline import is_among, last_name
@@ -94,7 +95,7 @@ class Catching:
 
     def _lets_through(self, decorator: ast.expr, module: Module, duty: Duty | None) -> bool:
         name = _name_of(decorator)
-        for home, node in self._mentions.of(name, self._mentions.imported(module), rf"def {name}\("):
+        for home, node in self._mentions.definitions(name, module):
             if isinstance(node, ast.FunctionDef) and isinstance(self._mentions.parents[node], ast.Module):
                 return not re.search(r"\bexcept\b|(?i:retr[yi])", home.segment(node))
         if retried := {each for node in ast.walk(decorator) if _ERROR.fullmatch(each := last_name(node))}:
@@ -109,7 +110,7 @@ class Catching:
             if duty.runs:
                 return max(self._after_run(mentions.spot_of(run.module, run.node)) for run in duty.runs)
             program = mentions.program
-            importers = [each for each in program.modules if module in program.imported_by(each)]
+            importers = [each for each in program.modules if each in program.importers_of(module)]
             runs = (spot for name in duty.methods for spot in mentions.of(name, importers, rf"{name}\("))
             # What the steps of a class run themselves is something else.
             home = mentions.parents[function]
@@ -164,8 +165,8 @@ class Catching:
         if outer := mentions.function_of(function):
             spots = [Spot(module, node) for node in mentions.in_function(name, outer)]
         else:
-            modules = [each for each in mentions.program.modules if each.has(name)]
-            spots = list(mentions.of(name, [each for each in modules if self._can_use(each, module, name)]))
+            modules = (each for each in mentions.program.modules if self._can_use(each, module, name))
+            spots = list(mentions.of(name, modules))
         for spot in spots:
             is_own = spot.module is module and isinstance(owner, ast.Module)
             if is_own and isinstance(spot.node, ast.Attribute):
@@ -177,13 +178,19 @@ class Catching:
 
     def _can_use(self, other: Module, home: Module, name: str) -> bool:
         program = self._mentions.program
-        if home in program.imported_by(other) or other in program.imported_by(home):
+        if other in program.importers_of(home) or other in program.imported_by(home):
             return True
-        if other.has(f"def {name}(") or any(each.path.stem == home.path.stem for each in other.imports):
-            return False
         # An import inside a function is not seen unless the function was run.
-        pattern = rf"\n +from .*(?:import .*\b{name}|{re.escape(home.path.stem)} import)\b"
-        return other.has(name, pattern)
+        if other not in _importing_late(program) or not other.has(name) or other.has(f"def {name}("):
+            return False
+        if any(each.path.stem == home.path.stem for each in other.imports):
+            return False
+        return other.has(name, rf"\n +from .*(?:import .*\b{name}|{re.escape(home.path.stem)} import)\b")
+
+
+@asked_once
+def _importing_late(program: Program) -> set[Module]:
+    return {module for module in program.modules if module.has(" from ", r"\n +from .*import ")}
 
 
 def _name_of(decorator: ast.expr) -> str:

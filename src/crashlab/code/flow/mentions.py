@@ -25,10 +25,6 @@ class Mentions:
         self._named: dict[ast.AST, dict[str, list[ast.AST]]] = {}
         self._found: dict[tuple[Module, str], list[Spot]] = {}
         self._links: dict[tuple[Module, bool], list[Module]] = {}
-        self._importers: dict[Module, set[Module]] = defaultdict(set)
-        for module in program.modules:
-            for imported in module.imports:
-                self._importers[imported].add(module)
 
     def of(self, name: str, modules: Iterable[Module], pattern: str = "") -> Iterator[Spot]:
         """The reads, imports, definitions and strings of a name, in the functions that match a pattern."""
@@ -39,6 +35,11 @@ class Mentions:
             elif module.has(name, pattern):
                 self._found[module, pattern] = self._search(module, name, pattern)
                 yield from self._found[module, pattern]
+
+    def definitions(self, name: str, module: Module) -> Iterator[Spot]:
+        """The mentions of a name, in the functions of that name that a module has or imports."""
+        holders = (each for each in self.imported(module) if each.has(f"def {name}("))
+        return self.of(name, holders, rf"def {name}\(")
 
     def in_function(self, name: str, function: ast.AST) -> list[ast.AST]:
         if function in self._named:
@@ -81,7 +82,7 @@ class Mentions:
         found = self._links[module, is_upwards] = [module]
         for each in found:
             if each is module or each.path.name == "__init__.py":
-                links = self._importers[each] if is_upwards else each.imports
+                links = self.program.importers[each] if is_upwards else each.imports
                 found += sorted(links.difference(found), key=lambda other: other.name)
         return found
 

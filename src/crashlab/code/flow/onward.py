@@ -158,7 +158,7 @@ def _passed(mentions: Mentions, stop: Stop, call: ast.Call, place: int | str) ->
         yield from _put_into(mentions, stop, call.func.value)
     if not name or len(stop.calls) >= _DEEPEST_CALL:
         return
-    for home, function in mentions.of(name, mentions.imported(module), rf"def {name}\("):
+    for home, function in mentions.definitions(name, module):
         if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             continue
         ordered = [each.arg for each in function.args.args if each.arg not in ("self", "cls")]

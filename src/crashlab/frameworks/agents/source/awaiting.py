@@ -14,7 +14,6 @@ from crashlab.frameworks.langchain.source.chat_models import runs_chat_model
 from crashlab.frameworks.reach import routes_in_thread
 
 from .. import facts
-from .syntax import process_of
 from .team import Style, Team, teams_of
 from .tool import Tool, is_from, last_name
 
@@ -94,8 +93,10 @@ def blocking_run_in_event_loop(program: Program) -> Iterator[Sighting]:
     for call in own_loops + styled_calls(program, "own-loop"):
         for route in routes_in_thread(call):
             where = _loop_above(program, route)
-            loaded = process_of(program, route[0].module) if where else ()
-            if where and not any(_NESTS_LOOPS.search(each.text) for each in loaded):
+            loaded = program.loaded_with(route[0].module) if where else ()
+            if where and not any(
+                each.has(word, _NESTS_LOOPS.pattern) for each in loaded for word in ("nest_", "chainlit")
+            ):
                 name = call.path if call in own_loops else call.name
                 text = f"{name}() at {call.place} needs the thread to itself, and is reached from {where}"
                 package = _tools_once_on_loop(program).get(route[0].activation, "any")

@@ -12,7 +12,7 @@ from crashlab.code.values import MISSING, Mapping, Symbol, Value
 from crashlab.frameworks.finding import Sighting, finder
 
 from .. import facts
-from .syntax import process_of, surroundings
+from .syntax import surroundings
 from .team import Run, Team, at_crash, qualified, teams_of
 from .tool import Tool
 
@@ -114,6 +114,6 @@ def _lacks(program: Program, run: Call, value: Value, name: str) -> str | None:
     if isinstance(value, Instance) and any(re.search(rf"\b{name}\b", source) for source in sources):
         return None
     assigned = re.compile(rf"""\.{name}\s*(?::[^=\n]+)?=(?!=)|setattr\(.*["']{name}["']""")
-    if any(assigned.search(module.text) for module in process_of(program, run.module)):
+    if any(module.has(name, assigned.pattern) for module in program.loaded_with(run.module)):
         return None
     return f"a {cls.node.name}" if isinstance(value, Instance) else f"the class {cls.node.name} itself"

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from crashlab.code.call_trace import Activation, Call, Coroutine, Entered, Step
-from crashlab.code.program import Program
+from crashlab.code.definitions import Definition
+from crashlab.code.program import Program, asked_once
 from crashlab.frameworks.finding import Sighting, assigned_names, finder, on_stack
 from crashlab.frameworks.reach import is_by_name, is_one_of_several
 
@@ -24,7 +25,8 @@ _REPORTS = re.compile(r"(?:^|_)(?:debug|info|warning|error|log|report|notify|emi
 def _own_coroutines(program: Program) -> Iterator[Entered]:
     """The calls that surely make a coroutine of one of the project's functions, and hand it to no runner."""
     for body in program.trace.activations:
-        if not isinstance(body.code, ast.AsyncFunctionDef) or body.code.decorator_list or body.yields:
+        node = body.definition and body.definition.node
+        if not isinstance(node, ast.AsyncFunctionDef) or node.decorator_list or body.yields:
             continue
         loose = (call for call in body.callers if call.runner is None and not follows_await(call))
         for call in filter(is_by_name, loose):
@@ -32,11 +34,20 @@ def _own_coroutines(program: Program) -> Iterator[Entered]:
                 yield call
 
 
+@asked_once
+def _methods(program: Program) -> dict[str, list[Definition]]:
+    methods: dict[str, list[Definition]] = {}
+    for definition in program.interpreter.definitions:
+        if definition.owner:
+            methods.setdefault(definition.name, []).append(definition)
+    return methods
+
+
 def _may_be_no_coroutine(program: Program, call: Entered) -> bool:
     """A method may be overridden by a plain one, and an abstract generator never gets to its `yield`."""
     own = call.callee.definition
-    namesakes = (each for each in program.interpreter.definitions if each.name == call.callee.name)
-    candidates = (each for each in namesakes if each is own or (own and own.owner and each.owner))
+    assert own is not None
+    candidates = _methods(program).get(own.name, [own]) if own.owner else [own]
     return any(
         not each.is_async or any(isinstance(node, ast.Yield) for node in ast.walk(each.node))
         for each in candidates

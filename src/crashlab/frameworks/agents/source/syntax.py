@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 
-from crashlab.code.modules import Module
 from crashlab.code.program import Program
 
 
@@ -44,9 +43,3 @@ def surroundings(program: Program, code: ast.AST) -> Surroundings:
         program.answers[key] = Surroundings(code)
     found: Surroundings = program.answers[key]
     return found
-
-
-def process_of(program: Program, module: Module) -> set[Module]:
-    """The modules that can be loaded together with one."""
-    loaded = map(program.imported_by, program.modules)
-    return {each for group in loaded if module in group for each in group}

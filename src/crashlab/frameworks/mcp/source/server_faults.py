@@ -10,7 +10,6 @@ from crashlab.code.excepts import is_caught
 from crashlab.code.program import Program
 from crashlab.code.values import UNKNOWN, Part, Value
 from crashlab.frameworks.agents.facts import DECORATOR_NOT_CALLED
-from crashlab.frameworks.agents.source.syntax import process_of
 from crashlab.frameworks.agents.source.team import Agent, at_crash, qualified
 from crashlab.frameworks.agents.source.tool import Tool
 from crashlab.frameworks.finding import Sighting, finder
@@ -120,7 +119,9 @@ def mcp_tool_prints_to_stdout(program: Program) -> Iterator[Sighting]:
         calls = [step for step in steps_under(steps, _is_on_request) if isinstance(step, Call)]
         banners = [call for start in starts for call in _calls_before(team, server, start)]
         prints = list({call.node: call for call in calls + banners if _writes_stdout(call)}.values())
-        if not prints or any(_REDIRECTS.search(each.text) for each in process_of(program, starts[0].module)):
+        if not prints or any(
+            each.has(pattern=_REDIRECTS.pattern) for each in program.loaded_with(starts[0].module)
+        ):
             continue
         # The line that is named is one that surely runs, if there is any.
         usual = {*steps_under(steps, follows_error), *banners}

@@ -7,7 +7,6 @@ from crashlab.code.call_trace import Call, makers
 from crashlab.code.modules import Module
 from crashlab.code.program import Program
 from crashlab.code.values import Value, options
-from crashlab.frameworks.agents.source.syntax import process_of
 from crashlab.frameworks.finding import Bearing, Sighting, finder, involved
 
 from .. import facts
@@ -59,7 +58,7 @@ def _requests_without(program: Program, session: Call, names: tuple[str, ...]) -
     """The requests on a session, if no call of these names can have been missed."""
     calls = program.trace.calls("initialize", "list_tools", "call_tool")
     requests = [call for call in calls if call.receiver is session]
-    return requests if requests and _are_followed(program, process_of(program, session.module), names) else []
+    return requests if requests and _are_followed(program, program.loaded_with(session.module), names) else []
 
 
 @finder(facts.MCP_SESSION_NEVER_INITIALIZED, _all_followed(_HANDSHAKES))

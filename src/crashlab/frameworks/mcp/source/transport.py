@@ -17,7 +17,6 @@ from crashlab.code.modules import Module
 from crashlab.code.program import Program
 from crashlab.code.scene import Scene
 from crashlab.code.values import MISSING, options
-from crashlab.frameworks.agents.source.syntax import process_of
 from crashlab.frameworks.finding import At, Sighting, finder, in_use
 
 from .. import facts
@@ -200,9 +199,9 @@ def mcp_app_mounted_without_lifespan(program: Program) -> Iterator[Sighting]:
         has_sessions = (
             app.name in ("streamable_http_app", "http_app") and app.kwargs.get("transport") != "sse"
         )
-        texts = [each.text for each in process_of(program, mount.module)]
-        if has_sessions and not any(map(_STARTS_SESSIONS.search, texts)):
-            is_sure = not any("session_manager" in text or "lifespan_context" in text for text in texts)
+        loaded = program.loaded_with(mount.module)
+        if has_sessions and not any(each.has(pattern=_STARTS_SESSIONS.pattern) for each in loaded):
+            is_sure = not any(each.has("session_manager") or each.has("lifespan_context") for each in loaded)
             text = "The MCP app is mounted here, and no code enters its lifespan or its session manager"
             yield Sighting(mount, text, {"prefix": prefix.rstrip("/")}, is_sure)
 

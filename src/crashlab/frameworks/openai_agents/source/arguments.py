@@ -9,7 +9,6 @@ from crashlab.code.definitions import Class, Function
 from crashlab.code.program import Program
 from crashlab.code.values import MISSING, Symbol, Value, members
 from crashlab.frameworks.agents.facts import TOOL_CONTEXT_MISDECLARED
-from crashlab.frameworks.agents.source.syntax import process_of
 from crashlab.frameworks.agents.source.team import at_crash, is_literal, qualified
 from crashlab.frameworks.agents.source.tool import foreign_tool, is_plain, open_parameters
 from crashlab.frameworks.finding import Sighting, finder
@@ -117,7 +116,9 @@ def agents_mcp_server_never_connected(program: Program) -> Iterator[Sighting]:
         for server in team.given(agent, "mcp_servers") if agent else ():
             if not isinstance(server, Call) or qualified(server) not in MCP_SERVERS or server.managed:
                 continue
-            if not any(_MAY_CONNECT.search(module.text) for module in process_of(program, call.module)):
+            if not any(
+                module.has(pattern=_MAY_CONNECT.pattern) for module in program.loaded_with(call.module)
+            ):
                 text = f"Nothing enters or connects this server, and the run at {call.place} needs it"
                 yield Sighting(server, text, step=call)
 

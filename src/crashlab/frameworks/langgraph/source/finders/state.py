@@ -10,7 +10,6 @@ from crashlab.code.definitions import Function, Instance
 from crashlab.code.program import Program
 from crashlab.code.scene import Scene
 from crashlab.code.values import MISSING, Items, Mapping, Part, Value, options
-from crashlab.frameworks.agents.source.syntax import process_of
 from crashlab.frameworks.finding import At, Sighting, finder, in_running, on_stack
 
 from ... import facts
@@ -346,7 +345,8 @@ def _may_be_given(program: Program, graph: Graph, key: str) -> bool:
     sets = re.compile(rf"""["']{re.escape(key)}["'](?: *:|\] *=[^=])|\b{re.escape(key)}=""")
     functions = {body.definition.node: body.module for body in graph.bodies if body.definition}
     in_nodes = sum(len(sets.findall(module.segment(node))) for node, module in functions.items())
-    in_all = sum(len(sets.findall(each.text)) for each in process_of(program, graph.builder.module))
+    holders = (each for each in program.loaded_with(graph.builder.module) if each.has(key, sets.pattern))
+    in_all = sum(len(sets.findall(each.text)) for each in holders)
     return in_all > in_nodes or is_served(program, graph)
 
 

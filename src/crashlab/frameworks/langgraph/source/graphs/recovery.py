@@ -280,7 +280,8 @@ def _run_refits(interpreter: Interpreter) -> None:
     """An assignment is no call, so a function that only sets a checkpointer would be passed over."""
     imports = interpreter.imports
     refitting = [each for each in imports.loaded if each.has("checkpointer", _REFIT.pattern)]
-    modules = {imports.scope_of(each).module for each in refitting}
+    # With its text read, a module also shows the functions that nothing refers to.
+    modules = {imports.scope_of(each).module for each in refitting if each.text}
     for definition in list(interpreter.definitions) if modules else ():
         if definition.module in modules and _REFIT.search(definition.module.segment(definition.node)):
             interpreter.runs_of(definition)
