@@ -262,7 +262,7 @@ def test_a_brief_gap_is_looked_for_around_the_day_of_the_package_that_asks(index
 
     diagnosis = diagnose("import app", app="1.0", lib="1.22")
 
-    assert diagnosis.boundaries[0] == Boundary("lib", first_fixed="1.23")
+    assert diagnosis.boundaries[0] == Boundary("lib", "1.22", "1.23")
 
 
 def test_a_release_from_before_the_name_is_a_look_alike_of_its_removal(index, diagnose):
@@ -349,3 +349,77 @@ def test_a_name_that_generated_code_makes_as_it_runs_was_not_removed(index, diag
     index.history("lib", LACKS, HAS, {"__init__.py": "#\nnames = globals()\n", "__init__.pyi": HAS})
 
     assert diagnose(IMPORT, lib="1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)
+
+
+PANEL = """
+class Base:
+    def __init__(self{}): ...
+class Panel(Base):
+    def __init__(self, {}**more):
+        super().__init__(**more)
+"""
+
+
+@pytest.mark.parametrize(
+    "signatures",
+    [
+        [(", **rest", "css=0, "), ("", "css=0, "), ("", "")],
+        [(", css=0", "css=0, "), ("", "css=0, "), ("", "")],
+        [(", css=0", "css=0, "), (", css=0", ""), ("", "")],
+    ],
+)
+def test_an_argument_that_is_passed_on_is_lost_when_the_last_class_drops_it(index, diagnose, signatures):
+    index.history("lib", *("#\n" * n + PANEL.format(*each) for n, each in enumerate(signatures)))
+
+    assert diagnose("import lib\nlib.Panel(css=1)", lib="1.2").boundaries == (Boundary("lib", "1.2"),)
+
+
+@pytest.mark.parametrize(("third", "fixed"), [("lib<1.1", "1.1"), ("lib", "1.3")])
+def test_a_cap_is_the_fix_only_if_it_lasts(index, diagnose, third, fixed):
+    index.history("lib", HAS, LACKS)
+    for minor, requirement in enumerate(("lib", "lib<1.1", third)):
+        index.publish("top", f"1.{minor}", IMPORT, requires=[requirement])
+    index.publish("top", "1.3", "", requires=["lib"])
+
+    assert diagnose("import top", top="1.0", lib="1.1").boundaries[-1] == Boundary("top", None, fixed)
+
+
+def test_a_name_that_came_back_has_both_boundaries(index, diagnose):
+    index.history("lib", HAS, LACKS, LACKS, HAS)
+
+    assert diagnose(IMPORT, lib="1.1").boundaries == (Boundary("lib", "1.1", "1.3"),)
+
+
+def test_the_argument_of_a_nested_function_is_followed(index, diagnose):
+    source = "class Event:\n    def bind(self):\n        def fire({}): ...\n        return fire"
+    index.history("lib", source.format("_js=0"), source.format("js=0"))
+
+    diagnosis = diagnose("from lib import Event\nEvent().bind()(_js=1)", lib="1.1", project=True)
+
+    assert diagnosis.boundaries == (Boundary("lib", "1.1"),)
+
+
+def test_a_class_that_refuses_its_own_field_is_mended_when_it_takes_it(index, diagnose):
+    source = """
+        class Agent:
+            def __init__(self{}):
+                self.team = 1
+            def copy(self):
+                return self.__class__(**vars(self))
+    """
+    index.history("lib", source.format(""), source.format(""), source.format(", team=0"))
+
+    diagnosis = diagnose("import lib\nlib.Agent().copy()", lib="1.0")
+
+    assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.2"),)
+    assert "lib 1.0 to 1.1 passes the argument `team`" in diagnosis.findings[0].title
+
+
+def test_a_module_of_its_own_is_not_called_a_requirement(index, diagnose):
+    index.history(
+        "lib", *({"__init__.py": f"from {dot}net import fetch", "net.py": HAS} for dot in ("", "."))
+    )
+
+    title = diagnose("import lib", lib="1.0").findings[0].title
+
+    assert title == "lib 1.0 imports its own module `lib.net` as `net`"

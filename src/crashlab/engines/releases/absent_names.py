@@ -1,5 +1,6 @@
 """A name is missing, and no difference between two packages' releases explains that."""
 
+import ast
 import difflib
 import re
 from collections.abc import Callable
@@ -23,11 +24,13 @@ from crashlab.packages.facts import NAME_NEVER_RELEASED
 from crashlab.packages.known_packages import is_named_after
 
 from .askers import Asker
+from .definitions import module_path
 from .holders import Holder
 from .later_fix import is_soon
 from .lifetimes import names_beside, replacements
 from .questions import Question
 from .setting import Setting
+from .syntax import imported_module, statements
 from .wording import BASE, upgrading
 
 _TYPO_LIKENESS = 0.8
@@ -131,6 +134,37 @@ def own_name(setting: Setting, holder: Holder, asker: Asker) -> Examination:
     return Examination(hypotheses=(hypothesis,))
 
 
+def own_argument(setting: Setting, holder: Holder, asker: Asker | None) -> Hypothesis | None:
+    """A package gives its own function an argument, which that takes only in a release soon after."""
+    timeline, question = holder.timeline, holder.question
+    placed = setting.placed.get(timeline.package)
+    if placed is None:
+        return None
+    lacking = next((n for n in (placed.in_use[0], placed.fitting[0]) if holder.has(n) is False), None)
+    if lacking is None:
+        return None
+    fixed = timeline.nearest(lacking, max(lacking, timeline.newest), lambda n: bool(holder.has(n)))
+    stops = asker.first_that_stops() if asker else None
+    if fixed is None or (stops is not None and stops < fixed):
+        return None
+    last = max(position for position in placed.fitting if position < fixed)
+    if not is_soon(timeline, last, fixed):
+        return None
+    mended = f"{timeline.label(fixed)} takes it"
+    return replace(
+        BASE,
+        story=f"releases.fixed-later:{timeline.package}",
+        title=f"{timeline.label(lacking, last)} passes {question.subject} itself, "
+        f"but does not take it until {timeline.version(fixed)}",
+        explanation=f"The call is the package's own, in {describe(question.frames[-1])}. {mended}.",
+        evidence=(placed.evidence, Evidence("version", mended)),
+        fixes=upgrading(setting, timeline, fixed),
+        needs=(Need("experiment"),),
+        boundaries=(Boundary(timeline.package, first_fixed=timeline.version(fixed)),),
+        blames=frozenset({timeline.package}),
+    )
+
+
 def _mended_soon(asker: Asker, in_use: int, provides: Callable[[int], bool]) -> int | None:
     """The first release that provides what is imported, or does without it, if that follows soon.
 
@@ -224,17 +258,41 @@ def _undeclared(setting: Setting, asker: Asker, fixed: int | None) -> Hypothesis
             needs=(Need("experiment"),),
         )
     mended = f"{timeline.label(fixed)} {'requires it' if _requires(asker, fixed) else 'does without it'}"
+    explanation = "Installing it does not bring that module along."
+    if own := _meant_module(asker, fixed):
+        base = replace(base, title=f"{release} imports its own module `{own}` as `{asker.question.dotted}`")
+        explanation = "There is nothing to install: the import lacks the name of its package."
+        mended = f"{timeline.label(fixed)} corrects the import"
     began = asker.first_that_asks()
     first_bad = None if began is None else timeline.version(began)
     return replace(
         base,
         standing="met",
-        explanation=f"Installing it does not bring that module along. {mended}.",
+        explanation=f"{explanation} {mended}.",
         evidence=(*base.evidence, Evidence("version", mended)),
         fixes=upgrading(setting, timeline, fixed),
         boundaries=(Boundary(timeline.package, first_bad, timeline.version(fixed)),),
         blames=frozenset({timeline.package}),
     )
+
+
+def _meant_module(asker: Asker, fixed: int) -> str | None:
+    """The package's own module of the missing name, which the mended file imports in its place."""
+    timeline, path = asker.placed.timeline, asker.frame.owner.path
+
+    def imported(position: int) -> set[str]:
+        modules = set()
+        for node in (each.node for each in statements(timeline.wheel(position).text(path)) or ()):
+            if isinstance(node, ast.ImportFrom):
+                parent = imported_module(node, path)
+                modules |= {parent, *(f"{parent}.{alias.name}" for alias in node.names)}
+            elif isinstance(node, ast.Import):
+                modules |= {alias.name for alias in node.names}
+        return modules
+
+    new = sorted(imported(fixed) - imported(fixed - 1))
+    alike = (module for module in new if module.endswith(f".{asker.question.dotted}"))
+    return next((module for module in alike if module_path(timeline.wheel(fixed), module)), None)
 
 
 def _requires(asker: Asker, position: int) -> bool:

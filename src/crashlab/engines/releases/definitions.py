@@ -264,6 +264,18 @@ def member(wheel: Wheel, owner: Found, name: str) -> Found | None:
     return result
 
 
+def inner(wheel: Wheel, outer: Found, qualified: str) -> Found | None:
+    """What the rest of a qualified name leads to, as `method` or `method.<locals>.function` does."""
+    method, *nested = (part.strip(".") for part in qualified.split("<locals>"))
+    found = member(wheel, outer, method) if method else outer
+    for name in nested:
+        if found is None or found.node is None:
+            return None
+        scopes = (each for each in ast.walk(found.node) if isinstance(each, Scope))
+        found = next((found._replace(node=each) for each in scopes if each.name == name), None)
+    return found
+
+
 def _own_member(wheel: Wheel, owner: Found, name: str) -> Found | None:
     assert owner.node is not None
     lines = range(owner.node.lineno + 1, (owner.node.end_lineno or 0) + 1)

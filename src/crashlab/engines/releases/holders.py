@@ -10,7 +10,17 @@ from crashlab.model import distribution_of
 from crashlab.packages.shelf import Timeline
 from crashlab.packages.wheels import Wheel
 
-from .definitions import UNKNOWN, Found, defines_plainly, look_up, member, module_path, public_home, signature
+from .definitions import (
+    UNKNOWN,
+    Found,
+    defines_plainly,
+    inner,
+    look_up,
+    member,
+    module_path,
+    public_home,
+    signature,
+)
 from .questions import Question
 from .syntax import Function, Scope, last_name, module_of
 
@@ -28,6 +38,8 @@ class Holder:
     """Whether it is known to be this package's, and not a namesake."""
     routes: list[str] = field(default_factory=list)
     """For a class or a function: the modules that it is imported from, in one release or another."""
+    is_relay: bool = False
+    """Whether it only passed the argument on, to the function that refused it."""
     answers: dict[int, bool | None] = field(default_factory=dict)
     _searched: set[int] = field(default_factory=set)
 
@@ -67,7 +79,7 @@ class Holder:
             return UNKNOWN
         if question.kind == "attribute":
             return member(wheel, found, question.name)
-        return (member(wheel, found, question.method) if question.method else found) or UNKNOWN
+        return inner(wheel, found, question.method) or UNKNOWN
 
     def has(self, position: int) -> bool | None:
         """Whether the request would work in a release. None if its source does not tell."""
@@ -153,7 +165,7 @@ class Holder:
 def defining(wheel: Wheel, question: Question) -> list[str]:
     """The modules that define a class or a function of that name, likeliest first."""
     paths = likeliest(wheel.definitions().get(question.owner, ()), question)
-    method = question.method
+    method = question.method.rpartition(".")[2]
     with_method = [path for path in paths if method and f"def {method}(" in (wheel.text(path) or "")]
     return with_method or paths
 

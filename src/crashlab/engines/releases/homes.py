@@ -40,12 +40,15 @@ def holders(setting: Setting, question: Question) -> Iterator[list[Holder]]:
         yield list(_users_bases(setting, question, *own))
         return
     shown = False
+    relays = list(_relays(setting, question)) if question.kind == "keyword" else []
     for group in _shown(setting, question) if question.owner else ():
-        yield group
+        # Within one package, either function may be the one that lost the argument.
+        beside = [each for each in relays if each.timeline is group[0].timeline]
+        relays = [each for each in relays if each not in beside]
+        yield [*group, *beside]
         yield _bases(setting, group)
         shown = True
-    if question.kind == "keyword":
-        yield from ([holder] for holder in _relays(setting, question))
+    yield from ([holder] for holder in relays)
     for group in _unshown(setting, question) if question.owner and not shown else ():
         yield group
         yield _bases(setting, group)
@@ -241,7 +244,8 @@ def _relays(setting: Setting, question: Question) -> Iterator[Holder]:
         wheel = placed.timeline.wheel(placed.in_use[0])
         for name in (".".join(statement.scope[:2]), f"{owner}.__init__" if is_class else owner):
             asked = question._replace(holder=name, is_worded=False)
-            holder = Holder(placed.timeline, asked, True, routes_to(wheel, frame.owner.path, owner))
+            routes = routes_to(wheel, frame.owner.path, owner)
+            holder = Holder(placed.timeline, asked, True, routes, is_relay=True)
             if name != question.holder and holder.takes_any(placed.in_use[0]):
                 found.setdefault(name, holder)
     return islice(found.values(), _MOST_RELAYS)

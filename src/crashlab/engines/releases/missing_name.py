@@ -1,5 +1,6 @@
 """A name or an argument is missing: which releases have it, and which pair of releases fits?"""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from crashlab.model import Boundary, Evidence, Examination, Fix, Hypothesis, Nee
 from crashlab.model.stack import describe
 from crashlab.packages.shelf import Timeline
 
-from .absent_names import never_released, not_as_published, not_installed, own_name
+from .absent_names import never_released, not_as_published, not_installed, own_argument, own_name
 from .askers import Asker, asker_of
 from .caps import allowed_by, first_that_caps
 from .holders import Holder
@@ -43,6 +44,8 @@ def missing_name(setting: Setting, question: Question) -> Examination:
             own = [each for each in group if _is_asked_by(asker, question, each)]
             if own and question.is_import:
                 return own_name(setting, own[0], asker) if asker else Examination()
+            if own and question.kind == "keyword" and (taken := own_argument(setting, own[0], asker)):
+                return Examination(hypotheses=(taken,))
             others = [each for each in group if each not in own]
             # Those before one that cannot be read are kept.
             read.extend(setting.at_once(partial(_history, setting, asker), others))
@@ -73,6 +76,12 @@ class _History(NamedTuple):
         return self.holder.may_have_run(self.life.lacking), not self.life.was_ignored, self.life.is_exact
 
     @property
+    def nearness(self) -> tuple[int, float]:
+        """The greater, the fewer releases around the one that ran lack the name."""
+        assert self.life is not None
+        return self.life.removed or 0, -(self.life.added or math.inf)
+
+    @property
     def is_decisive(self) -> bool:
         """Whether no other candidate need be read."""
         if self.holder.question.is_import:
@@ -101,7 +110,12 @@ def _with_predecessor(history: _History) -> _History:
 
 
 def _explanations(setting: Setting, changed: list[_History], asker: Asker | None) -> Iterator[Hypothesis]:
-    holder, in_use, life = max(changed, key=lambda each: each.merit)
+    best = max(changed, key=lambda each: each.merit)
+    # A call works while any function on its way takes the argument, so the nearest boundary is the true one.
+    relays = [
+        each for each in changed if each.holder.is_relay and each.holder.timeline is best.holder.timeline
+    ]
+    holder, in_use, life = max([best, *relays], key=lambda each: each.nearness)
     assert life is not None
     mismatch = _Mismatch(setting, holder, life, asker, in_use)
     yield mismatch.hypothesis()
@@ -162,8 +176,7 @@ class _Mismatch:
         )
         is_known = bool(self.in_use)
         doubts = list(self._doubts(is_known))
-        removed = life.removed if is_removed or is_known else None
-        boundaries = [Boundary(package, _version(timeline, removed), _version(timeline, life.added))]
+        boundaries = [Boundary(package, _version(timeline, life.removed), _version(timeline, life.added))]
         if asker:
             began = None if is_removed else asker.first_that_asks()
             theirs = asker.placed.timeline
@@ -174,15 +187,17 @@ class _Mismatch:
         if asker:
             who = asker.placed.timeline.label(asker.placed.in_use[0], asker.placed.in_use[-1])
         title = self._what_happened(is_removed)
+        if asker:
+            title += f", and {who} {'relies on the old form' if is_removed else 'needs it'}"
+        age = "an older" if is_removed else "a newer"
+        if life.removed is not None and not is_removed:
+            age = "an older or a newer"
         return replace(
             BASE,
             story=f"releases.{'removed' if is_removed else 'not-yet-added'}:{package}",
             standing="open" if doubts else "met",
-            title=f"{title}, and {who} {'relies on the old form' if is_removed else 'needs it'}"
-            if asker
-            else title,
-            explanation=f"{who} was written for {'an older' if is_removed else 'a newer'} {package} than the "
-            "one that is installed.",
+            title=title,
+            explanation=f"{who} was written for {age} {package} than the one that is installed.",
             evidence=tuple(self._evidence(stops)),
             fixes=tuple(self._after_removal(stops) if is_removed else self._before_addition()),
             to_confirm=" ".join(text for text, _ in doubts) or None,
@@ -201,16 +216,22 @@ class _Mismatch:
             return stops
         last = placed.timeline.newest if stops is None else stops
         capping = first_that_caps(placed, last, self.holder.timeline, self.life.removed)
-        return stops if capping is None else capping
+        if capping is None:
+            return stops
+        bad = self.holder.timeline.releases[self.life.removed].version
+        # A cap that was lifted while the request was still there has mended nothing.
+        lifted = placed.timeline.nearest(capping, last, lambda position: bad in self._allowed(position))
+        return capping if lifted in (None, stops) else stops
 
     def _what_happened(self, is_removed: bool) -> str:
         timeline, subject = self.holder.timeline, self.holder.question.subject
         if not is_removed or self.life.removed is None:
-            again = "" if self.life.removed is None else " again"
             added = _version(timeline, self.life.added)
             if self.holder.question.kind == "required":
                 return f"{timeline.package} requires {subject} until {added}"
-            return f"{timeline.package} does not have {subject}{again} until {added}"
+            if self.life.removed is not None:
+                return f"{timeline.label(self.life.removed)} removed {subject}, and {added} brings it back"
+            return f"{timeline.package} does not have {subject} until {added}"
         if self.life.was_elsewhere:
             name, owner = self.holder.question.name, self.holder.question.owner
             return f"{timeline.label(self.life.removed)} dropped `{name}` when it brought in `{owner}`"
@@ -260,14 +281,14 @@ class _Mismatch:
             is_older = holder.may_have_run(life.added - 1) and is_allowed
             if not (is_older and found and (found.is_certain or question.kind in ("keyword", "required"))):
                 yield f"A newer {package} that is damaged or lacks an extra fails alike.", versions
-        elif self.older_look_alike is not None:
+        if self.older_look_alike is not None:
             yield f"An early {package}, from before it was added, fails alike.", versions
 
     @cached_property
     def older_look_alike(self) -> int | None:
         """The last release from before a removed name was added, if that one may have run as well."""
         holder, timeline, life = self.holder, self.holder.timeline, self.life
-        if self.in_use or life.removed is None or life.added is not None or life.was_ignored:
+        if self.in_use or life.removed is None or life.was_ignored:
             return None
         before = timeline.nearest(life.removed - 1, 0, lambda position: not holder.has(position))
         if before is None or holder.question.ships_apart or not holder.may_have_run(before):

@@ -68,7 +68,8 @@ class Question(NamedTuple):
     @property
     def method(self) -> str:
         """Empty for a call of the class itself."""
-        return "" if self.is_import else self.holder.partition(".")[2].removeprefix("__init__")
+        method = self.holder.partition(".")[2]
+        return "" if self.is_import or method == "__init__" else method
 
     def of_base(self, base: str) -> "Question":
         return self._replace(holder=base + self.holder.removeprefix(self.owner))
@@ -167,7 +168,7 @@ def _read(raised: Raised) -> Question | None:
     if found := errors.MODULE_ATTRIBUTE.search(message):
         return _in_module("name", found[1], found[2])
     if found := errors.KEYWORD.search(message):
-        return None if "<locals>" in found[1] else Question("keyword", found[1], found[2])
+        return Question("keyword", found[1], found[2])
     # A service's refusal of a parameter has a class of its own, and no release to blame.
     worded = _REFUSED.search(message) if raised.name in ("TypeError", "ValueError") else None
     if found := errors.REFUSED_KEYWORD.search(message) or worded:
