@@ -30,8 +30,9 @@ def read(folder):
 def test_the_source_decides_whatever_its_names_and_modules(folder, tmp_path):
     source, crash = read(folder)
     expected = verdict(tmp_path / "as-it-is", {"main.py": source}, crash)
-    is_conclusive = catalog().get(folder.parent.name).conclusive
-    assert expected[0] == (folder.parent.name, "likely" if is_conclusive else "possible")
+    rule = next((each for each in catalog().rules if each.slug == folder.parent.name), None)
+    # An engine has taken over from a rule that was retired.
+    assert expected[0] == (rule and rule.slug, "possible" if rule and not rule.conclusive else "likely")
     for change in (transforms.renamed, transforms.moved, transforms.drifted):
         assert verdict(tmp_path / change.__name__, *change(source, crash)) == expected, change.__name__
 

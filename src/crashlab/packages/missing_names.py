@@ -124,7 +124,14 @@ def _missing(raised: Raised, asker: Frame | None) -> Missing | None:
         # A missing top-level package, or one that ships apart from its parent, is simply not installed.
         if found[2] or is_standard(module) or provider != distribution_of(module.rpartition(".")[0]):
             return None
-        return Missing(f"the module {module}", provider, is_known_library(module, asker), spellings=(module,))
+        # The asker's own folder of that name hides the package whenever the one above it is on the path.
+        is_own = (
+            asker
+            and asker.owner.origin == "user"
+            and module.split(".")[0] in asker.owner.path.split("/")[-3:-1]
+        )
+        certain = is_known_library(module, asker) and not is_own
+        return Missing(f"the module {module}", provider, certain, spellings=(module,))
     if found := MODULE_ATTRIBUTE.search(message):
         if is_standard(found[1]):
             return None

@@ -116,3 +116,35 @@ def test_an_object_of_another_class_than_a_field_takes_is_the_codes_doing():
         "Chain is given a Fraction as store, which is no Store",
         "possible",
     )
+
+
+def test_a_subpackage_that_the_build_leaves_out(tmp_path):
+    (tmp_path / "desk/tools").mkdir(parents=True)
+    for name in ("desk/__init__.py", "desk/tools/__init__.py"):
+        (tmp_path / name).touch()
+    (tmp_path / "setup.py").write_text('setup(\n    packages=["desk"],\n)\n')
+    text = (
+        'Traceback (most recent call last):\n  File "/usr/local/bin/desk", line 5, in <module>\n'
+        "    from desk.tools import run\nModuleNotFoundError: No module named 'desk.tools'\n"
+    )
+    assert (
+        "setup.py:2 packs only the top folder" in crashlab.diagnose(text, project=tmp_path).findings[0].title
+    )
+
+
+def test_a_folder_named_like_the_package_may_hide_it():
+    text = (
+        'Traceback (most recent call last):\n  File "/app/{}/api.py", line 7, in <module>\n'
+        "    from openai.files import load\nModuleNotFoundError: No module named 'openai.files'\n"
+    )
+    found = [crashlab.diagnose(text.format(folder)).findings[0].certainty for folder in ("chat", "openai")]
+    assert found == ["likely", "possible"]
+
+
+def test_a_failed_lookup_in_getattr_is_not_put_down_to_the_library():
+    text = (
+        "Traceback (most recent call last):\n"
+        '  File "/v/site-packages/pydantic/main.py", line 883, in __getattr__\n'
+        "    return pydantic_extra[item]\nKeyError: 'cash_flow'\n"
+    )
+    assert "releases" not in [need.kind for need in crashlab.diagnose(text).diagnoses[0].needs]

@@ -19,7 +19,7 @@ def read(error: Error) -> Hypothesis | None:
     frames = [frame for frame in error.raised.frames if frame.owner.origin != "stdlib"]
     if not frames or frames[-1].owner.origin != "user":
         return None
-    found = error.says(r"^No module named '([\w.]+)'\W*$")
+    found = error.says(r"^No module named '([\w.]+)'?\W*$")
     if not found or is_standard(found[1]):
         return None
     module, site, files = found[1], error.sites[-1], error.files
@@ -33,9 +33,13 @@ def read(error: Error) -> Hypothesis | None:
         why = f"Each part of `{module}` is a package of its own."
         return error.answer("import", title, why, f"Install {package}, and add it to your requirements.")
     is_part = "." in module and package == distribution_of(module.rpartition(".")[0])
-    if not (files and files.is_whole and site.module) or is_part or home is not None:
+    if not (files and files.is_whole and site.module) or home is not None:
         return None
+    if is_part:
+        return _moved(error, files, module)
     lists = [name for name in files.names if _REQUIREMENTS.fullmatch(name)]
+    # A workspace keeps a list beside each of its packages.
+    lists += [name for name in files.names if lists and name.endswith("/pyproject.toml")]
     if not lists:
         return None
     name = "[-_.]+".join(map(re.escape, package.split("-")))
@@ -56,6 +60,23 @@ def read(error: Error) -> Hypothesis | None:
         doubt=""
         if is_known and _has_packages(error, files)
         else f"Another requirement may provide {module}, or bring it along: check that all are installed.",
+    )
+    return replace(hypothesis, direct=True)
+
+
+def _moved(error: Error, files: Files, module: str) -> Hypothesis | None:
+    """The project has the module, but only inside another package."""
+    tail = f"/{module.replace('.', '/')}.py"
+    file = next((name for name in files.names if name.endswith(tail)), None)
+    if file is None:
+        return None
+    dotted = file.removeprefix("src/").removesuffix(".py").replace("/", ".")
+    hypothesis = error.answer(
+        "import",
+        f"{error.caller} imports {module}, which the project has only at {file}",
+        f"`{module.partition('.')[0]}` by itself is some other folder or package.",
+        f"Import it as `{dotted}`, or put {file.removesuffix(tail)} on Python's path.",
+        doubt=f"Check that {file} is what is meant, and not a package of the same name.",
     )
     return replace(hypothesis, direct=True)
 
@@ -89,7 +110,7 @@ def _off_the_path(error: Error, module: str, home: str | None) -> Hypothesis | N
         script, home = "/".join(parts[-2:]), ""
     if home is None or script.rpartition("/")[0] == home:
         return None
-    is_script = error.stack.complete and error.stack.frames[0] is first.frame
+    is_script = error.stack.complete and error.stack.frames[0] is first.frame and script.startswith(home)
     dotted = script.removeprefix(f"{home}/").removesuffix(".py").removesuffix("/__main__").replace("/", ".")
     can_be_module = script.startswith(home) and all(part.isidentifier() for part in dotted.split("."))
     where = f"`{home}`" if home else "the project's root"

@@ -52,8 +52,10 @@ def _is_a_packages_too(error: Error, module: str) -> bool:
 
 def _no_module(error: Error, files: Files, parent: str, name: str) -> Hypothesis | None:
     stem = _stem(files, parent)
-    if stem is None or _file_of(files, f"{parent}.{name}") or _is_a_packages_too(error, parent):
+    if stem is None or _is_a_packages_too(error, parent):
         return None
+    if file := _file_of(files, f"{parent}.{name}"):
+        return _left_out(error, files, parent, file)
     if f"{stem}.py" in files.names and "." in parent:
         title = f"{error.caller} takes {stem}.py for a package, with a module `{name}` in it"
         return error.answer("import", title, "It is a single file.", f"Write `from {parent} import {name}`.")
@@ -77,6 +79,25 @@ def _no_module(error: Error, files: Files, parent: str, name: str) -> Hypothesis
         doubt=""
         if "." in parent or meant
         else f"If `{parent}` is meant to be an installed package, rename {stem}.",
+    )
+
+
+def _left_out(error: Error, files: Files, parent: str, file: str) -> Hypothesis | None:
+    """An installed script found the package, so what lacks the module is the installed copy."""
+    if not any(re.search(r"/(bin|Scripts)/", frame.owner.path) for frame in error.stack.frames[:1]):
+        return None
+    listing = rf"""packages *= *\[ *["']{re.escape(parent)}["'] *\]"""
+    builds = (line for name in ("setup.py", "pyproject.toml") for line in files.lines(name))
+    line = next((each for each in builds if re.search(listing, each.text)), None)
+    return error.answer(
+        "import",
+        f"The installed copy of {parent} lacks {file}"
+        + (f", as {line} packs only the top folder" if line else ""),
+        "The project has it, but the program runs from what was installed.",
+        f"List the subpackages at {line}, or have them found." if line else "",
+        "Install the project again.",
+        at=line,
+        doubt="" if line else "See whether the installed copy is older, or the build leaves that folder out.",
     )
 
 

@@ -1,4 +1,4 @@
-"""Braces that were meant as text, such as a JSON example, in a template that is filled by `str.format`."""
+"""A template asks for a variable that it is not given, or has braces that were meant as text."""
 
 import re
 
@@ -14,6 +14,16 @@ _MALFORMED = r"Nested replacement fields|^Single '[{}]' encountered|^unexpected 
 
 
 def read(error: Error) -> Hypothesis | None:
+    if error.name == "UndefinedError" and (found := error.says(r"^'(\w+)' is undefined")):
+        # The template has a frame of its own.
+        renderer = next((site.line for site in reversed(error.sites) if site.line.file.endswith(".py")), None)
+        return error.answer(
+            "template",
+            f"The template that {renderer or 'the app'} renders uses `{found[1]}`, which it is not given",
+            "Jinja refuses an unknown variable under StrictUndefined, or when a part of it is read.",
+            f"Pass `{found[1]}` to render(), or write `{found[1]} | default('')` in the template.",
+            doubt="Print the names that are passed: one may be misspelt, or missing only on this path.",
+        )
     frames = error.raised.frames
     is_formatting = bool(frames) and bool(
         re.search(r"\.v?format(_map)?\(", frames[-1].code) or error.passes(r"^string(/__init__)?\.py:")

@@ -44,6 +44,12 @@ class _Reason(NamedTuple):
     at: Line | None = None
 
 
+_UNSET_IN_FILE = (
+    r"^\W?([a-z]\w*_\w+)\W? is (?:not set|missing|required|empty)\b[^\n]{0,60} in (?:the |your )?"
+    r"\W?([\w./-]+\.(?:toml|ya?ml|json|ini))\b"
+)
+
+
 def read(error: Error) -> Hypothesis | None:
     if error.name == "KeyError" and (key := error.says(r"""^['"]([\w.-]+)['"]$""")):
         return _key(error, key[1])
@@ -53,6 +59,8 @@ def read(error: Error) -> Hypothesis | None:
         return unset(error, [implied])
     if error.is_relayed and not error.name.endswith("KeyError"):
         return None
+    if found := error.says(_UNSET_IN_FILE):
+        return _setting(error, found[1], found[2])
     # A validation error quotes its input, and its fields' own complaints are `validation`'s to read.
     text = re.sub(r"\[type=.*|(?m:^\w+\n +(?i:field required).*)", "", error.message)
     names = re.findall(rf"{_NAME}(?!=| to (?!your|the|a |an |use))", text)
@@ -295,4 +303,16 @@ def _is_later(error: Error, call: Line) -> bool:
             or len(error.sites) == 1
         )
         for site in error.sites
+    )
+
+
+def _setting(error: Error, name: str, file: str) -> Hypothesis:
+    lines = error.files.in_settings(name) if error.files else ()
+    line = next((each for each in lines if each.file.endswith(file)), None)
+    return error.answer(
+        "variable",
+        f"The setting {name} has no value in {line or file}, and {error.caller} needs it",
+        "The program checks for it, and stops.",
+        f"Give {name} a value in {line or file}. If it has one, see which {file} the program loads.",
+        at=line,
     )

@@ -36,7 +36,7 @@ def _followed(case: Case, means: Means) -> Examination:
 
         return Examination(hypotheses=recorded_hypotheses(case, failure, traced), needs=needs)
     found = hypotheses(traced)
-    if all(birth.how == "unseen" for birth in traced.birthplaces):
+    if all(birth.how.startswith("unseen") for birth in traced.birthplaces):
         found = cleaned(guessed(failure, traced.culprits)) or found
     guard = (Listing("Why it was raised", cleaned(traced.guard)),) if traced.guard and not found else ()
     return Examination(hypotheses=found, needs=needs, listings=guard)

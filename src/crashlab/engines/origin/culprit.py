@@ -1,12 +1,13 @@
 """The operand at fault, picked from the exception, the failing line and its carets. It needs no project."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from crashlab.model import Crash, Frame
+from crashlab.model import Crash, Frame, Raised
 
 from .complaint import REFUSED, Complaint, complaint_of
 
@@ -16,6 +17,7 @@ PARSERS = frozenset(
         *("Decimal", "UUID", "strptime", "fromisoformat", "parse", "parse_json_markdown"),
     }
 )
+_ACCIDENTS = ("KeyError", "IndexError", "AttributeError", "TypeError")
 _VALIDATORS = ("model_validate", "validate_", "parse_obj", "parse_raw")
 _PICKERS = ("max", "min", "next", "anext", "choice", "mean", "median")
 _OPERATORS: dict[type, str] = {
@@ -83,11 +85,18 @@ def _failure(crash: Crash, index: int) -> Failure | None:
     # A library's objects, such as Pydantic's, refuse an attribute in a frame of their own.
     raiser = next(frame for frame in reversed(frames) if frame is own[-1] or frame.function != "__getattr__")
     is_direct = raiser is own[-1] and bool(raised.frames)
-    is_raised = is_direct and own[-1].code.startswith(("raise ", "assert "))
-    complaint = REFUSED if is_raised else complaint_of(raised)
+    complaint = REFUSED if is_direct and _is_deliberate(raised, own[-1].code) else complaint_of(raised)
     below = takewhile(lambda frame: frame is not own[-1], reversed(frames))
     is_standard = all(frame.owner.origin == "stdlib" for frame in below)
     return Failure(index, own[-1], complaint, is_direct, is_standard) if complaint else None
+
+
+def _is_deliberate(raised: Raised, code: str) -> bool:
+    """Working out the test or the message can fail by itself."""
+    if code.startswith("assert "):
+        return raised.name == "AssertionError"
+    is_accident = raised.name in _ACCIDENTS and re.match(rf"raise (?!{raised.name})[A-Z]\w*\(", code)
+    return code.startswith("raise ") and not is_accident
 
 
 def culprits_in_line(failure: Failure) -> list[Culprit]:
@@ -232,7 +241,9 @@ def _sides(node: ast.BinOp | ast.AugAssign | ast.Compare, complaint: Complaint) 
         worst = min((_oddness(kind, complaint) for _, kind in sides), default=0)
         for side, kind in sides:
             if _oddness(kind, complaint) == worst:
-                yield Culprit(side, complaint._replace(found=kind, other=""), node)
+                is_first = not complaint.name and kind == complaint.found
+                expected = f"a {complaint.other}" if is_first else complaint.expected
+                yield Culprit(side, complaint._replace(found=kind, other="", expected=expected), node)
 
 
 def _oddness(kind: str, complaint: Complaint) -> int:
@@ -240,8 +251,8 @@ def _oddness(kind: str, complaint: Complaint) -> int:
         return 0
     if kind in ("int", "float"):
         return 3
-    # Where text is joined to a list or a dict, either can be the wrong one.
-    return 1 if kind != "str" and complaint.name else 2
+    # Where text is joined to a list, either can be the wrong one.
+    return 1 if kind != "str" and (complaint.name or kind in ("tuple", "dict")) else 2
 
 
 def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:

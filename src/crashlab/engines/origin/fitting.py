@@ -103,7 +103,10 @@ class Fitting:
             return None
         name = ast.unparse(way.node.func)
         if name.rpartition(".")[2][:1].isupper():
-            return None  # The value came out of some later call on that object.
+            # Anything but its own attribute came out of some later call on that object.
+            is_field = way.holder is not None and way.holder.given is not None and not way.reads
+            field = f"{name}.{way.name.rpartition('.')[2]}"
+            return Suspect("code", "unseen-field", way, way.hops, False, 7, field) if is_field else None
         subject = name if len(name) <= _LONGEST_CALLEE else name.rpartition(".")[2]
         return Suspect("code", "unseen", way, way.hops, False, 7, subject)
 

@@ -31,6 +31,7 @@ _CODE = {
     "no-key": Words("The dict made at {place} has no '{subject}'", "makes a dict without '{subject}'", "Add '{subject}' at {place}, or read the key that is set there."),
     "library": Words("{subject}() at {place} can give None, and nothing tests for that", "{subject}() can give None", "Test the result at {place}, and deal with the case that {subject}() has nothing to give."),
     "unseen": Words("What {subject}() gives at {place} {wrong}", "gets the value from {subject}()", "Look up when {subject}() gives that, and deal with the case at {place}.", "The source does not show what that call gives, and nothing on the way tests for this case."),
+    "unseen-field": Words("`{subject}` of the object made at {place} {wrong}", "makes the object", "Look up when `{subject}` is so, and deal with the case before it is handed on.", "The source does not show what that attribute holds, and nothing on the way tests for this case."),
     "unconverted": Words("The {found} from {place} is handed on to a call that does not take that type", "gives a {found}", "Convert the {found} before it is handed on, or leave the argument out."),
     "shape": Words("{subject}() returns a list of any length at {place}, and its caller unpacks that into {expected}", "makes the list", "Take the list as one value, or have {subject}() return {expected}."),
     "removed": Words("What is needed is taken out of `{subject}` at {place}", "takes it out", "Take it out of a copy at {place}, or read it before that line runs."),

@@ -57,7 +57,7 @@ def hypothesis(
         standing="met" if is_met else "open",
         scope="derived",
         # It says no more than where to look, so any known mechanism that may fit comes first.
-        direct=birth.how not in ("unseen", "unconverted"),
+        direct=not birth.how.startswith(("unseen", "unconverted")),
         title=said.title,
         explanation=" ".join(
             filter(None, [said.why, birth.remark, fate, _MAY_BE_SOUND if may_be_sound else ""])

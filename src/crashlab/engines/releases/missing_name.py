@@ -259,6 +259,11 @@ class _Mismatch:
                 "The line that asks is not shown, and may have been given a wrong object.",
                 Need("traceback"),
             )
+        if life.added is not None and "unknown location" in question.message:
+            yield (
+                f"`{question.owner}` has no `__init__.py` there, so the copy may be damaged instead.",
+                versions,
+            )
         if question.kind == "required" and self.asker is None:
             yield "The call may just as well have left the argument out by mistake.", Need("experiment")
         if question.ships_apart:

@@ -146,9 +146,11 @@ def removed_in(message: str) -> str:
 
 def may_be_library_bug(crash: Crash) -> bool:
     frames = [frame for frame in crash.stack() if frame.owner.origin != "stdlib"]
-    return bool(
-        frames and frames[-1].owner.origin == "library" and _ACCIDENTS.fullmatch(crash.exception.name)
-    )
+    if not frames or frames[-1].owner.origin != "library":
+        return False
+    # That is how a `__getattr__` finds that it lacks a name. The fault lies with whoever asked.
+    is_lookup = crash.exception.name == "KeyError" and frames[-1].function == "__getattr__"
+    return bool(_ACCIDENTS.fullmatch(crash.exception.name)) and not is_lookup
 
 
 def _read(raised: Raised) -> Question | None:
@@ -201,7 +203,8 @@ def _of_lazy_module(raised: Raised) -> Question | None:
                 return None
             if file == "__init__.py":
                 return Question("name", folder.replace("/", "."), named[2], is_installed=True)
-            if raised.name == "KeyError":
+            # A Pydantic model looks its extra fields up in the same way.
+            if raised.name == "KeyError" and "pydantic" not in lazy.owner.package:
                 return Question("name", folder.partition("/")[0], named[2], is_installed=True)
     return None
 
