@@ -269,3 +269,16 @@ def test_secrets_are_removed():
     key = "sk-" + "a1B2" * 8
     crash = only(traceback_of(f"ValueError: bad key {key}").replace("step()", f'connect(api_key="{key}")'))
     assert key not in repr(crash)
+
+
+@pytest.mark.parametrize("ending", ["", "\nKeyError: 'id'"])
+@pytest.mark.parametrize("indent", ["", "  "])
+def test_the_debugger_of_vs_code_shows_the_innermost_call_first(indent, ending):
+    [crash] = read_text(
+        "Exception has occurred: KeyError\n'id'\n"
+        f'{indent}File "/app/tools.py", line 2, in find\n{indent * 2}return row["id"]\n'
+        f'{indent}File "/app/main.py", line 9, in <module>\n{indent * 2}find(row){ending}'
+    )
+
+    assert crash.exception.headline == "KeyError: 'id'"
+    assert places(crash.exception) == [("/app/main.py", 9, "<module>"), ("/app/tools.py", 2, "find")]
