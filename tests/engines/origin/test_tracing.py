@@ -158,3 +158,23 @@ def test_a_default_shows_that_the_key_holds_none(read, is_known):
         "TypeError: int() argument must be a string, a bytes-like object or a real number, not 'NoneType'\n"
     )
     assert ("has 'lag' with the value None" in crashlab.diagnose(text).findings[0].title) == is_known
+
+
+def test_a_search_that_runs_out_while_it_lists_inherited_fields_still_ends(tmp_path, monkeypatch):
+    (tmp_path / "main.py").write_text(
+        "from dataclasses import dataclass\n"
+        "@dataclass\nclass Base:\n    cart: list = None\n"
+        "@dataclass\nclass Session(Base):\n    user: str = ''\n"
+        "Session().cart.append(1)\n"
+    )
+    text = (
+        f'File "{tmp_path / "main.py"}", line 8, in <module>\n    Session().cart.append(1)\n'
+        "AttributeError: 'NoneType' object has no attribute 'append'"
+    )
+
+    for limit in range(1, 16):
+        monkeypatch.setattr("crashlab.code.flow.flow._MOST_QUESTIONS", limit)
+        lines = {each.origin.line for each in examined(text, tmp_path) if each.standing == "met"}
+        assert lines <= {4}
+
+    assert lines == {4}
