@@ -15,17 +15,19 @@ huggingface-hub starlette fastapi transformers peft trl gradio chromadb pandas
 """
 _OTHERS = """
 a2a-sdk accelerate agent-framework-core agentops agentscope aider-chat aiohttp aiosqlite anyio autogen-core
-autogen-ext boto3 botocore camel-ai chainlit click cohere composio crawl4ai crewai-tools datasets ddgs
-deepeval deepgram-sdk diffusers discord-py docling duckduckgo-search e2b elasticsearch elevenlabs faiss-cpu
-faster-whisper firecrawl-py flask gitpython google-generativeai gpt-researcher gradio-client graphrag
-guardrails-ai instructor lancedb langchain-aws langchain-chroma langchain-community langchain-google-genai
-langchain-ollama langchain-text-splitters langgraph-checkpoint-postgres langgraph-checkpoint-sqlite
-langgraph-sdk langgraph-supervisor letta lightrag-hku litellm llama-cpp-python logfire markitdown marshmallow
-metagpt mistralai mlflow neo4j nltk numpy openai-whisper opentelemetry-api opentelemetry-sdk pdfminer-six
+autogen-ext beautifulsoup4 boto3 botocore camel-ai chainlit click cohere composio crawl4ai crewai-tools
+datasets ddgs deepeval deepgram-sdk diffusers discord-py docling docx2txt duckduckgo-search e2b elasticsearch
+elevenlabs faiss-cpu faster-whisper firecrawl-py flask gitpython google-generativeai gpt-researcher
+gradio-client graphrag guardrails-ai html2text instructor json-repair lancedb langchain-aws langchain-chroma
+langchain-community langchain-google-genai langchain-ollama langchain-text-splitters
+langgraph-checkpoint-postgres langgraph-checkpoint-sqlite langgraph-sdk langgraph-supervisor letta
+lightrag-hku litellm llama-cpp-python logfire markdownify markitdown marshmallow metagpt mistralai mlflow
+neo4j nltk numpy openai-whisper openpyxl opentelemetry-api opentelemetry-sdk pdf2image pdfminer-six pdfplumber
 pillow pinecone pipecat-ai playwright posthog psycopg psycopg-pool pyautogen pydantic-settings pymilvus
-pymongo pymupdf pypdf python-dotenv ragas redis requests semantic-kernel sentence-transformers sentry-sdk
-speechrecognition sqlalchemy streamlit supabase tavily-python tenacity tiktoken together tokenizers typer
-unstructured urllib3 uvicorn vllm weaviate-client websockets werkzeug wrapt youtube-transcript-api
+pymongo pymupdf pymupdf4llm pypdf pytesseract python-docx python-dotenv python-pptx ragas redis requests
+semantic-kernel sentence-transformers sentry-sdk speechrecognition sqlalchemy streamlit supabase tavily-python
+tenacity tiktoken together tokenizers trafilatura typer unstructured urllib3 uvicorn vllm weaviate-client
+websockets werkzeug wrapt yfinance youtube-transcript-api
 """
 SEARCHED = tuple(_MOST_USED.split())
 """These are read if nothing in a crash points to a package."""

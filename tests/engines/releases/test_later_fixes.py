@@ -2,7 +2,9 @@
 
 import pytest
 
+from crashlab.api import Catalog, ReleaseAccess, diagnose_crashes
 from crashlab.model import Boundary
+from crashlab.readers import read_text
 
 BUG = """
 def run():
@@ -277,3 +279,80 @@ def test_a_release_that_holds_its_requirement_back_is_the_fix(index, diagnose, b
     assert diagnose("import top\ntop.go()", top="1.0", lib="1.1").boundaries[-1] == Boundary(
         "top", None, "1.2"
     )
+
+
+def test_a_check_for_the_text_that_was_refused_is_the_first_fix(index, diagnose):
+    bug = "def run(text='-'):\n    return int(text)"
+    checked = bug.replace("    return", "    if text == '-':\n        return 0\n    return")
+    caught = "def run(text='-'):\n    try:\n        return int(text)\n    except ValueError:\n        pass"
+    index.history("lib", bug, checked, caught)
+
+    assert diagnose(RUN, lib="1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ('get("usage")', 'get("tokens")', "replaces `reply.get('usage')` with `reply.get('tokens')`"),
+        (FAILING, f"    if usage != 0:\n    {FAILING}", "adds the check `usage != 0`"),
+        (FAILING, "    pass", "drops `return usage.total`"),
+    ],
+)
+def test_one_short_edit_is_quoted(index, diagnose, old, new, told):
+    index.history("lib", BUG, drifted(BUG.replace(old, new), 1))
+
+    assert diagnose(RUN, lib="1.0").findings[0].explanation.count(f"lib 1.1 {told}.") == 1
+
+
+def diagnosed(text):
+    [diagnosis] = diagnose_crashes(read_text(text), catalog=Catalog(), releases=ReleaseAccess())
+    return diagnosis
+
+
+def test_a_file_that_a_later_release_opens_as_utf8(index):
+    source = "def load(path):\n    with open(path{}) as file:\n        return file.read()"
+    index.history("lib", source.format(""), source.format(", encoding='utf-8'"))
+
+    finding = diagnosed(
+        'Traceback (most recent call last):\n  File "site-packages/lib/__init__.py", line 3, in load\n'
+        "    return file.read()\n"
+        "UnicodeDecodeError: 'gbk' codec can't decode byte 0xac in position 2: illegal multibyte sequence"
+    ).findings[0]
+
+    assert finding.title.startswith("lib 1.0 opens a file without `encoding=` in load")
+    assert finding.certainty == "likely" and "lib>=1.1" in finding.fixes[0].text
+
+
+def test_a_fix_in_the_only_caller_is_found_though_its_frame_was_cut(index):
+    adding = "def add(tokens):\n    return 1 + tokens"
+    calling = "from .sums import add\ndef run(usage):\n    {}add(usage.cached)"
+    checks = ("", "if usage.cached: ")
+    index.history("lib", *({"sums.py": adding, "__init__.py": calling.format(each)} for each in checks))
+
+    diagnosis = diagnosed(
+        'File "site-packages/lib/sums.py", line 2, in add\n    return 1 + tokens\n'
+        "TypeError: unsupported operand type(s) for +: 'int' and 'NoneType'"
+    )
+
+    assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.1"),)
+    assert diagnosis.findings[0].certainty == "possible"
+
+
+def test_a_gap_in_a_models_reply_and_the_release_that_copes_are_one_finding(index):
+    bug = "def count(self, tokens):\n    self.prompt_tokens += tokens"
+    index.history("lib", {"llms/usage.py": bug}, {"llms/usage.py": f"{bug} or 0"})
+
+    diagnosis = diagnosed(
+        'File "site-packages/lib/llms/usage.py", line 2, in count\n    self.prompt_tokens += tokens\n'
+        "TypeError: unsupported operand type(s) for +=: 'int' and 'NoneType'"
+    )
+
+    assert [finding.story for finding in diagnosis.findings] == ["origin.model"]
+    assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.1"),)
+
+
+def test_a_path_without_its_package_is_placed_by_the_calling_line(index, tmp_path):
+    index.history("lib", MOVED, MOVED | {"core.py": BUG.replace(FAILING, f"{FAILING} if usage else 0")})
+    text = index.crash(tmp_path, RUN, lib="1.0").replace(str(tmp_path / "site-packages" / "lib"), "...")
+
+    assert diagnosed(f"{text}\nlib==1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)

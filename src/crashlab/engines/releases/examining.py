@@ -97,11 +97,20 @@ def _cause(setting: Setting, crash: Crash) -> Examination:
     stories = frozenset(each.story for each in earlier)
     kept = [each for each in found.hypotheses if each.standing != "open" or not settled]
     kept = [replace(each, refines=stories) for each in kept]
-    if not kept and settled and settled[0].story in _SLIPS_IN_THE_STATEMENT:
-        kept = [
-            replace(each, story=settled[0].story, fixes=()) for each in found.hypotheses if each.boundaries
-        ]
+    if told := settled or earlier:
+        # Under one story, the judge makes one finding of why it fails and of the release that changes that.
+        joining = [each for each in found.hypotheses if _belongs_to(told[0], each)]
+        kept = [replace(each, story=told[0].story, fixes=()) for each in joining] or kept
     return replace(found, hypotheses=tuple(kept))
+
+
+def _belongs_to(mechanism: Hypothesis, change: Hypothesis) -> bool:
+    """Whether a change that may be the fix is part of what another engine has found."""
+    if change.standing != "open" or not change.boundaries:
+        return False
+    if mechanism.standing != "open":
+        return mechanism.story in _SLIPS_IN_THE_STATEMENT
+    return mechanism.story.startswith("origin.model") and change.story.startswith("releases.fixed-later")
 
 
 def _in_library(setting: Setting, crash: Crash) -> Examination:

@@ -13,6 +13,9 @@ from .syntax import last_name, nodes_in
 _ATTRIBUTE = re.compile(r"has no attribute '(\w+)'")
 _TYPE = re.compile(r"'(\w+)'")
 _VARIABLE = re.compile(r"(?:name|variable) '(\w+)'")
+_UNCONVERTED = re.compile(
+    r"(?:invalid literal for (int)\(\) with base \d+|could not convert string to (float)): (.*)"
+)
 _ITERATING = (
     "len",
     "list",
@@ -63,6 +66,9 @@ def _operands(node: ast.AST, error: Raised) -> Iterator[ast.AST]:
     elif kind == "ZeroDivisionError":
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
             yield node.right
+    elif kind == "ValueError" and (refused := _UNCONVERTED.match(message)):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == (refused[1] or refused[2]):
+            yield from node.args[:1]
     elif kind == "TypeError":
         yield from (each for each in _of_wrong_type(node, message) if not isinstance(each, ast.Constant))
 
@@ -124,6 +130,14 @@ def _safe_outcomes(hazard: Hazard, error: Raised) -> Iterator[tuple[str, str]]:
             yield value, rf"{value} == \[\]"
     elif error.name == "ZeroDivisionError":
         yield rf"{value}( (>|!=) 0(\.0)?)?", rf"{value} (==|<=) 0(\.0)?"
+    elif refused := _UNCONVERTED.match(error.message):
+        text = re.escape(refused[3])
+        yield (
+            rf"{value} != {text}|{value}\.is(digit|decimal|numeric)\(\)",
+            rf"{value} (== {text}|in .*{text}.*)",
+        )
+        if refused[3] == "''":
+            yield value, rf"len\({value}\) == 0"
     elif "NoneType" in error.message:
         yield rf"{value}( (is not|!=) None)?|isinstance\({value}, .*", rf"{value} (is|==) None"
     elif wrong := _TYPE.search(error.message):

@@ -13,6 +13,7 @@ from crashlab.model import (
     Crash,
     Evidence,
     Examination,
+    Fix,
     Frame,
     Hypothesis,
     Listing,
@@ -22,6 +23,7 @@ from crashlab.model.stack import describe
 from crashlab.packages.shelf import Timeline
 
 from .caps import first_that_caps, held_back
+from .edits import edit_between, sets_encoding
 from .inference import line_in
 from .makers import Blame, maker
 from .questions import SYNTAX_ERRORS
@@ -57,6 +59,15 @@ class _Change(NamedTuple):
     """None if the statement is gone."""
 
     @property
+    def where(self) -> str:
+        return ".".join(self.before.statement.scope[-2:]) or module_of(self.before.path)
+
+    @property
+    def affected(self) -> str:
+        placed = self.suspect.placed
+        return placed.timeline.label(placed.in_use[0], min(placed.in_use[-1], self.position - 1))
+
+    @property
     def mends(self) -> bool:
         return self.after is not None and self.before.is_mended_in(self.after)
 
@@ -86,6 +97,8 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
         changes.extend(change for suspect in suspects for change in _changes(suspect))
         is_complete = True
     has_changed = not is_complete or any(change.suspect.placed == placed for change in changes)
+    if encoded := next((each for each in changes if sets_encoding(each.before, each.after)), None):
+        return Examination(hypotheses=(_without_encoding(setting, encoded),))
     if site.hazards or blame == "user":
         # It is known which value was wrong, so what else the callers compute is beside the point.
         changes = [change for change in changes if change.before.hazards or change.mends or change.rewrites]
@@ -143,6 +156,25 @@ def _first_that_compiles(setting: Setting, frame: Frame) -> Hypothesis | None:
         needs=(Need("experiment"),),
         boundaries=(Boundary(timeline.package, first_fixed=timeline.version(fixed)),),
         blames=frozenset({timeline.package}),
+    )
+
+
+def _without_encoding(setting: Setting, change: _Change) -> Hypothesis:
+    frame, placed, _ = change.suspect
+    timeline = placed.timeline
+    what = f"{timeline.label(change.position)} opens it as UTF-8"
+    return replace(
+        _hypothesis(setting, change, "library"),
+        standing="open" if placed.is_near else "met",
+        title=f"{change.affected} opens a file without `encoding=` in {change.where}, "
+        "so the system's code page is used",
+        explanation=f"The file is used in {describe(frame)}. {what}.",
+        evidence=(placed.evidence, Evidence("version", what)),
+        fixes=(
+            *upgrading(setting, timeline, change.position),
+            Fix("Or set PYTHONUTF8=1 where the app starts, which makes UTF-8 the default."),
+        ),
+        frequency="occasional",
     )
 
 
@@ -221,7 +253,25 @@ def _suspects(setting: Setting, crash: Crash) -> tuple[list[_Suspect], Blame]:
         elif frame.owner.origin == "library":
             passes = None
         inner = frame
+    if passes and suspects and suspects[-1].frame == inner and len(suspects) < _MOST_SITES:
+        suspects += _only_caller(suspects[-1], passes)
     return suspects, blame
+
+
+def _only_caller(callee: _Suspect, passes: tuple[str, int | None]) -> list[_Suspect]:
+    """A paste may be cut above the function that was given the value. Its release may call it just once."""
+    frame, placed, site = callee
+    name, wheel = frame.function, site.wheel
+    if not name.isidentifier() or name.startswith("__"):
+        return []
+    paths = wheel.search(rf"(?<!def )\b{name}\(") or []
+    calls = (
+        Site(wheel, path, each, site.error, passes, name)
+        for path in (paths if len(paths) <= _NEAREST_SITES else ())
+        for each in statements(wheel.text(path)) or ()
+    )
+    callers = [each for each in calls if each.hazards]
+    return [_Suspect(frame, placed, callers[0])] if len(callers) == 1 else []
 
 
 def site_at(
@@ -314,10 +364,11 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
     frame, placed, _ = change.suspect
     timeline, package = placed.timeline, placed.timeline.package
     version, error = timeline.version(change.position), change.before.error.name
-    where = ".".join(change.before.statement.scope[-2:]) or module_of(change.before.path)
-    affected = timeline.label(placed.in_use[0], min(placed.in_use[-1], change.position - 1))
+    where, affected = change.where, change.affected
     is_placed = placed.is_one_run and not placed.is_near
     is_sure = change.mends and blame == "library" and bool(change.before.hazards) and is_placed
+    # Text that cannot be converted came from outside, whichever function cut it out.
+    is_sure = is_sure and error != "ValueError"
     # A guard shows that a release cannot fail so, but not that it is the first to pass this input.
     sooner = _first_edit(change.suspect, change.position - 1) if is_sure else None
     if change.mends:
@@ -327,8 +378,11 @@ def _hypothesis(setting: Setting, change: _Change, blame: Blame) -> Hypothesis:
             title += " at the latest"
             what += f". {timeline.version(sooner)} changed that function too, and may already pass your input"
     else:
-        title = f"{affected} may have a bug in {where}: {version} changes that code"
-        if change.after is None:
+        edit = None if setting.is_discreet else edit_between(change.before, change.after)
+        title = f"{affected} may have a bug in {where}: {version} {edit or 'changes that code'}"
+        if edit:
+            verb = edit
+        elif change.after is None:
             verb = "drops the failing statement"
         elif change.after.gist == change.before.gist:
             verb = "changes the way through that function"

@@ -1,5 +1,6 @@
 """Which releases the frames of a crash are from, wherever their files lie."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -66,11 +67,11 @@ def with_copies_installed(setting: Setting, crash: Crash) -> Crash:
 
     Where its frames are those of a release, they get the paths that an installation would give them.
     """
-    for root, top in [*dict.fromkeys(_possible_copies(setting, crash))][:_MOST_COPIES]:
+    for old, new in [*dict.fromkeys(_possible_copies(setting, crash))][:_MOST_COPIES]:
         moved = {
-            frame: replace(frame, file=f"site-packages/{frame.owner.path.removeprefix(root)}")
+            frame: replace(frame, file=f"site-packages/{new}{frame.owner.path.removeprefix(old)}")
             for frame in reversed(crash.stack())
-            if frame.owner.origin == "user" and frame.owner.path.startswith(f"{root}{top}/")
+            if frame.owner.origin == "user" and frame.owner.path.startswith(old)
         }
         with suppress(Unavailable):
             if _is_published(setting, [frame for frame in moved.values() if frame.code]):
@@ -83,16 +84,21 @@ def with_copies_installed(setting: Setting, crash: Crash) -> Crash:
 
 
 def _possible_copies(setting: Setting, crash: Crash) -> Iterator[tuple[str, str]]:
-    """The folders near the crash that are named as a known or a stated package is, each with its parent."""
+    """The folders near the crash that may be a known or a stated package's, each with its installed path."""
     frames = [frame for frame in crash.stack() if frame.owner.origin != "stdlib"]
+    packages = (*KNOWN, *setting.case.environment.packages)
     for frame in frames[::-1][:_NEAREST_FRAMES]:
         if frame.owner.origin == "user" and frame.code and setting.source_of(frame) is None:
             parts = frame.owner.path.split("/")
             for depth, top in enumerate(parts[:-1]):
                 is_importable = all(part.isidentifier() for part in parts[depth:-1])
                 package = distribution_of("/".join(parts[depth:]))
-                if is_importable and package in (*KNOWN, *setting.case.environment.packages):
-                    yield "".join(f"{part}/" for part in parts[:depth]), top
+                if is_importable and package in packages:
+                    yield "".join(f"{part}/" for part in parts[: depth + 1]), f"{top}/"
+            if parts[0] in ("...", "…"):
+                # The reporter has cut the package's folder off, but a calling line may name it.
+                used = (top for each in frames for top in re.findall(r"(?<![\w.])(\w+)\.\w+\(", each.code))
+                yield from ((f"{parts[0]}/", f"{top}/") for top in used if distribution_of(top) in packages)
 
 
 def _is_published(setting: Setting, frames: list[Frame]) -> bool:
