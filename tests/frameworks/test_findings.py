@@ -38,10 +38,27 @@ def test_a_fault_whose_harm_was_not_seen_is_less_severe_and_says_why():
     assert finding.evidence[-1].text.startswith("It does harm only if something needs the value")
 
 
-@pytest.mark.parametrize(("main", "severity"), [("", "medium"), ("import tools", "high")])
+@pytest.mark.parametrize(("main", "severity"), [("start()", "medium"), ("import tools\nstart()", "high")])
 def test_a_class_that_nothing_loads_is_less_severe(main, severity, tmp_path):
     (tmp_path / "main.py").write_text(main)
     (tmp_path / "tools.py").write_text(
         "from crewai.tools import BaseTool\nclass Search(BaseTool):\n name = 'a'\n def _run(self): ..."
     )
     assert [finding.severity for finding in crashlab.check(tmp_path).findings] == [severity]
+
+
+@pytest.mark.parametrize(("saver", "severity"), [("memory", "medium"), ("sqlite", "high")])
+def test_an_advisory_about_stored_checkpoints_is_high_only_with_a_store(saver, severity, tmp_path):
+    (tmp_path / "requirements.txt").write_text("langgraph-checkpoint==2.1.2")
+    (tmp_path / "a.py").write_text("import langgraph.checkpoint.memory")
+    (tmp_path / "b.py").write_text(f"import langgraph.checkpoint.{saver}")
+    severities = {finding.rule: finding.severity for finding in crashlab.check(tmp_path).findings}
+    assert severities["checkpoint-serializer-calls-stored-function"] == severity
+
+
+def test_a_lock_that_does_not_parse_is_named_and_the_code_is_checked(tmp_path):
+    (tmp_path / "uv.lock").write_text("<<<<<<< HEAD")
+    (tmp_path / "main.py").write_text("import asyncio\nasync def main():\n asyncio.run(main())")
+    [diagnosis] = crashlab.check(tmp_path).diagnoses
+    assert [finding.rule for finding in diagnosis.findings] == ["blocking-run-inside-event-loop"]
+    assert any(note.startswith("uv.lock is not valid TOML") for note in diagnosis.not_checked)

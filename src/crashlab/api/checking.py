@@ -14,9 +14,10 @@ from crashlab.analysis import judge_faults
 from crashlab.catalog import Catalog, former_slugs
 from crashlab.code.python_files import matches
 from crashlab.engines import Means, ReleaseAccess, examine
-from crashlab.engines.rules import checked_facts
+from crashlab.engines.rules import checked_facts, mitigated
 from crashlab.frameworks.source import Source, read_source
 from crashlab.frameworks.survey import Survey, survey
+from crashlab.frameworks.use import Use
 from crashlab.model import (
     DIMENSIONS,
     Case,
@@ -94,7 +95,8 @@ def check_project(
     known = _baseline(path, root, settings, baseline, write_baseline)
     _require_code(path, source)
     folder = path.resolve() if path.is_dir() else path.resolve().parent
-    home, environment = _environment(path, folder, root, source.project.files, settings)
+    unread: list[str] = []
+    home, environment = _environment(path, folder, root, source.project.files, settings, unread)
     unmet = unmet_requirements(home, environment, None if path.is_dir() else path)
     found = survey(source.project, checked_facts(catalog.rules), cache=cache, jobs=jobs)
     facts = (*found.facts, *cleaned([_rebased(fact, home, folder) for fact in unmet]))
@@ -102,7 +104,10 @@ def check_project(
     if releases:
         releases = dataclasses.replace(releases, settings_from=home if path.is_dir() else path)
     examination = examine(case, Means(catalog.rules, source, releases=releases))
-    judged = [_unless_pinned_apart(fault, home, folder) for fault in examination.hypotheses]
+    use = Use(source.project)
+    judged = [
+        _unless_unused(_unless_pinned_apart(each, home, folder), use) for each in examination.hypotheses
+    ]
     located = [_located(fault, environment, (home, root), folder) for fault in judged]
     faults = [fault for fault in located if not _is_ignored(fault, settings, source, folder, root)]
     # A fault that hangs on an unknown version is no finding: most projects would get one for each rule.
@@ -116,6 +121,7 @@ def check_project(
     notes = [
         *examination.not_checked,
         *found.not_checked,
+        *dict.fromkeys(unread),
         *_gaps(source, found, environment, undecided),
         *catalog.skipped,
     ]
@@ -172,7 +178,7 @@ def _require_code(path: Path, source: Source) -> None:
 
 
 def _environment(
-    path: Path, folder: Path, root: Path, files: Sequence[Path], settings: Settings
+    path: Path, folder: Path, root: Path, files: Sequence[Path], settings: Settings, unread: list[str]
 ) -> tuple[Path, Environment]:
     """The versions that the checked code runs on, and the folder whose files gave them."""
     if settings.python is not None and not re.fullmatch(r"3\.\d+(\.\d+)?", settings.python):
@@ -180,10 +186,11 @@ def _environment(
             f"[tool.crashlab] sets python to '{settings.python}'.", 'Give a version such as "3.10".'
         )
     chosen = Version(settings.python, "inferred", "[tool.crashlab]") if settings.python else None
-    home, environment = folder, read_environment(path, python=chosen)
+    home, environment = folder, read_environment(path, python=chosen, unread=unread)
     for other in (root, _main_subproject(folder, files)):
         if not environment.packages and other != folder:
-            home, environment = other, environment.completed_by(read_environment(other, python=chosen))
+            there = read_environment(other, python=chosen, unread=unread)
+            home, environment = other, environment.completed_by(there)
     python = chosen or environment.python or deployed_python(folder) or deployed_python(home)
     return home, replace(environment, python=python)
 
@@ -210,6 +217,14 @@ def _unless_pinned_apart(fault: Hypothesis, home: Path, folder: Path) -> Hypothe
     others = [each for each in above if each != home and not home.is_relative_to(each)]
     is_apart = any((each / name).is_file() for each in others for name in ("requirements.txt", *LOCK_FILES))
     return replace(fault, standing="open", needs=(Need("versions"),)) if is_apart else fault
+
+
+def _unless_unused(fault: Hypothesis, use: Use) -> Hypothesis:
+    # Line 1 stands for any one of the files that use a library.
+    if not (fault.rule and fault.location and fault.location.line != 1 and _is_decided(fault)):
+        return fault
+    lacking = use.lacking(fault.location)
+    return mitigated(fault, lacking and f"Nothing was seen to run this. It does harm only if {lacking}")
 
 
 def _located(fault: Hypothesis, environment: Environment, homes: Sequence[Path], folder: Path) -> Hypothesis:

@@ -303,6 +303,10 @@ class Interpreter:
     ) -> Value:
         if any(getattr(base, "name", "") == "TypedDict" for base in cls.foreign_bases()):
             return self.call(Symbol("dict"), args, kwargs, node, scope)
+        for base in cls.foreign_bases():
+            is_known = isinstance(base, Symbol) and base.name in self.library.stand_ins
+            if is_known and not any("__init__" in each.members for each in cls.lineage()):
+                return self.call(base, args, kwargs, node, scope)
         instance = Instance(cls, {})
         cls.instance = cls.instance or instance
         initializer = attribute(instance, "__init__", node, scope)

@@ -31,6 +31,8 @@ class Library:
     """The package, name and value of each constant."""
     is_component: tuple[Callable[[Call], bool], ...] = ()
     """Tests for the objects that an app is put together from. They are followed into every function."""
+    stand_ins: tuple[str, ...] = ()
+    """Classes whose subclass is read as the class itself, unless it has an initializer of its own."""
     mapping_results: tuple[str, ...] = ()
     """How the names end of the calls that return a dict. Reads of its keys are recorded."""
     function_runners: tuple[tuple[str, str], ...] = ()

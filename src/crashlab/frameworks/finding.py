@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeAlias
 
 from crashlab.code.call_trace import Step
@@ -13,7 +13,7 @@ from crashlab.code.scene import Scene
 from crashlab.code.values import Value
 from crashlab.model import FactType, ValueOrigin
 
-from .reach import is_provided_for, may_be_for_another, unused_class, unused_method
+from .reach import is_provided_for, may_be_for_another
 
 
 class Place(Protocol):
@@ -69,23 +69,11 @@ class Finder:
     def faults(self, program: Program) -> Iterator[Sighting]:
         """The sightings that stand without a crash, the graver ones first."""
         found = [each for each in self.find(program) if each.sure and not self._is_excused(each)]
-        weighed = (_unless_unused(program, each) for each in found)
-        return iter(sorted(weighed, key=lambda each: bool(each.mitigation)))
+        return iter(sorted(found, key=lambda each: bool(each.mitigation)))
 
     def _is_excused(self, sighting: Sighting) -> bool:
         step = sighting.place
         return isinstance(step, Step) and (may_be_for_another(step) or is_provided_for(step, self.raises))
-
-
-def _unless_unused(program: Program, sighting: Sighting) -> Sighting:
-    place = sighting.place
-    if sighting.mitigation or place.module is None:
-        return sighting
-    name = unused_method(program, place) if isinstance(place, Step) else None
-    name = name or unused_class(program, place.module, place.line)
-    if name is None:
-        return sighting
-    return replace(sighting, mitigation=f"It does harm only if {name} is used, and nothing is seen to use it")
 
 
 def never(scene: Scene) -> bool:

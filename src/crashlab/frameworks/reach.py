@@ -8,8 +8,6 @@ from crashlab.code.blocks import Block, enclosing
 from crashlab.code.call_trace import Call, Entered, Route, Step, routes_to
 from crashlab.code.concurrency import in_thread
 from crashlab.code.excepts import handlers_of
-from crashlab.code.modules import Module
-from crashlab.code.program import Program
 from crashlab.code.values import members
 
 
@@ -64,34 +62,6 @@ def is_provided_for(step: Step, errors: Collection[str]) -> bool:
     tries = [each for each in tests_around(step.block, step.line) if isinstance(each.node, ast.Try)]
     named = (clause.type for each in tries for clause in getattr(each.node, "handlers", ()) if clause.type)
     return any(getattr(node, "id", None) in errors for each in named for node in ast.walk(each))
-
-
-def unused_method(program: Program, step: Step) -> str | None:
-    """The method that a step is in, if nothing names it and no library can know it."""
-    method = step.activation.definition
-    if method is None or method.owner is None or step.activation.callers or method.name.startswith("__"):
-        return None
-    if method.decorators or method.owner.foreign_bases() or method.owner.node.decorator_list:
-        return None
-    others = (each for each in program.modules if each is not step.module)
-    is_named = step.module.text.count(method.name) > 1 or any(each.has(method.name) for each in others)
-    return None if is_named else method.name
-
-
-def unused_class(program: Program, module: Module, line: int) -> str | None:
-    """The class that a line is in, if nothing imports or uses it, as with an old copy that was kept."""
-    # Line 1 stands for a whole file, which need not be parsed. A lone file's importers are not known.
-    if line == 1 or len(program.interpreter.imports.modules.layout.files) < 2:
-        return None
-    outermost = module.statements_around(line)[:1]
-    if not outermost or not isinstance(cls := outermost[0], ast.ClassDef):
-        return None
-    uses = (node for node in ast.walk(module.tree) if isinstance(node, ast.Name) and node.id == cls.name)
-    others = [each for each in program.modules if each is not module]
-    if any(module in each.imports for each in others) or any(uses):
-        return None
-    # An import that was not resolved still names both.
-    return None if any(each.has(cls.name) and each.has(module.path.stem) for each in others) else cls.name
 
 
 def routes_in_thread(step: Step) -> Iterator[Route]:

@@ -25,12 +25,17 @@ _MAIN = re.compile(r"requirements|base|common|main|prod|production")
 
 
 def read_environment(
-    path: Path, *, python: Version | None = None, scripts: Sequence[Path] = ()
+    path: Path,
+    *,
+    python: Version | None = None,
+    scripts: Sequence[Path] = (),
+    unread: list[str] | None = None,
 ) -> Environment:
     """Read a folder's or a script's versions from the best source that it has.
 
     `python` is the interpreter that is known to have run, which decides between forked pins. `scripts` are
-    the files that are known to have run, whose PEP 723 headers count before any other script's.
+    the files that are known to have run, whose PEP 723 headers count before any other script's. A lock that
+    does not parse is an error, unless there is an `unread` to name it in.
     """
     if not path.exists():
         raise InputError(f"There is no project at {path}.", "Name the folder that holds the app's code.")
@@ -50,18 +55,25 @@ def read_environment(
         or pinned_python(folder)
         or _only_python(table(pyproject, "project").get("requires-python"), "pyproject.toml")
     )
-    for source, pins in _declarations(folder, pyproject):
+    for source, pins in _declarations(folder, pyproject, unread):
         if packages := versions_of(pins, python or declared, source):
             return Environment(declared, packages)
     return Environment(declared, from_headers.packages)
 
 
-def _declarations(folder: Path, pyproject: dict[str, Any]) -> Iterator[tuple[str, Iterable[Pin]]]:
+def _declarations(
+    folder: Path, pyproject: dict[str, Any], unread: list[str] | None
+) -> Iterator[tuple[str, Iterable[Pin]]]:
     for path in find_locks(folder):
-        yield (
-            path.name,
-            (Pin(each.name, each.version, each.markers) for each in read_lock(path) if each.version),
-        )
+        try:
+            yield (
+                path.name,
+                [Pin(one.name, one.version, one.markers) for one in read_lock(path) if one.version],
+            )
+        except InputError as error:
+            if unread is None:
+                raise
+            unread.append(error.reason.replace(str(path), path.name))
     # Beside a main file without pins, the other files describe other environments.
     files = next(filter(None, (_requirements_files(folder, pattern) for pattern in _REQUIREMENTS)), {})
     required = [line.text for file in files.values() for line in file.requirements]

@@ -112,7 +112,7 @@ def looks_up() -> dict:
 
 class Source:
     def left_over(self):
-        return saved.invoke({})  # finds: thread-id-missing, mitigated
+        return saved.invoke({})  # finds: thread-id-missing
 
     async def events(self):
         raise NotImplementedError

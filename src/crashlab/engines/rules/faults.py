@@ -59,7 +59,7 @@ def _with_oldest_python(
     environment = replace(known.environment, python=oldest or _ANY_PYTHON)
     there = _checked(rules, dataclasses.replace(known, environment=environment))
     possible = [
-        _mitigated(replace(fault, standing="open", to_confirm=_WHICH_PYTHON, needs=doubt), _ON_OLDEST)
+        mitigated(replace(fault, standing="open", to_confirm=_WHICH_PYTHON, needs=doubt), _ON_OLDEST)
         for fault in _only_in(there, found)
     ]
     return _replaced(found, possible)
@@ -83,7 +83,7 @@ def _with_newest_releases(
         replace(fault, standing="open", to_confirm=_WHICH_RELEASE) for fault in _only_in(there, found)
     ]
     return _replaced(
-        found, [_mitigated(fault, _WITHOUT_LOCK) for fault in possible] if is_locked else possible
+        found, [mitigated(fault, _WITHOUT_LOCK) for fault in possible] if is_locked else possible
     )
 
 
@@ -102,7 +102,8 @@ def _is_built_in(slug: str) -> bool:
     return bool(files_in(BUILT_IN, f"{slug}/rule.toml"))
 
 
-def _mitigated(fault: Hypothesis, reason: str | None) -> Hypothesis:
+def mitigated(fault: Hypothesis, reason: str | None) -> Hypothesis:
+    """A level less severe, with what more its harm takes as the last line of evidence."""
     if not reason:
         return fault
     severity: Severity = "medium" if fault.severity in ("critical", "high") else "low"
@@ -167,7 +168,7 @@ def _checked(rules: Iterable[Rule], knowledge: Knowledge) -> list[Hypothesis]:
                     hypothesis_of(rule, "met" if answer.holds else "open", answer),
                     refines=frozenset(rule.refines),
                 )
-                fault = _mitigated(fault, answer.values.get(MITIGATION))
+                fault = mitigated(fault, answer.values.get(MITIGATION))
                 faults.setdefault(_identity(fault, answer.values), []).append(
                     (answer.values.get("key", ""), fault)
                 )

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from crashlab.code.call_trace import Activation, Call, Route, Step, exclusive, routes_to
+from crashlab.code.call_trace import Activation, Call, Route, Step, exclusive, ingredients, routes_to
 from crashlab.code.concurrency import in_thread
 from crashlab.code.program import Program, asked_once
-from crashlab.code.values import Value
+from crashlab.code.values import Argument, Value
 from crashlab.frameworks.finding import Sighting, finder, involved, on_stack
 from crashlab.frameworks.langchain.source.chat_models import runs_chat_model
 from crashlab.frameworks.reach import routes_in_thread
@@ -27,6 +27,7 @@ _BLOCKING_NAMES = (
     *("get", "post", "put", "patch", "delete", "head", "request", "create", "parse", "batch"),
 )
 _FILE_READS = ("open", "read_text", "read_bytes", "write_text", "write_bytes")
+_SMALL_FILES = (".json", ".yaml", ".yml", ".toml", ".ini", ".txt", ".md")
 _IF_SLOW = "It does harm only with a large file or a slow disk"
 _MINDS_THE_LOOP = re.compile(r"get_running_loop|is_running\(|except \(?RuntimeError")
 # Chainlit applies nest_asyncio to the apps that it runs.
@@ -165,7 +166,12 @@ def _comes_before(first: Step, second: Step) -> bool:
 
 
 def _uses_file(call: Call) -> bool:
-    return not follows_await(call) and (call.path == "open" or call.is_from("pathlib"))
+    if follows_await(call) or not (call.path == "open" or call.is_from("pathlib")):
+        return False
+    parts = list(ingredients(call.argument(0) if call.path == "open" else call.receiver, lambda _: True))
+    # One fixed file of settings or text takes less time than the request around it.
+    is_small = any(isinstance(each, str) and each.endswith(_SMALL_FILES) for each in parts)
+    return not is_small or any(isinstance(each, Argument) for each in parts)
 
 
 @finder(facts.BLOCKING_CALL_IN_TOOL, involved)

@@ -89,7 +89,7 @@ def tool_decorator_on_method(program: Program) -> Iterator[Sighting]:
         definition, parameters = tool.definition, tool.parameters
         is_method = tool.is_decorated and definition is not None and definition.owner is not None
         if is_method and parameters and parameters[0].arg == "self":
-            text = f"@{tool.how} is on the method {tool.label}(), so the model is asked for `self`"
+            text = f"@{tool.how} is on the method {tool.label}(), so `self` counts as a parameter of the tool"
             yield Sighting(tool.place, text, {"tool": tool.label}, subjects=[definition])
 
 

@@ -29,6 +29,10 @@ _REFUSED = {
     ),
 }
 _ONLY_ON_ERROR = "It does harm only after an error, since nothing else is seen to lead to such a line"
+_ONLY_UNBUFFERED = (
+    "It does harm only once 8 KB have been printed, or if Python runs unbuffered. "
+    "Until then the text is held back"
+)
 _TROUBLE = re.compile(r"(?i)\b(?:warning|error|fail)")
 _REDIRECTS = re.compile(r"sys\.stdout\s*=|redirect_stdout|builtins\.print|\bdup2\(")
 _PRINTS_ON_REQUEST = re.compile(r"debug|verbose|quiet|silent|stdio|transport", re.IGNORECASE)
@@ -127,7 +131,8 @@ def mcp_tool_prints_to_stdout(program: Program) -> Iterator[Sighting]:
         usual = {*steps_under(steps, follows_error), *banners}
         certain = {*steps_under(steps, is_conditional), *banners}
         usual -= {call for call in prints if call not in certain and _reports_trouble(call)}
-        prints.sort(key=lambda call: (call not in certain, call not in usual))
+        buffered = {call for call in prints if _stays_buffered(call, is_once=call in banners)}
+        prints.sort(key=lambda call: (call not in usual, call in buffered, call not in certain))
         who = "Start-up" if prints[0] in banners else "A handler"
         text = f"{who} gets to this line, and the server is started on stdio at {starts[0].place}"
         if prints[1:]:
@@ -137,7 +142,9 @@ def mcp_tool_prints_to_stdout(program: Program) -> Iterator[Sighting]:
             each.is_decorated and each.how in HANDLERS for each in server.hooks
         )
         details = {"server": server.made.place, "api": "mcp-1" if is_old else "any"}
-        mitigation = "" if prints[0] in usual else _ONLY_ON_ERROR
+        mitigation = _ONLY_UNBUFFERED if prints[0] in buffered else ""
+        if prints[0] not in usual:
+            mitigation = _ONLY_ON_ERROR
         yield Sighting(prints[0], text, details, subjects=[server.made], mitigation=mitigation)
 
 
@@ -160,6 +167,15 @@ def _writes_stdout(call: Call) -> bool:
             "file" not in call.kwargs or path_of(call.kwargs["file"]) == "sys.stdout"
         )
     return call.path == "sys.stdout.write"
+
+
+def _stays_buffered(call: Call, *, is_once: bool) -> bool:
+    """The server writes its replies past the buffer of sys.stdout, so they do not flush it."""
+    if call.kwargs.get("flush") or any(
+        getattr(step, "path", "") == "sys.stdout.flush" for step in call.activation.steps
+    ):
+        return False
+    return is_once or all(isinstance(each, str) for each in call.args)
 
 
 def _reports_trouble(call: Call) -> bool:

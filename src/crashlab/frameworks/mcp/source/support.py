@@ -15,6 +15,7 @@ SUPPORT = Support(
             *("stdio_server", "run_stdio_async", "streamable_http_app", "http_app", "sse_app"),
         ),
         calls_near=(("Server", "mcp.server"), ("run", "FastMCP"), ("run", "mcpserver")),
+        stand_ins=("FastMCP", "MCPServer"),
         tool_decorators=("tool",),
     ),
     assembly=Servers,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from crashlab.code.blocks import Block
-from crashlab.code.call_trace import Call, Entered, Step, ingredients
+from crashlab.code.call_trace import Activation, Call, Entered, Step, ingredients
 from crashlab.code.definitions import Function
 from crashlab.code.program import Program
 from crashlab.code.values import EACH, SLICE, Argument, Items, Mapping, Value, members, options, root_of
@@ -21,6 +21,14 @@ _PACED = (ast.While, ast.AsyncFor)
 
 def is_large(loop: Block) -> bool:
     source = loop.subject
+    if (
+        isinstance(source, Call)
+        and source.name == "range"
+        and getattr(source.argument(0), "path", "") == "len"
+    ):
+        source = source.args[0]
+    while isinstance(source, Call) and source.path in ("len", "enumerate") and source.args:
+        source = source.args[0]
     if _is_few(loop) or _is_selection(source):
         return False
     if getattr(source, "key", None) in ("tool_calls", EACH):
@@ -33,8 +41,15 @@ def is_large(loop: Block) -> bool:
             else not all(_is_slice_member(each) or _is_tool_call(each) for each in source.items)
         )
     if isinstance(source, Call) and source.name == "range":
-        return not all(map(_is_small, source.args))
+        return not all(_is_small(_or_default(each, source.activation)) for each in source.args)
     return not isinstance(source, Mapping) and not _is_slice_member(source)
+
+
+def _or_default(count: Value, body: Activation) -> Value:
+    """The default of a parameter that no caller is seen to set. A decorator may let others set it."""
+    if isinstance(count, Argument) and body.definition and not (body.callers or body.definition.decorators):
+        return body.definition.defaults.get(count.name, count)
+    return count
 
 
 def _is_small(count: Value) -> bool:
@@ -57,6 +72,9 @@ def _is_selection(source: Value) -> bool:
 
 
 def _is_tool_call(value: Value) -> bool:
+    if isinstance(value, Items):
+        # A pair of enumerate() or zip().
+        return any(map(_is_tool_call, value.items))
     return root_of(value)[1][-2:] == ["tool_calls", EACH]
 
 

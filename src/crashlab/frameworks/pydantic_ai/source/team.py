@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from crashlab.code.call_trace import Call
+from crashlab.code.call_trace import Call, path_of
 from crashlab.code.definitions import Function
 from crashlab.code.interpreter import Interpreter
-from crashlab.code.values import MISSING, UNKNOWN, Value, members, options
+from crashlab.code.values import MISSING, UNKNOWN, Symbol, Value, members, options
 from crashlab.frameworks.agents.source.team import Agent, Run, Style, Team, constructions, is_literal
 from crashlab.frameworks.agents.source.tool import Tool, is_from, registrations, tool_of
 
@@ -36,7 +36,12 @@ class PydanticAi(Team):
             if tool.how == "Tool" and tool.is_decorated and isinstance(tool.registrar, Call):
                 # The class is no decorator factory, and fails before it sees the function.
                 continue
-            if tool.owner in self.agents or is_from(tool.registrar, "pydantic_ai"):
+            if _is_taken_from_class(tool):
+                self.gaps.append(
+                    f"Not resolved: {tool.label}() is no tool of any agent, as `{tool.how}` is taken "
+                    "from the class Agent, and not from an instance."
+                )
+            elif tool.owner in self.agents or is_from(tool.registrar, "pydantic_ai"):
                 self._note(tool.named_by(None, "name"))
         for handle, agent in self.agents.items():
             self._equip(handle, agent)
@@ -81,3 +86,9 @@ class PydanticAi(Team):
             (agent.hooks if tool.how in _HOOKS else agent.tools).append(tool)
         instructions = members(agent.settings.get("instructions"))
         agent.hooks += [tool_of(each, agent.made) for each in instructions if isinstance(each, Function)]
+
+
+def _is_taken_from_class(tool: Tool) -> bool:
+    """As in `@Agent.tool`, where the function takes the place of `self`, and nothing is registered."""
+    is_of_class = isinstance(tool.registrar, Symbol) or isinstance(tool.owner, Symbol)
+    return is_of_class and tool.how != "Tool" and path_of(tool.registrar).startswith("pydantic_ai.")

@@ -19,6 +19,7 @@ from crashlab.code.flow.outline import last_name
 from crashlab.code.flow.paths import path_of, place_of
 from crashlab.code.flow.ways import Hop, Source, Way
 from crashlab.code.program import Program
+from crashlab.frameworks.agents.source.syntax import surroundings
 from crashlab.frameworks.discovery import instances
 from crashlab.frameworks.finding import At, Sighting, finder, no_crash
 from crashlab.model import ValueOrigin, listed
@@ -30,6 +31,7 @@ from .requests import HTTP, requests_in, source_of
 
 _ANSWERS = ("choices", "candidates", "message", "response")
 """The keys of a body under which a model's answer comes, where it is asked over plain HTTP."""
+_SHOWERS = ("print", "pprint", "debug", "info")
 _MOST_JUMPS = 2
 _CHAIN_PARSER = re.compile(r"(?:Json|Pydantic)OutputParser\.a?invoke$")
 
@@ -101,7 +103,8 @@ class _Reply:
 
     def _hazard_at(self, stop: Stop) -> Hazard | None:
         if self._is_http and stop.reads == ("json",):
-            return hazards.BODY_READ if isinstance(stop.spot.node, ast.Call) else None
+            is_read = isinstance(stop.spot.node, ast.Call) and not self._is_only_shown(stop.spot.node)
+            return hazards.BODY_READ if is_read else None
         if self._is_http and "".join(stop.reads[1:2]) not in _ANSWERS:
             return None
         if stop.before is None:
@@ -109,6 +112,26 @@ class _Reply:
         if self._chain_parses and not hazards.is_parsed(stop):
             stop = stop._replace(reads=("loads", *stop.reads))
         return hazards.hazard_at(stop, self._mentions.parents, is_route=self._search.is_route(stop.spot))
+
+    def _is_only_shown(self, body: ast.Call) -> bool:
+        """Whether a body is only printed or logged as a whole, which suits that of an error too."""
+        around = surroundings(
+            self._mentions.program, self._mentions.function_of(body) or list(self._mentions.above(body))[-1]
+        )
+        parent = around.parents[body]
+        parent = around.parents[parent] if isinstance(parent, ast.Await) else parent
+        uses: list[ast.AST] = [body]
+        if isinstance(parent, ast.Assign) and isinstance(target := parent.targets[0], ast.Name):
+            uses = [each for each in around.names(target.id) if isinstance(each.ctx, ast.Load)]
+
+        def is_shown(node: ast.AST) -> bool:
+            for outer in around.above(node):
+                name = last_name(outer.func) if isinstance(outer, ast.Call) else ""
+                if name != "dumps" and not isinstance(outer, ast.Await | ast.FormattedValue | ast.JoinedStr):
+                    return name in _SHOWERS
+            return False
+
+        return bool(uses) and all(map(is_shown, uses))
 
     @cached_property
     def _chain_parses(self) -> bool:

@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crashlab.code.annotations import alternatives, type_name
-from crashlab.code.call_trace import Activation, Call, Entered, ingredients, steps_under
+from crashlab.code.call_trace import (
+    Activation,
+    Call,
+    Entered,
+    Route,
+    Step,
+    exclusive,
+    ingredients,
+    routes_to,
+    steps_under,
+)
 from crashlab.code.definitions import Class, Function, Instance
 from crashlab.code.program import Program
 from crashlab.code.values import (
@@ -45,6 +55,7 @@ _MUTATORS = (
 _IN_A_RACE = (
     "It does harm only if the step before is still being saved, and a run later goes on from that checkpoint"
 )
+_GOES_BACK = r"interrupt|get_state_history|checkpoint_id|(?:invoke|stream)\(\s*None"
 _CONTAINERS = ("list", "dict", "set", "List", "Dict", "Set", "Sequence", "deque")
 
 
@@ -116,7 +127,42 @@ def _mutations(program: Program) -> Iterator[Sighting]:
                 # One finding stands for all such changes of a function to a key.
                 first = firsts.setdefault((graph, call.activation.definition, keys[0], change), call)
                 mitigation = _IN_A_RACE if _is_saved(program, graph) else ""
-                yield Sighting(call, text, details, first is call, graph, mitigation=mitigation)
+                sure = first is call and (not mitigation or _can_spoil_checkpoint(program, graph, call))
+                yield Sighting(call, text, details, sure, graph, mitigation=mitigation)
+
+
+def _can_spoil_checkpoint(program: Program, graph: Graph, change: Call) -> bool:
+    """Whether a change can come while a checkpoint is saved from which a run may go on."""
+    if all(_follows_model_call(program, route) for route in _routes_from_nodes(program, change)):
+        return False
+    loaded = program.loaded_with(graph.builder.module)
+    if is_served(program, graph):
+        return True
+    savers = savers_of(program, graph)
+    # A parameter that nothing is seen to fill is no saver.
+    if not any(
+        isinstance(each, Call | Instance) or module.has("Saver") for each in savers for module in loaded
+    ):
+        return False
+    is_in_memory = all(getattr(each, "name", "").endswith("MemorySaver") for each in savers)
+    return not is_in_memory or any(module.has(pattern=_GOES_BACK) for module in loaded)
+
+
+def _routes_from_nodes(program: Program, step: Step) -> list[Route]:
+    bodies = graphs_of(program).bodies
+    return [route for route in routes_to(step) if route[0].activation in bodies] or [(step,)]
+
+
+def _follows_model_call(program: Program, route: Route) -> bool:
+    """The step before has long been saved when a model has answered."""
+    earlier = (
+        each
+        for step in route
+        for each in step.activation.steps
+        if each.order < step.order and not exclusive(each, step)
+    )
+    calls = (each for each in steps_under(earlier) if isinstance(each, Call))
+    return any(call.name in ("invoke", "ainvoke") or program.is_model_call(call) for call in calls)
 
 
 def _reaches_stored(declared: Field, keys: list[Value]) -> bool:

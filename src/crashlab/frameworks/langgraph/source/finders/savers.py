@@ -35,7 +35,10 @@ _SAVER = re.compile(r"langgraph\.(?:\w+\.)*?(\w*Saver)(?:\.from_conn_string)?")
 _IN_MEMORY = ("InMemorySaver", "MemorySaver")
 _MAKES_TABLES = re.compile(r"(?i:create[ _]table)\W+(?i:if not exists )?checkpoint|\.MIGRATIONS\b")
 _NAMES_SAVER = re.compile(r"langgraph[._]checkpoint|checkpointer *= *(?!None|False)\w")
-_NAMES_STORE = re.compile(r"langgraph[._]checkpoint[._](?!memory)|\(BaseCheckpointSaver")
+_NAMES_STORE = re.compile(r"langgraph[._]checkpoint[._](?!memory|base)|\(BaseCheckpointSaver")
+_ONLY_IN_MEMORY = (
+    "Only a saver in memory was seen. It does harm only if others can put objects of their own into the state"
+)
 _MOST_HANDLERS = 5
 _TABLES_ELSEWHERE = (
     "It does harm only if the tables were not made in another way, as by hand or from SQL files"
@@ -104,7 +107,12 @@ def checkpoints_in_use(program: Program) -> Iterator[Sighting]:
         if module in served or module.has("heckpoint", _NAMES_STORE.pattern):
             yield Sighting(At(module, 1), "The project stores checkpoints", {"store": "outside"})
         elif module.has("checkpoint", _NAMES_SAVER.pattern):
-            yield Sighting(At(module, 1), "The project keeps checkpoints", {"store": "memory"})
+            yield Sighting(
+                At(module, 1),
+                "The project keeps checkpoints",
+                {"store": "memory"},
+                mitigation=_ONLY_IN_MEMORY,
+            )
 
 
 @finder(facts.SYNC_SAVER_IN_ASYNC_RUN, in_running, _savers_known, raises={"NotImplementedError"})

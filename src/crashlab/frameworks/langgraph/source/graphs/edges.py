@@ -5,6 +5,7 @@ from __future__ import annotations
 from crashlab.code.annotations import annotation, literals
 from crashlab.code.call_trace import Activation, Call, Step
 from crashlab.code.values import CONSTANTS, UNKNOWN, Items, Mapping, Value, members, options
+from crashlab.frameworks.reach import is_conditional
 
 from .graph import Edge, EdgeKind, Graph
 
@@ -27,7 +28,12 @@ class Routes:
             for target in targets:
                 if isinstance(target, Call) and target.name == "Send":
                     many = isinstance(option, Items) and not option.exact and bool(target.blocks("loop"))
-                    self._add(target.argument(0, "node"), line, choice, target, many)
+                    names = target.argument(0, "node")
+                    if many and _is_once_to_each(target, targets):
+                        for name in options(names):
+                            self._add(name, line, object() if is_conditional(target) else choice, target)
+                    else:
+                        self._add(names, line, choice, target, many)
                 elif isinstance(target, CONSTANTS):
                     mapped = self._mapped(target)
                     # Options of one list item exclude each other, where the items themselves do not.
@@ -72,6 +78,20 @@ class Routes:
                 graph.open_ends.add(self._source)
                 if name is not None:
                     graph.gaps.append(f"where the run goes after '{self._source}'")
+
+
+def _is_once_to_each(send: Call, sent: list[Value]) -> bool:
+    """Whether each round of a loop over a literal sends to another node."""
+    loop, *outer = send.blocks("loop")
+    if isinstance(loop.subject, Mapping) and not loop.subject.spread:
+        rounds = len(loop.subject.entries)
+    elif isinstance(loop.subject, Items) and loop.subject.exact:
+        rounds = len(loop.subject.items)
+    else:
+        return False
+    twins = [each for each in sent if isinstance(each, Call) and each.node is send.node]
+    names = {name for each in twins for name in options(each.argument(0, "node"))}
+    return not outer and len(names) == rounds and all(isinstance(name, str) for name in names)
 
 
 def _is_optional(step: Step, builder: Call) -> bool:

@@ -1,0 +1,158 @@
+"""What can be run from outside a project's own code: scripts, served objects, plugins and a library's API."""
+
+import ast
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from crashlab.code.modules import Module
+from crashlab.code.python_files import is_test, python_files
+from crashlab.storage.text import read_text
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+_SETTINGS = (
+    *(".toml", ".json", ".yaml", ".yml", ".cfg", ".ini", ".sh", ".tf", ".service"),
+    *("dockerfile", "procfile", "makefile", "setup.py"),
+)
+_LARGEST_SETTINGS = 100_000
+_BY_CONVENTION = re.compile(r"main|(?:lambda_)?handler|(?:create|make)_app")
+_PUBLISHED = re.compile(r"Programming Language :: Python|\[project\.urls\]")
+_PACKAGED = re.compile(r"\[build-system\]|\bsetuptools\b")
+_LOADERS = ("import_module(", "__import__(", "pkgutil", "spec_from_file", "runpy", "__subclasses__")
+_APP_PACKAGES = ("src", "app", "backend")
+_WRAPPERS = (
+    *(
+        "staticmethod",
+        "classmethod",
+        "property",
+        "cached_property",
+        "abstractmethod",
+        "override",
+        "dataclass",
+    ),
+    *("contextmanager", "asynccontextmanager", "cache", "lru_cache", "retry", "traceable", "function_tool"),
+)
+_TOOL_WRAPPER = re.compile(r"from (?:langchain|crewai)[\w.]* import [^\n]*\btool\b")
+_SET_UP = re.compile(
+    r"(?:logging|os|re|warnings|environ)\.\w+|(?:\w+\.)?(?:load_dotenv|get_logger|TypeVar|Path)"
+)
+_MCP_SERVER = re.compile(r"\b(?:FastMCP|MCPServer)\(")
+
+
+def is_registered(definition: Definition, module: Module) -> bool:
+    """Whether a decorator may hand it to something that calls it."""
+    for decorator in definition.decorator_list:
+        name = _name_of(getattr(decorator, "func", decorator))
+        is_tool = name == "tool" and _TOOL_WRAPPER.search(module.text)
+        if not is_tool and name.rpartition(".")[2] not in _WRAPPERS:
+            return True
+    return False
+
+
+class EntryPoints:
+    def __init__(self, root: Path, files: Sequence[Module]) -> None:
+        self._root, self._files = root, files
+
+    @cached_property
+    def exist(self) -> bool:
+        """Code with no script at all is there to be used by other code, in ways that are not known."""
+        return any(map(_is_script, self._files))
+
+    def has_file(self, module: Module) -> bool:
+        if _is_script(module) and not self._is_spare_server(module):
+            return True
+        stem = module.folder.name if module.path.stem == "__init__" else module.path.stem
+        word = re.escape(stem)
+        is_set = stem in self._settings and re.search(
+            rf"\b{word}(?:\.py\b|[:.]\w|/__init__)|(?:\w\.|-m\W+){word}\b", self._settings
+        )
+        return bool(is_set) or self._may_be_plugin(module) or self._is_api(module, stem)
+
+    def has_name(self, module: Module, name: str, *, is_imported: bool) -> bool:
+        """For a function or a class in a file that is loaded."""
+        if _BY_CONVENTION.fullmatch(name) or is_test(module.name) or self._is_api(module, name):
+            return True
+        if name in self._settings and re.search(rf"\b{name}\b", self._settings):
+            return True
+        return "globals()" in module.text or (not is_imported and self._may_be_plugin(module))
+
+    def _is_api(self, module: Module, name: str) -> bool:
+        """All that is public in a published package, and what any other package offers at its top."""
+        packages = [each for each in module.path.parents if each / "__init__.py" in self._by_path]
+        if not packages or packages[-1].name in _APP_PACKAGES or name.startswith("_"):
+            return False
+        if _PUBLISHED.search(self._settings):
+            return True
+        top = self._by_path[packages[-1] / "__init__.py"]
+        return bool(_PACKAGED.search(self._settings)) and (
+            (top is module and name == top.folder.name)
+            or bool(re.search(rf"\b{re.escape(name)}\b", top.text))
+        )
+
+    def _may_be_plugin(self, module: Module) -> bool:
+        """Code that imports by name looks below itself, or in a folder that a string names."""
+        if any(module.path.is_relative_to(each.folder) for each in self._loaders):
+            return True
+        name = module.folder.name
+        folder = re.compile(rf"""["'](?:[\w./{{}}]*[./])?{re.escape(name)}(?:[./][\w./{{}}*]*)?["']""")
+        naming = (each for each in self._files if name in each.text) if self._loaders else ()
+        return any(folder.search(each.text) for each in naming)
+
+    def _is_spare_server(self, module: Module) -> bool:
+        """An app that starts its own MCP servers names their files. If it is named, it has a user."""
+        if not _MCP_SERVER.search(module.text):
+            return False
+        beside = [each for each in self._files if each.folder == module.folder and each is not module]
+        names = [each.path.name for each in beside if _MCP_SERVER.search(each.text)]
+        clients = (each for each in self._files if names and re.search('MCPServerStdio|"command"', each.text))
+        return any(name in each.text for each in clients for name in names if name != each.path.name)
+
+    @cached_property
+    def _by_path(self) -> dict[Path, Module]:
+        return {each.path: each for each in self._files}
+
+    @cached_property
+    def _loaders(self) -> list[Module]:
+        return [each for each in self._files if any(word in each.text for word in _LOADERS)]
+
+    @cached_property
+    def _settings(self) -> str:
+        """The text of the files that can say what to run, such as `langgraph.json` or a Dockerfile."""
+        texts = []
+        for file in python_files(self._root, [], self._root, [], suffixes=_SETTINGS):
+            with suppress(OSError):
+                if file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS:
+                    texts.append(read_text(file))
+        # A report or a baseline names the very code that is asked about.
+        return "\n".join(
+            text for text in texts if '"crashlab_baseline"' not in text and '"findings"' not in text
+        )
+
+
+def _is_script(module: Module) -> bool:
+    """Whether to load a file does more than define things. A server may be given what it makes."""
+    if module.path.suffix != ".py" or is_test(module.name) or "__main__" in module.text:
+        return True
+    return any(_acts(each, module) for each in module.tree.body) or module.is_broken
+
+
+def _acts(node: ast.AST, module: Module) -> bool:
+    if isinstance(node, ast.ClassDef):
+        return False
+    if isinstance(node, Function):
+        return is_registered(node, module) or bool(_BY_CONVENTION.fullmatch(node.name))
+    if isinstance(node, ast.expr):
+        calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+        return any(not _SET_UP.fullmatch(_name_of(each.func)) for each in calls)
+    return any(_acts(each, module) for each in ast.iter_child_nodes(node))
+
+
+def _name_of(callee: ast.expr) -> str:
+    """The last two parts of a dotted name."""
+    if isinstance(callee, ast.Attribute):
+        return f"{getattr(callee.value, 'id', '')}.{callee.attr}"
+    return getattr(callee, "id", "")
