@@ -82,7 +82,7 @@ def facts(source, name, folder):
         ("parallel-writes", SENDS_TO_EACH.replace('"notes": []', '"fare": 1'), '"fare": 1', '"notes": []'),
         ("unbounded-send", SENDS_MANY, ".rows", ".tool_calls"),
         ("unbounded-fan-out", GATHERS, "300", "3"),
-        ("state-mutated-in-place", MUTATES, "SqliteSaver(connection)", "MemorySaver()"),
+        ("decorator-taken-from-class", METHOD.replace("@agent", "@Agent"), "@Agent", "@agent"),
         ("state-mutated-in-place", MUTATES, "append(1)", "append(model.invoke('?'))"),
         (
             "state-mutated-in-place",
@@ -109,3 +109,10 @@ def test_a_short_print_stays_in_the_buffer(printed, is_held_back, tmp_path):
     source = SERVER.replace('open(f"{name}.json").read()', printed)
     [fact] = facts(source, "mcp-tool-prints-to-stdout", tmp_path)
     assert ("mitigation" in fact.details) is is_held_back
+
+
+@pytest.mark.parametrize(("more", "checkpoint"), [("", "unread"), ("graph.invoke(None, config)", "read")])
+def test_a_checkpoint_in_memory_is_read_only_by_code_that_goes_back(more, checkpoint, tmp_path):
+    source = MUTATES.replace("SqliteSaver(connection)", "MemorySaver()") + more
+    [fact] = facts(source, "state-mutated-in-place", tmp_path)
+    assert fact.details["checkpoint"] == checkpoint

@@ -144,7 +144,3 @@ def routes_on_the_stored(state):
 routed = StateGraph[Notes](Notes).add_node("passes", lambda state: state).add_node("reads", lambda state: {})
 routed.add_edge(START, "passes").add_conditional_edges("passes", routes_on_a_copy)
 routed.add_conditional_edges("reads", routes_on_the_stored).compile(InMemorySaver())
-
-
-def go_back(graph, config):
-    return graph.get_state_history(config)

@@ -96,7 +96,3 @@ builder.add_sequence(
 )
 builder.add_edge(START, "changes_copies")
 builder.compile(checkpointer=InMemorySaver())
-
-
-def go_back(graph, config):
-    return graph.get_state_history(config)

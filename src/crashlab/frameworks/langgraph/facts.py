@@ -165,8 +165,10 @@ STATE_MUTATED_IN_PLACE = FactType(
     "source",
     "A reducer or node changes a state value in place, in a graph that is given a checkpointer, at "
     "`compile()` or later, or that `langgraph.json` leads to. A Pydantic state's lists, dicts and sets are "
-    "copies, as deep as their types go, and do not count.",
+    "copies, as deep as their types go, and do not count. `checkpoint` is `unread` for a node's change if "
+    "the saver is in memory and no code goes back to a checkpoint.",
     channel=str,
+    checkpoint=("read", "unread"),
     change=("size", "content"),
 )
 UNSAVED_STATE_MUTATED_IN_PLACE = FactType(

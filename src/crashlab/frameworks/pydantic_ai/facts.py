@@ -29,6 +29,12 @@ STRUCTURED_OUTPUT_STREAMED_AS_TEXT = FactType(
     "source",
     "`stream_text()` is called on a pydantic-ai run whose output type is one of the project's classes.",
 )
+DECORATOR_TAKEN_FROM_CLASS = FactType(
+    "source.decorator-taken-from-class",
+    "source",
+    "A pydantic-ai decorator, such as `tool`, is taken from the class `Agent` and not from an agent.",
+    decorator=str,
+)
 PYDANTIC_AI_RESULT_KEYWORD = FactType(
     "source.pydantic-ai-result-keyword",
     "source",

@@ -1,5 +1,6 @@
 """Agents and tools that are declared in one way and used in another."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from crashlab.code.annotations import type_name
@@ -10,7 +11,8 @@ from crashlab.code.values import Part, Symbol
 from crashlab.frameworks.agents.facts import TOOL_CONTEXT_MISDECLARED
 from crashlab.frameworks.agents.source.team import at_crash
 from crashlab.frameworks.agents.source.tool import Tool
-from crashlab.frameworks.finding import Sighting, finder
+from crashlab.frameworks.finding import Sighting, finder, no_crash
+from crashlab.model import listed
 
 from .. import facts
 from .team import PydanticAi
@@ -54,6 +56,19 @@ def _context_fault(team: PydanticAi, tool: Tool) -> str | None:
     if is_known and "Context" not in type_name(first):
         return f"is passed a RunContext first, where it declares {type_name(first)}"
     return None
+
+
+@finder(facts.DECORATOR_TAKEN_FROM_CLASS, no_crash)
+def decorator_taken_from_class(program: Program) -> Iterator[Sighting]:
+    """One for each file: the same change mends all its uses."""
+    by_module = defaultdict(list)
+    for tool in program.assembly(PydanticAi).unregistered:
+        if tool.is_decorated:
+            by_module[tool.place.module].append(tool)
+    for tools in by_module.values():
+        first = min(tools, key=lambda each: each.place.line)
+        names = listed(list(dict.fromkeys(f"{each.label}()" for each in tools)))
+        yield Sighting(first.place, f"No agent gets {names}", {"decorator": first.how})
 
 
 @finder(facts.STRUCTURED_OUTPUT_STREAMED_AS_TEXT, at_crash)

@@ -30,6 +30,7 @@ class PydanticAi(Team):
         super().__init__(interpreter)
         for handle, call in constructions(interpreter, "pydantic_ai.Agent"):
             self._add(handle, call, call.kwargs)
+        self.unregistered: list[Tool] = []
         self._made: dict[Value, Tool] = {}
         self._registered: dict[Value, list[Tool]] = {}
         for tool in registrations(interpreter, (*_TOOL_METHODS, *_HOOKS, "Tool")):
@@ -37,10 +38,7 @@ class PydanticAi(Team):
                 # The class is no decorator factory, and fails before it sees the function.
                 continue
             if _is_taken_from_class(tool):
-                self.gaps.append(
-                    f"Not resolved: {tool.label}() is no tool of any agent, as `{tool.how}` is taken "
-                    "from the class Agent, and not from an instance."
-                )
+                self.unregistered.append(tool)
             elif tool.owner in self.agents or is_from(tool.registrar, "pydantic_ai"):
                 self._note(tool.named_by(None, "name"))
         for handle, agent in self.agents.items():
@@ -91,4 +89,5 @@ class PydanticAi(Team):
 def _is_taken_from_class(tool: Tool) -> bool:
     """As in `@Agent.tool`, where the function takes the place of `self`, and nothing is registered."""
     is_of_class = isinstance(tool.registrar, Symbol) or isinstance(tool.owner, Symbol)
-    return is_of_class and tool.how != "Tool" and path_of(tool.registrar).startswith("pydantic_ai.")
+    path = path_of(tool.registrar)
+    return is_of_class and path.startswith("pydantic_ai.") and path.endswith(f".Agent.{tool.how}")

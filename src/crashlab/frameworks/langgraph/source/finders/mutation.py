@@ -127,25 +127,28 @@ def _mutations(program: Program) -> Iterator[Sighting]:
                 # One finding stands for all such changes of a function to a key.
                 first = firsts.setdefault((graph, call.activation.definition, keys[0], change), call)
                 mitigation = _IN_A_RACE if _is_saved(program, graph) else ""
-                sure = first is call and (not mitigation or _can_spoil_checkpoint(program, graph, call))
+                sure = first is call and (not mitigation or _can_meet_a_save(program, graph, call))
                 yield Sighting(call, text, details, sure, graph, mitigation=mitigation)
 
 
-def _can_spoil_checkpoint(program: Program, graph: Graph, change: Call) -> bool:
-    """Whether a change can come while a checkpoint is saved from which a run may go on."""
+def _can_meet_a_save(program: Program, graph: Graph, change: Call) -> bool:
+    """Whether a change can come while the step before is being saved."""
     if all(_follows_model_call(program, route) for route in _routes_from_nodes(program, change)):
         return False
-    loaded = program.loaded_with(graph.builder.module)
-    if is_served(program, graph):
-        return True
-    savers = savers_of(program, graph)
-    # A parameter that nothing is seen to fill is no saver.
-    if not any(
-        isinstance(each, Call | Instance) or module.has("Saver") for each in savers for module in loaded
+    if is_served(program, graph) or any(
+        isinstance(each, Call | Instance) for each in savers_of(program, graph)
     ):
-        return False
-    is_in_memory = all(getattr(each, "name", "").endswith("MemorySaver") for each in savers)
-    return not is_in_memory or any(module.has(pattern=_GOES_BACK) for module in loaded)
+        return True
+    # A parameter that nothing is seen to fill is no saver.
+    return any(module.has("Saver") for module in program.loaded_with(graph.builder.module))
+
+
+def _may_go_back(program: Program, graph: Graph) -> bool:
+    """Whether a run may go on from a checkpoint that is not its thread's last, or that outlives a process."""
+    names = [getattr(each, "name", "") for each in savers_of(program, graph)]
+    if not names or not all(name.endswith("MemorySaver") for name in names):
+        return True
+    return any(module.has(pattern=_GOES_BACK) for module in program.loaded_with(graph.builder.module))
 
 
 def _routes_from_nodes(program: Program, step: Step) -> list[Route]:
@@ -252,7 +255,11 @@ def _is_saved(program: Program, graph: Graph) -> bool:
 
 @finder(facts.STATE_MUTATED_IN_PLACE, in_or_after_graph, is_silent=True)
 def state_mutated_in_place(program: Program) -> Iterator[Sighting]:
-    return (each for each in _mutations(program) if _is_saved(program, graph_of(each)))
+    for each in _mutations(program):
+        if _is_saved(program, graph := graph_of(each)):
+            # A reducer that works in place spoils every checkpoint, and not one now and then.
+            is_read = not each.mitigation or _may_go_back(program, graph)
+            yield replace(each, details=each.details | {"checkpoint": "read" if is_read else "unread"})
 
 
 @finder(facts.UNSAVED_STATE_MUTATED_IN_PLACE, in_or_after_graph, is_silent=True)
