@@ -11,7 +11,7 @@ from ..definitions import FunctionNode
 from .attributes import attribute, declarations, inherits, instance_of, lineage, method
 from .flow import Flow
 from .functions import entered, result_of
-from .items import items, members
+from .items import argument, items, members
 from .outline import last_name
 from .standard import FUNCTIONS, METHODS, awaited, call_method, computed, matched, task
 from .ways import (
@@ -23,6 +23,7 @@ from .ways import (
     Way,
     Ways,
     born,
+    constants,
     from_outside,
     holding,
     outside,
@@ -172,9 +173,24 @@ def _apply(flow: Flow, callee: Way, given: Given) -> Ways:
         return found or [born("unknown", given.node, given.context)]
     if callee.form == "library":
         return _library_call(flow, callee, given)
+    if callee.how == "namedtuple" and callee.given:
+        return [_named_tuple(flow, callee.given, given)]
     if callee.type == "NoneType":
         return []
     return [born("unknown", given.node, given.context, name=callee.name if callee.form == "unknown" else "")]
+
+
+def _named_tuple(flow: Flow, declared: Given, given: Given) -> Way:
+    names = declared.get(1, "field_names")
+    written = constants(names) or constants(members(flow, names, declared.hop())) or []
+    fields = re.findall(r"\w+", " ".join(map(str, written)))
+
+    def parts(key: Key) -> Ways:
+        chosen = [each for each in enumerate(fields) if isinstance(key, Pick) or key in each]
+        found = [way for each in chosen for way in argument(flow, given, *each) or ()]
+        return found or [born("unknown", given.node, given.context)]
+
+    return holding(given, "".join(map(str, constants(declared.get(0)) or ())), parts, how="carrier")
 
 
 def _from_framework(flow: Flow, callee: Way, given: Given) -> Ways | None:
@@ -206,6 +222,8 @@ def _library_call(flow: Flow, callee: Way, given: Given) -> Ways:
         return matched(given, name, given.get((name == "sub") + (not found[1]), "string"))
     if path == "super" and given.context.function:
         return _super(flow, given.context)
+    if path == "collections.namedtuple":
+        return [born("made", given.node, given.context, "type", how="namedtuple", given=given)]
     if name == "asdict":
         return [_as_dict(flow, way, given) if way.form == "instance" else way for way in given.get(0)]
     is_standard = root == path or root in sys.stdlib_module_names or root in _OTHER_PARSERS

@@ -132,6 +132,10 @@ def assigned(flow: Flow, target: ast.AST, context: Context) -> Ways:
             if any(isinstance(each, ast.Starred) for each in targets[:position]):
                 position -= len(targets)
             return present(items(flow, assigned(flow, parent, context), position, hop))
+        case ast.Starred():
+            whole = partial(assigned, flow, flow.outline(context.module).parents[parent], context)
+            rest = born("made", parent, context, "list", how="collected", because=from_outside(whole()))
+            return [rest.but(parts=lambda key: members(flow, whole(), hop))]
         case ast.AnnAssign():
             return []
     return [born("unknown", target, context)]

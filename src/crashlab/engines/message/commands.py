@@ -24,7 +24,7 @@ _COMMANDS = (
 _CUE = r"(?i)install|\brun|download|execute|pull|login"
 _LACK = (
     r"(?i)(\bnot|n't) (\w+ ){0,2}(install|import|f[io]u?nd|exist|available|initiali[sz]ed|logged|built|load)"
-    r"|\b(requires?|required|missing|needs?|no|unapplied|first|please install|must)\b"
+    r"|\b(requires?|required|missing|needs?|no|unapplied|out of date|outdated|first|please install|must)\b"
 )
 _NAMESPACES = r"(google|azure|llama_index|opentelemetry|langgraph\.checkpoint)\."
 _PLAIN = r"""[\w ./,=<>@:+\[\]"'-]+|nltk\.download\(['"]\w+['"]\)"""

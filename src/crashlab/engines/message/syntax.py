@@ -2,13 +2,14 @@
 # ruff: noqa: E501 (a table reads best with one row to a line)
 
 import re
+import warnings
 
 from crashlab.model import Frame, Hypothesis
 
 from .encoding import form_of
 from .error import Error
 from .files import Line, base_name, short_name
-from .sites import parsed
+from .sites import Site, parsed
 
 _NEWER = (
     (r"^(match|case) .*:$", (3, 10), "a match statement"),
@@ -82,7 +83,7 @@ def _invalid_line(error: Error, frame: Frame) -> Hypothesis:
             evidence=evidence,
         )
     # A whole statement can be the victim of the line above it, but not in a file that compiles.
-    is_sound = error.sites[-1].module is not None or (complaint == "invalid syntax" and parsed(frame.code))
+    is_sound = complaint == "invalid syntax" and (error.sites[-1].module is not None or parsed(frame.code))
     old = next((each for each in _NEWER_THAN_ANCIENT if re.search(each[0], frame.code[:500])), None)
     if is_sound and old and error.crash.environment.python is None:
         return error.answer(
@@ -100,8 +101,21 @@ def _invalid_line(error: Error, frame: Frame) -> Hypothesis:
         f"{why} Python compiles a whole file before it runs any of it.",
         f"{fix} at {line}.",
         evidence=evidence,
-        doubt=error.writer_of(line.file) or (_COMPILES if error.sites[-1].module else ""),
+        doubt=error.writer_of(line.file) or (_COMPILES if _compiles(error.sites[-1]) else ""),
     )
+
+
+def _compiles(site: Site) -> bool:
+    """A misplaced `await` or `return` parses, and only the compiler refuses it. Nothing is run."""
+    if site.module is None:
+        return False
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(site.module.text, "", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def _invalid_template(error: Error) -> Hypothesis:

@@ -17,6 +17,7 @@ the allowed names. `fields`: it did not fit a signature or a schema. `zero`: it 
 Operation = Literal[
     "attribute", "subscript", "index", "iterate", "call", "await", "enter", "spread", "operator", "hash",
     "argument", "join", "format", "parse", "validate", "unpack", "pick", "keywords", "divide", "sign", "raise",
+    "compare",
 ]  # fmt: skip
 # The three that are left out are more often meant as the names of fields.
 _METHODS_OF_DATA = {*dir(str), *dir(list), *dir(dict)} - {"title", "index", "count"}
@@ -89,6 +90,8 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (r"(?:StatisticsError|Stop(?:Async)?Iteration): ", "short", "pick", "at least one item"),
     (r"ValueError: (?:not enough|too many) values to unpack \(expected (?P<name>\d+)", "count", "unpack", "{name} items"),
     (r"UnboundLocalError: .*variable '(?P<name>\w+)'", "check", "raise", "a value for which `{name}` gets set"),
+    (r"TypeError: can't compare datetime\.datetime to datetime\.(?P<found>date)", "type", "compare", "a datetime"),
+    (r"ValueError: range\(\) arg 3 must not be zero", "zero", "argument", "a step other than zero"),
     (r"ZeroDivisionError: ", "zero", "divide", "a number other than zero"),
     (r"(?P<name>JSON)DecodeError: |OutputParserException: Invalid json", "text", "parse", "JSON"),
     (r"ValidationError: (?s:.*)Invalid (?P<name>JSON)", "text", "validate", "JSON"),

@@ -154,6 +154,8 @@ def _operands(node: ast.AST, complaint: Complaint) -> Iterator[Culprit]:
             yield from _subscripted(node, complaint)
         case "operator", ast.BinOp() | ast.AugAssign() | ast.Compare():
             yield from _sides(node, complaint)
+        case "compare", ast.Compare():
+            blamed = [node.left, *node.comparators]
         case "iterate", ast.For() | ast.AsyncFor() | ast.comprehension():
             blamed = [node.iter]
         case "iterate", ast.Starred() | ast.YieldFrom():
@@ -292,10 +294,17 @@ def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
             blamed = receiver
         case "pick" if name in ("index", "rindex") and complaint.fault != "short":
             blamed = receiver if complaint.fault == "text" else node.args[:1]
+        case "argument" if complaint.fault == "zero":
+            blamed = node.args[2:] if name == "range" else []
         case "argument" if complaint.name in ("", name):
             blamed = given
         case "subscript" if complaint.fault == "key" and name in ("format", "format_map"):
             blamed = spread if name == "format" else node.args
+            # Whoever wrote the template chose the name.
+            choice = complaint._replace(fault="choice", expected="a template of the fields that are given")
+            yield from (
+                Culprit(each, choice, node) for each in receiver if not isinstance(each, ast.Constant)
+            )
         case "subscript" if complaint.fault == "key" and name == "pop" and len(node.args) == 1:
             blamed = receiver
     yield from (Culprit(each, complaint, node) for each in blamed if not isinstance(each, ast.Constant))

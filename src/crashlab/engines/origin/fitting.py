@@ -15,6 +15,7 @@ from .edits import spoiling_edit
 from .keys import spelling_of
 
 _PLAIN = ("NoneType", "str", "int", "float", "bool", "list", "dict", "tuple")
+_DATES = ("date", "datetime", "time")  # TOML and YAML have them.
 _LONGEST_CALLEE = 50
 _SIZES = ("short", "zero", "count")
 _SAME_TYPE = {"lines": "list", "float": "int", "Future": "Task", "method": "function"}
@@ -191,7 +192,9 @@ class Fitting:
             # An SDK's own reply object is never None.
             return bool(way.reads) or way.is_parsed or found != "NoneType"
         if way.source == "config":
-            return way.how in ("setting", "option") or (way.how == "file" and not way.is_parsed)
+            return way.how in ("setting", "option") or (
+                way.how == "file" and (not way.is_parsed or found in _DATES)
+            )
         return not way.is_parsed or way.source == "model"
 
     def _can_name(self, way: Way) -> bool:
@@ -273,6 +276,12 @@ class Fitting:
         if found == "NoneType":
             # No choices at all is what an SDK makes of an error that came with status 200.
             return suspect._replace(kind="service", is_sure=False) if way.reads == ("choices",) else suspect
+        if (
+            (found, last) == ("str", "arguments")
+            and not way.is_parsed
+            and self._complaint.expected != "JSON text"
+        ):
+            return suspect._replace(kind="code", how="unparsed", hops=way.hops[way.made :])
         is_parsed_twice = self._complaint.operation == "parse" and way.is_parsed and not way.reads
         if is_parsed_twice or (way.is_parsed and self._complaint.suggests_misreading):
             return suspect._replace(kind="code", how="misread", is_sure=False)

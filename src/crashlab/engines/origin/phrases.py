@@ -46,6 +46,7 @@ _CODE = {
     "gathered": Words("`gather()` at {place} hands on an exception as if it were a result", "returns exceptions among the results", "Take the exceptions out of the results at {place}, or drop `return_exceptions=True`."),
     "filtered": Words("Nothing passes the filter at {place}", "keeps nothing", "Check the condition at {place}, and deal with an empty result there."),
     "misread": Words("The reply from {place} is handed on as it is, and taken for {expected}", "gets the reply", "Take the part that is needed out of the reply at {place}, and parse or convert it there."),
+    "unparsed": Words("A tool call's arguments are taken at {place} as the JSON text that they come in, and never parsed", "takes the arguments as text", "Pass them through `json.loads()` at {place}.", "The API sends a tool call's arguments as one string."),
     "misnamed": Words("{place} reads {subject}", "reads the key", "Spell the key in one way in both places."),
     "edited": Words("{place} edits the text before it is parsed, which can spoil sound JSON", "edits the text", "Parse the text as it came, and take off no more than a code fence at {place}."),
     "dotted": Words("{place} reads '{subject}' with a dot, but the graph gives a dict", "reads a key with a dot", "Write `['{subject}']` at {place}.", "A state that is a TypedDict is a plain dict, and so is the result of a run whatever its schema is."),
@@ -80,6 +81,8 @@ def wrong(complaint: Complaint) -> str:
         complaint.found, f"a {complaint.found}"
     )
     name = f" ('{complaint.name}')" if complaint.name else ""
+    if (complaint.fault, complaint.operation) == ("zero", "argument"):
+        return f"leads to zero where {complaint.expected} is needed"
     if complaint.operation == "keywords" and "without" in complaint.expected:
         return f"has a field '{complaint.name}', and is spread with `**` into a call that does not take it"
     return {
