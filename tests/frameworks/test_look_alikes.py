@@ -67,6 +67,9 @@ async def look(name):
     print(open(f"{name}.json").read())
 server.run()
 """
+OWN_INITIALIZER = SERVER.replace(
+    "async def call_tool(self, name, arguments): ...", "def __init__(self, name): super().__init__(name)"
+)
 ASKS = "import requests\ndef ask():\n    body = requests.get(url).json()\n    print(body['rate'])\nask()\n"
 
 
@@ -93,6 +96,8 @@ def facts(source, name, folder):
         ("tool-decorator-on-method", METHOD, "@agent.", "@Agent."),
         ("tool-decorator-on-method", METHOD, "@agent.tool_plain", "@Agent.tool(retries=1)"),
         ("blocking-call-in-tool", SERVER, "{name}", "policy"),
+        ("blocking-call-in-tool", OWN_INITIALIZER, "{name}", "policy"),
+        ("decorator-not-called", OWN_INITIALIZER.replace("tool()", "tool"), "server.tool", "server.tool()"),
         ("reply-used-unchecked", ASKS, "body['rate']", "json.dumps(body)"),
     ],
     ids=lambda value: value.partition("\n")[0][:24],

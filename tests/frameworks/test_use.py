@@ -28,6 +28,7 @@ def lacking(files, folder):
     ("files", "expected"),
     [
         ({"lib.py": WORK}, "work is used"),
+        ({"old.py": "sys.path.insert(0, str(ROOT))\n" + WORK}, "old.py is imported or run"),
         (
             {"old/a.py": WORK, "core/load.py": "import_module(f'skills.{name}')"},
             "old/a.py is imported or run",
@@ -82,6 +83,7 @@ def test_code_that_nothing_runs_is_named(files, expected, tmp_path):
             "a.ipynb": '{"cells": [{"cell_type": "code", "source": "import job\\njob.work()"}]}',
         },
         {"mail.py": SERVER},
+        {"sync.py": METHOD.format("(BaseCommand)").replace("Job", "Command")},
         {"skills/a.py": WORK, "core/load.py": "importlib.import_module(f'skills.{name}')\n"},
         PACKAGE | {"pyproject.toml": "[build-system]\n"},
         PACKAGE | {"shop/__init__.py": "", "pyproject.toml": "[project.urls]\n"},

@@ -19,7 +19,7 @@ _SETTINGS = (
     *("dockerfile", "procfile", "makefile", "setup.py"),
 )
 _LARGEST_SETTINGS = 100_000
-_BY_CONVENTION = re.compile(r"main|(?:lambda_)?handler|(?:create|make)_app")
+_BY_CONVENTION = re.compile(r"main|(?:lambda_)?handler|(?:create|make)_app|Command")
 _PUBLISHED = re.compile(r"Programming Language :: Python|\[project\.urls\]")
 _PACKAGED = re.compile(r"\[build-system\]|\bsetuptools\b")
 _LOADERS = ("import_module(", "__import__(", "pkgutil", "spec_from_file", "runpy", "__subclasses__")
@@ -38,7 +38,8 @@ _WRAPPERS = (
 )
 _TOOL_WRAPPER = re.compile(r"from (?:langchain|crewai)[\w.]* import [^\n]*\btool\b")
 _SET_UP = re.compile(
-    r"(?:logging|os|re|warnings|environ)\.\w+|(?:\w+\.)?(?:load_dotenv|get_logger|TypeVar|Path)"
+    r"(?:logging|os|re|warnings|environ|path)\.\w+"
+    r"|(?:\w*\.)?(?:load_dotenv|get_logger|TypeVar|Path|resolve|str)"
 )
 _MCP_SERVER = re.compile(r"\b(?:FastMCP|MCPServer)\(")
 
@@ -98,7 +99,11 @@ class EntryPoints:
         if any(module.path.is_relative_to(each.folder) for each in self._loaders):
             return True
         name = module.folder.name
-        folder = re.compile(rf"""["'](?:[\w./{{}}]*[./])?{re.escape(name)}(?:[./][\w./{{}}*]*)?["']""")
+        # A bare word in a string counts only where the loading is done, or as a piece of a path.
+        if any(f"{quote}{name}" in each.text for each in self._loaders for quote in "'\""):
+            return True
+        word = re.escape(name)
+        folder = re.compile(rf"""/ ["']{word}["']|["'][\w./]*(?:[./]{word}["']|\b{word}(?:/["'*]|[./]\{{))""")
         naming = (each for each in self._files if name in each.text) if self._loaders else ()
         return any(folder.search(each.text) for each in naming)
 
@@ -142,7 +147,7 @@ def _is_script(module: Module) -> bool:
 
 def _acts(node: ast.AST, module: Module) -> bool:
     if isinstance(node, ast.ClassDef):
-        return False
+        return bool(_BY_CONVENTION.fullmatch(node.name))
     if isinstance(node, Function):
         return is_registered(node, module) or bool(_BY_CONVENTION.fullmatch(node.name))
     if isinstance(node, ast.expr):
@@ -154,5 +159,5 @@ def _acts(node: ast.AST, module: Module) -> bool:
 def _name_of(callee: ast.expr) -> str:
     """The last two parts of a dotted name."""
     if isinstance(callee, ast.Attribute):
-        return f"{getattr(callee.value, 'id', '')}.{callee.attr}"
+        return f"{getattr(callee.value, 'id', getattr(callee.value, 'attr', ''))}.{callee.attr}"
     return getattr(callee, "id", "")

@@ -14,9 +14,23 @@ class Switch(NamedTuple):
     is_on_by_default: bool
 
 
+def statements_at(code: ast.Module, line: int) -> Iterator[ast.AST]:
+    """Outermost first, and none inside a function, whose body need not be parsed."""
+    holder: ast.AST | None = code
+    while holder and not isinstance(holder, Function):
+        inner = (each for each in ast.iter_child_nodes(holder) if isinstance(each, ast.stmt))
+        if holder := next((each for each in inner if _spans(each, line)), None):
+            yield holder
+
+
+def _spans(node: ast.stmt, line: int) -> bool:
+    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    return first <= line <= (node.end_lineno or first)
+
+
 def switch_above(function: Function, line: int) -> Switch | None:
     """A parameter that an `if` around a line tests."""
-    for node in ast.walk(ast.Module(function.body, [])):
+    for node in statements_at(ast.Module(function.body, []), line):
         if isinstance(node, ast.If) and node.body[0].lineno <= line <= (node.body[-1].end_lineno or 0):
             is_all = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
             for test in getattr(node.test, "values", ()) if is_all else [node.test]:

@@ -6,7 +6,6 @@ The search goes backwards from the line, so few files are parsed. Whatever may b
 import ast
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from crashlab.code.project import Project
 from crashlab.model import Location
 
 from .entry_points import Definition, EntryPoints, Function, is_registered
-from .switches import Switch, passed_on, switch_above
+from .switches import Switch, passed_on, statements_at, switch_above
 
 _DEEPEST = 100
 _NAMES_AT_RUN_TIME = re.compile(r"""getattr\(\s*(?:self|cls)\s*,\s*(?!["'])|getmembers\(|\bdir\(self\)""")
@@ -154,33 +153,17 @@ def _as_caller(user: _Code, line: int, callee: _Code) -> Iterator[_Code]:
         yield user._replace(switch=switch or user.switch)
 
 
-def _statements_at(module: Module, line: int) -> Iterator[ast.AST]:
-    """Outermost first, and none inside a function, whose body need not be parsed."""
-    holder: ast.AST | None = module.tree
-    while holder and not isinstance(holder, Function):
-        inner = (each for each in ast.iter_child_nodes(holder) if isinstance(each, ast.stmt))
-        if holder := next((each for each in inner if _spans(each, line)), None):
-            yield holder
-
-
-def _spans(node: ast.stmt, line: int) -> bool:
-    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-    return first <= line <= (node.end_lineno or first)
-
-
 def _code_at(module: Module, line: int) -> _Code:
-    path = tuple(each for each in _statements_at(module, line) if isinstance(each, Definition))
-    if path and isinstance(function := path[-1], Function):
-        # Only a function with an `if` on a bare name is worth parsing.
-        with suppress(RecursionError):
-            if re.search(r"\b(?:if|and) (?:not )?\w+(?::| and )", module.segment(function)):
-                return _Code(module, path, switch_above(function, line))
+    path = tuple(each for each in statements_at(module.tree, line) if isinstance(each, Definition))
+    function = path[-1] if path else None
+    if isinstance(function, Function) and (function.args.defaults or function.args.kw_defaults):
+        return _Code(module, path, switch_above(function, line))
     return _Code(module, path)
 
 
 def _only_declares(module: Module, line: int) -> bool:
     """Whether a line is in an import, in `__all__` or in the docstring of a file or a class."""
-    match list(_statements_at(module, line))[-1:]:
+    match list(statements_at(module.tree, line))[-1:]:
         case [ast.Import() | ast.ImportFrom() | ast.Expr(ast.Constant())]:
             return True
         case [ast.Assign([ast.Name("__all__")])]:

@@ -1,9 +1,10 @@
 """MCP servers, of the SDK or of the fastmcp package: their tools, resources, prompts and transports."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from crashlab.code.call_trace import Call, calls_under, path_of
-from crashlab.code.definitions import Function
+from crashlab.code.definitions import Function, Super
 from crashlab.code.interpreter import Interpreter
 from crashlab.code.program import Built
 from crashlab.code.values import MISSING, Argument, Value, options
@@ -35,7 +36,7 @@ class Servers(Team):
     def __init__(self, interpreter: Interpreter) -> None:
         super().__init__(interpreter)
         for handle, call in constructions(interpreter, *_CLASSES):
-            self._add(handle, call, {"name": call.argument(0)} | call.kwargs)
+            self._add(handle, _as_base_call(call), {"name": call.argument(0)} | call.kwargs)
         self._note_changes()
         for each in registrations(interpreter, ("tool", "add_tool", "resource", "prompt", *HANDLERS)):
             if server := self.agents.get(each.owner):
@@ -67,14 +68,14 @@ class Servers(Team):
 
     def runs_on_loop(self, tool: Tool) -> bool:
         # The FastMCP class of mcp 1 calls a plain function where it is. Its successors use a thread.
-        is_bundled = qualified(tool.owner) == "mcp.FastMCP"
+        is_bundled = self._class_of(tool) == "mcp.FastMCP"
         return super().runs_on_loop(tool) or (is_bundled and not tool.is_wrapped)
 
     def runs_in_thread(self, tool: Tool) -> bool:
-        return qualified(tool.owner) == "mcp.MCPServer"
+        return self._class_of(tool) == "mcp.MCPServer"
 
     def late_to_threads(self, tool: Tool) -> str | None:
-        return "fastmcp" if qualified(tool.owner) == "fastmcp.FastMCP" else None
+        return "fastmcp" if self._class_of(tool) == "fastmcp.FastMCP" else None
 
     def serves_many(self, tool: Tool) -> bool:
         return bool(self.starts(self.agents[tool.owner], "http"))
@@ -87,6 +88,10 @@ class Servers(Team):
         calls = self.interpreter.trace.calls("run", "run_async", *_STDIO_STARTS, *_HTTP_STARTS)
         own = [call for call in calls if self.agents.get(call.receiver) is server]
         return [call for call in own if transport in _transports(server, call)]
+
+    def _class_of(self, tool: Tool) -> str:
+        server = self.agents.get(tool.owner)
+        return qualified(server.made) if server else ""
 
     def _register(self, server: Agent, tool: Tool) -> None:
         if tool.how in server.changed:
@@ -112,6 +117,14 @@ class Servers(Team):
         self.built += [Built("tool", call) for call in declared]
         if runners and not declared:
             server.gaps.add("the tools that it lists")
+
+
+def _as_base_call(made: Call) -> Call:
+    """The `super().__init__()` of a subclass, under the name of the class that it sets up."""
+    if not isinstance(made.receiver, Super):
+        return made
+    base = next(each for each in made.receiver.cls.foreign_bases() if qualified(each) in _CLASSES)
+    return replace(made, name=qualified(base).partition(".")[2], path=path_of(base))
 
 
 def is_low_level(server: Agent) -> bool:
