@@ -136,6 +136,8 @@ def _operation(flow: Flow, node: ast.BinOp, here: Given) -> Ways:
         return [
             holding(here, "list", parts, how="collected", because=from_outside(left + right), marks=marks)
         ]
+    if isinstance(node.op, ast.Mult) and "list" in types:
+        return [way for way in left + right if way.type == "list"]
     kind = next((name for name in ("str", "float", "int") if name in types), "")
     found = computed(here, [way for way in left + right if way.type != "NoneType"], kind)
     return [way.but(marks=frozenset({"not:NoneType"})) for way in found]

@@ -117,9 +117,9 @@ def assigned(flow: Flow, target: ast.AST, context: Context) -> Ways:
         case ast.AugAssign():
             return flow.of(flow.implied(parent, ast.BinOp(parent.target, parent.op, parent.value)), context)
         case ast.For() | ast.AsyncFor() | ast.comprehension():
-            return members(flow, flow.of(parent.iter, context), hop)
+            return members(flow, _special(flow, parent, parent.iter, context, "__iter__", "__aiter__"), hop)
         case ast.withitem():
-            managers = flow.of(parent.context_expr, context)
+            managers = _special(flow, parent, parent.context_expr, context, "__enter__")
             return [
                 each
                 for way in managers
@@ -132,6 +132,17 @@ def assigned(flow: Flow, target: ast.AST, context: Context) -> Ways:
             if any(isinstance(each, ast.Starred) for each in targets[:position]):
                 position -= len(targets)
             return present(items(flow, assigned(flow, parent, context), position, hop))
+        case ast.match_case():
+            statement = flow.outline(context.module).parents[parent]
+            assert isinstance(statement, ast.Match)
+            return flow.of(statement.subject, context)
+        case ast.MatchAs() | ast.MatchOr():
+            return assigned(flow, parent, context)
+        case ast.MatchMapping(keys, patterns) if target in patterns:
+            key = getattr(keys[patterns.index(target)], "value", Pick.ANY)
+            return present(items(flow, assigned(flow, parent, context), key, hop))
+        case ast.MatchSequence():
+            return members(flow, assigned(flow, parent, context), hop)
         case ast.Starred():
             whole = partial(assigned, flow, flow.outline(context.module).parents[parent], context)
             rest = born("made", parent, context, "list", how="collected", because=from_outside(whole()))
@@ -139,6 +150,18 @@ def assigned(flow: Flow, target: ast.AST, context: Context) -> Ways:
         case ast.AnnAssign():
             return []
     return [born("unknown", target, context)]
+
+
+def _special(flow: Flow, user: ast.AST, node: ast.expr, context: Context, *methods: str) -> Ways:
+    """What a loop or a `with` gets: the value itself, or the result of such a method of the project's."""
+    ways = flow.of(node, context)
+    bodies = (getattr(way.holder.node, "body", ()) for way in ways if way.form == "instance" and way.holder)
+    name = next((each.name for body in bodies for each in body if getattr(each, "name", "") in methods), "")
+    if not name:
+        return ways
+    method = ast.copy_location(ast.Attribute(node, name, ast.Load()), node)
+    call = flow.implied(user, ast.copy_location(ast.Call(method, [], []), node))
+    return [way for way in ways if way.form != "instance"] + flow.of(call, context)
 
 
 def stores_to(flow: Flow, way: Way, key: Key) -> Iterator[tuple[Store, Context, bool]]:
@@ -245,7 +268,11 @@ def _own(flow: Flow, way: Way, key: Key, hop: Hop) -> Ways:
         return []
     if way.type in ("str", "lines"):
         return [] if isinstance(key, str) else [way.derived(hop, "str")]
-    if way.parts:
+    if way.form == "instance" and way.given and isinstance(key, int) and _is_named_tuple(way):
+        fields = [each.target for each in way.holder.node.body if isinstance(each, ast.AnnAssign)]  # type: ignore[union-attr]
+        passed = argument(flow, way.given, key, last_name(fields[key])) if 0 <= key < len(fields) else None
+        inner_ways = passed or [born("unknown", node, context)]
+    elif way.parts:
         inner_ways = flow.once((way.identity, key), partial(way.parts, key))
     elif way.form == "made" and isinstance(node, ast.Dict):
         inner_ways = _entries(flow, way, node, key, hop)
@@ -257,6 +284,11 @@ def _own(flow: Flow, way: Way, key: Key, hop: Hop) -> Ways:
     return [
         each.but(hops=each.hops + way.hops[1:], aliases=each.aliases | way.aliases) for each in inner_ways
     ]
+
+
+def _is_named_tuple(instance: Way) -> bool:
+    bases = getattr(instance.holder and instance.holder.node, "bases", ())
+    return any(last_name(base) == "NamedTuple" for base in bases)
 
 
 def _entries(flow: Flow, way: Way, node: ast.Dict, key: Key, hop: Hop) -> Ways:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from .attributes import attribute, declarations, method, with_default
@@ -176,12 +177,56 @@ def _dict(flow: Flow, given: Given) -> Ways:
         return named + (layers or ([] if key is Pick.EACH else [absent(made, key)]))
 
     sources = given.get(0)
+    if sources and all(way.type in ("list", "iterator", "generator") and not way.is_open for way in sources):
+        return [holding(given, "dict", partial(_of_pairs, flow, given), because=from_outside(sources))]
     if any(not (way.is_open or way.type in ("dict", "state")) for way in sources):
         return unsure(
             computed(given, [*from_outside(sources)] or [born("unknown", given.node, given.context)], "dict")
         )
     made = holding(given, "dict", parts)
     return [made]
+
+
+def _of_pairs(flow: Flow, given: Given, key: Key) -> Ways:
+    pairs = members(flow, given.get(0), given.hop())
+    names = present(items(flow, pairs, 0, given.hop()))
+    if key is Pick.EACH:
+        return names
+    lack = born("absent", given.node, given.context, how="no-key", name=key if isinstance(key, str) else "")
+    return [
+        *present(items(flow, pairs, 1, given.hop())),
+        lack.but(because=from_outside(names), is_sure=False),
+    ]
+
+
+def _rearranges(position: int, depth: int = 1, *, in_tuples: bool = False) -> Model:
+    """Gives some of the items of an argument, or of its items, singly or in tuples."""
+
+    def model(flow: Flow, given: Given) -> Ways:
+        def each(key: Key) -> Ways:
+            ways = given.get(position)
+            for _ in range(depth):
+                ways = members(flow, ways, given.hop())
+            return ways
+
+        parts = (lambda key: [holding(given, "tuple", each)]) if in_tuples else each
+        return [holding(given, "iterator", parts, because=from_outside(given.get(position)))]
+
+    return model
+
+
+def _chain(flow: Flow, given: Given) -> Ways:
+    def each(key: Key) -> Ways:
+        starred = [way for part in given.starred for way in members(flow, part(), given.hop())]
+        return members(flow, everything(given) + starred, given.hop())
+
+    return [holding(given, "iterator", each)]
+
+
+def _wait(flow: Flow, given: Given) -> Ways:
+    tasks = _each_of(flow, given, lambda: given.get(0))
+    both = holding(given, "tuple", lambda key: [holding(given, "set", lambda key: tasks())])
+    return [both]
 
 
 def _default_dict(flow: Flow, given: Given) -> Ways:
@@ -321,6 +366,16 @@ FUNCTIONS: dict[str, Model] = {
     **dict.fromkeys(("now", "utcnow"), _plain("datetime")),
     **dict.fromkeys(("time", "monotonic"), _plain("float")),
     **dict.fromkeys(("str", "repr"), _text_of),
+    **dict.fromkeys(("itertools.islice", "random.sample", "random.choices"), _rearranges(0)),
+    **dict.fromkeys(("heapq.nlargest", "heapq.nsmallest", "itertools.takewhile"), _rearranges(1)),
+    **dict.fromkeys(("itertools.batched", "itertools.pairwise"), _rearranges(0, in_tuples=True)),
+    **dict.fromkeys(("asyncio.wait", "concurrent.futures.wait"), _wait),
+    **dict.fromkeys(
+        ("zip", "itertools.product", "itertools.zip_longest"),
+        _rows(lambda flow, given: [_each_of(flow, given, each) for each in given.positional]),
+    ),
+    "itertools.chain": _chain,
+    "itertools.chain.from_iterable": _rearranges(0, 2),
     "cast": _passes_on(1),
     "defaultdict": _default_dict,
     "dumps": lambda flow, given: [born("made", given.node, given.context, "str", how="dumped", given=given)],
@@ -336,6 +391,5 @@ FUNCTIONS: dict[str, Model] = {
     ],
     "range": lambda flow, given: [holding(given, "range", lambda key: _plain("int")(flow, given))],
     "sum": lambda flow, given: computed(given, members(flow, given.get(0), given.hop()), "float"),
-    "zip": _rows(lambda flow, given: [_each_of(flow, given, each) for each in given.positional]),
 }
 """By their last names, or their whole paths."""

@@ -100,6 +100,8 @@ def _bound(flow: Flow, binding: ast.AST, context: Context) -> Ways:
         return _imported(flow, binding, context)
     if isinstance(binding, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return defined(flow, binding, context)
+    if isinstance(binding, ast.MatchAs) and binding.pattern is None:
+        return via(assigned(flow, binding, context), context.hop(binding, f"matched as `{binding.name}`"))
     if not isinstance(binding, ast.expr):
         return [born("unknown", binding, context, marks=frozenset({"not:NoneType"}))]
     hop = context.hop(binding, f"kept in `{ast.unparse(binding)}`")

@@ -19,7 +19,23 @@ PARSERS = frozenset(
 )
 _ACCIDENTS = ("KeyError", "IndexError", "AttributeError", "TypeError")
 _VALIDATORS = ("model_validate", "validate_", "parse_obj", "parse_raw")
-_PICKERS = ("max", "min", "next", "anext", "choice", "mean", "median")
+_PICKERS = ("max", "min", "next", "anext", "choice", "sample", "mean", "median")
+# What reads each of these forms, beside the `PARSERS`.
+_READERS = {
+    "a regular expression": (
+        "compile",
+        "search",
+        "match",
+        "fullmatch",
+        "findall",
+        "finditer",
+        "sub",
+        "split",
+    ),
+    "Base64": ("b64decode", "urlsafe_b64decode"),
+    "a shell command": ("split",),
+}
+_AGGREGATES = ("sum", "sorted", "sort", "min", "max", "mean", "median", "nlargest", "nsmallest")
 _OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
     ast.BitOr: "|", ast.BitAnd: "&", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
@@ -121,10 +137,14 @@ def culprits(failure: Failure, nodes: Iterable[ast.AST], line: int, source: str)
         for node in nodes
         for culprit in _operands(node, failure.complaint)
         if _span(node).lineno <= line <= (_span(node).end_lineno or line)
-        and (failure.is_direct or isinstance(node, ast.Call))
+        and (failure.is_direct or isinstance(node, ast.Call) or _is_enum_lookup(failure, node))
     ]
     # Carets that fit nothing were shifted in the paste.
     return [each for each in found if failure.frame.underlines(_span(each.operation), line, source)] or found
+
+
+def _is_enum_lookup(failure: Failure, node: ast.AST) -> bool:
+    return failure.is_standard and isinstance(node, ast.Subscript) and ast.unparse(node.value)[:1].isupper()
 
 
 def _span(node: ast.AST) -> ast.expr | ast.stmt:
@@ -178,6 +198,8 @@ def _operands(node: ast.AST, complaint: Complaint) -> Iterator[Culprit]:
             blamed = [value for key, value in zip(node.keys, node.values, strict=True) if key is None]
         case "format", ast.FormattedValue() if node.format_spec:
             blamed = [node.value]
+        case "format", ast.BinOp(ast.Constant(str()), ast.Mod(), right):
+            blamed = getattr(right, "elts", [right])
         case "sign", ast.UnaryOp(op=ast.USub() | ast.UAdd()) if not isinstance(node.operand, ast.Constant):
             blamed = [node.operand]
         case "divide", ast.BinOp(op=ast.Div() | ast.FloorDiv() | ast.Mod()):
@@ -257,6 +279,24 @@ def _oddness(kind: str, complaint: Complaint) -> int:
     return 1 if kind != "str" and (complaint.name or kind in ("tuple", "dict")) else 2
 
 
+def _aggregated(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
+    """A call that adds or compares items fails on one of them, or on what its key makes of one."""
+    kinds = filter(None, (complaint.found, complaint.other))
+    odd = complaint._replace(
+        found=min(kinds, key=lambda kind: _oddness(kind, complaint), default=""), other=""
+    )
+    key = next((each.value for each in node.keywords if each.arg == "key"), None)
+    name = called_name(node)
+    if isinstance(key, ast.Lambda):
+        yield Culprit(key.body, odd, node)
+    elif key is None and name in ("min", "max") and len(node.args) > 1:
+        yield from (Culprit(each, odd, node) for each in node.args if not isinstance(each, ast.Constant))
+    elif key is None:
+        holder = [node.func.value] if name == "sort" and isinstance(node.func, ast.Attribute) else []
+        collections = holder or node.args[name.startswith("n") :][:1]
+        yield from (Culprit(each, odd, node, is_member=True) for each in collections)
+
+
 def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
     name = called_name(node)
     receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
@@ -277,6 +317,12 @@ def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
             yield Culprit(node.args[0], complaint, node, is_member=True)
         case "hash" if name in ("get", "add", "setdefault"):
             blamed = node.args[:1]
+        case "operator" if name in _AGGREGATES:
+            yield from _aggregated(node, complaint)
+        case "parse" if complaint.expected in _READERS:
+            blamed = node.args[:1] if name in _READERS[complaint.expected] else []
+        case "parse" if complaint.expected == "a template":
+            blamed = receiver if name == "format" else []
         case "parse" if name == "json" and not given:
             blamed = receiver
         case "parse" if name in PARSERS and (complaint.name in ("", "JSON", name)):
@@ -289,10 +335,10 @@ def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
         case "validate" if not node.args and spread == given:
             blamed = spread  # The class is in a variable.
         case "pick" if name in _PICKERS and complaint.fault == "short" and complaint.name in ("", name):
-            blamed = node.args if len(node.args) == 1 else []
+            blamed = node.args[:1] if len(node.args) == 1 or name == "sample" else []
         case "pick" if name in ("pop", "popleft") and complaint.fault == "short":
             blamed = receiver
-        case "pick" if name in ("index", "rindex") and complaint.fault != "short":
+        case "pick" if name in ("index", "rindex", "remove", "pop") and complaint.fault != "short":
             blamed = receiver if complaint.fault == "text" else node.args[:1]
         case "argument" if complaint.fault == "zero":
             blamed = node.args[2:] if name == "range" else []
@@ -304,6 +350,10 @@ def _arguments(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
             choice = complaint._replace(fault="choice", expected="a template of the fields that are given")
             yield from (
                 Culprit(each, choice, node) for each in receiver if not isinstance(each, ast.Constant)
+            )
+        case "subscript" if complaint.fault == "key" and name == "remove" and len(node.args) == 1:
+            yield Culprit(
+                node.args[0], complaint._replace(fault="choice", expected="a member of the set"), node
             )
         case "subscript" if complaint.fault == "key" and name == "pop" and len(node.args) == 1:
             blamed = receiver

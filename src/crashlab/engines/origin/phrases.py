@@ -89,7 +89,7 @@ def wrong(complaint: Complaint) -> str:
         "type": f"has {found} where {complaint.expected} is needed",
         "key": f"lacks '{complaint.name}'",
         "short": "is empty or too short",
-        "count": f"does not split into {complaint.expected}",
+        "count": f"does not {'split into' if complaint.operation == 'unpack' else 'have'} {complaint.expected}",
         "text": f"is not {complaint.expected}",
         "choice": f"names something{name} that the code does not know",
         "fields": f"does not give {complaint.expected}",
