@@ -10,6 +10,7 @@ from crashlab.model import Case, Examination, Hypothesis
 
 from ..engine import Engine, Means, Stage
 from . import (
+    binary_files,
     choices,
     commands,
     connections,
@@ -53,6 +54,7 @@ _READERS: tuple[Callable[[Error], Hypothesis | None], ...] = (
     templates.read,
     encoding.read,
     data_files.read,
+    binary_files.read,
     variables.read,
     validation.read,
     ports.read,

@@ -47,6 +47,8 @@ _FAULTS = (
     ("JSON", r"^Expecting ','", "a comma is missing before it, or a quote is not escaped", "Add the comma or the escape"),
     ("YAML", r"^.*'\\t'", "YAML allows no tab in indentation", "Indent with spaces"),
     ("YAML", r"^mapping values are not", "a value holds an unquoted colon, or the line is indented too far", "Quote the value, or line up the key,"),
+    ("YAML", r"^.*found another document", "`---` starts a second document", "Delete that line, or read the file with `safe_load_all()`,"),
+    ("YAML", r"^.*constructor for the tag", "the loader does not know the tag after `!`", "Register a constructor for the tag, or quote the value,"),
     ("YAML", r"^.*undefined alias", "`*` refers to an anchor that no `&` above defines", "Spell the alias like its anchor. If the value is meant as text, quote it"),
     ("YAML", r"^.*(cannot start any token|unhashable key|scanning an alias)", "a value starts with a character that YAML reserves", "Quote the value"),
     ("YAML", r"^.*expected <block end>", "its indentation does not fit, or text follows a closing quote", "Line up the block, or quote the whole value,"),
@@ -61,6 +63,8 @@ _FAULTS = (
 def read(error: Error) -> Hypothesis | None:
     if error.passes("^configparser") and (found := error.says(r"^No section: '(.+)'", r"^'(.+)'$")):
         return _no_section(error, found[1])
+    if error.name == "NoOptionError" and (found := error.says(r"^No option '(.+)' in section: '(.+)'")):
+        return _no_option(error, found[1], found[2])
     kind = " ".join([error.raised.type, *error.stack.labels[-1:]])
     format = next((each for each in _FORMATS if re.search(each.errors, kind)), None)
     if format is None:
@@ -71,6 +75,17 @@ def read(error: Error) -> Hypothesis | None:
     if name and error.files and error.files.data(name) is not None:
         return _in_file(error, error.files, format, name, number)
     return _unseen(error, format, name, number)
+
+
+def _no_option(error: Error, option: str, section: str) -> Hypothesis:
+    header = next(error.files.in_settings(f"[{section}]"), None) if error.files else None
+    return error.answer(
+        "data",
+        f"[{section}]{f' at {header}' if header else ''} has no option {option}, which {error.caller} reads",
+        "It is left out there, or spelt in another way.",
+        f"Add {option} under [{section}], or read it with `fallback=`.",
+        at=header,
+    )
 
 
 def _no_section(error: Error, section: str) -> Hypothesis | None:

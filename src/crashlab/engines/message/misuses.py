@@ -1,4 +1,4 @@
-"""A line that uses a module, a constant or a function in a way that no value would get past."""
+"""A line that uses a module, a constant or a function in a way that Python spells out."""
 
 import ast
 import pkgutil
@@ -10,6 +10,8 @@ from crashlab.model import Hypothesis
 
 from .error import Error
 from .sites import Site, last_name
+
+_NAIVE = ("now", "utcnow", "today")
 
 
 def read(error: Error) -> Hypothesis | None:
@@ -24,6 +26,8 @@ def read(error: Error) -> Hypothesis | None:
         return _submodule(error, site, found[1], found[2])
     if found := error.says(r"^'Namespace' object has no attribute '(\w+)'"):
         return _option(error, site, found[1])
+    if error.says(r"^can't (compare|subtract) offset-naive and offset-aware"):
+        return _naive(error, site)
     if found := error.says(r"^'(int|str|module)' object is not callable"):
         return _not_a_function(error, site, found[1])
     if error.says(r"^unsupported operand type\(s\) for \|: '(function' and '\w+|type' and 'function)'$"):
@@ -98,6 +102,22 @@ def _not_a_type(error: Error, site: Site) -> Hypothesis | None:
         f"{site.line} makes a union of types with `|`, but {' or '.join(names)} is a function",
         "A function that makes objects can be named like a class. `typing.Union` let that pass.",
         "Name the class of what that function returns.",
+        evidence=[site.line.quoted],
+    )
+
+
+def _naive(error: Error, site: Site) -> Hypothesis | None:
+    bare = [
+        call for call in site.calls if last_name(call.func) in _NAIVE and not (call.args or call.keywords)
+    ]
+    if not bare:
+        return None
+    call = ast.unparse(bare[0])
+    return error.answer(
+        "call",
+        f"`{call}` at {site.line} has no time zone, and the time that it meets has one",
+        "Times from an API or a database often carry their zone.",
+        f"Write `datetime.now(timezone.utc)` for `{call}`.",
         evidence=[site.line.quoted],
     )
 
