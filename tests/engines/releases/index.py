@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import posixpath
 import subprocess
 import sys
 import tarfile
@@ -26,7 +27,9 @@ class RangeIndex(ThreadingHTTPServer):
         """`files` maps paths within the package to their source. A text alone is its `__init__.py`."""
         files = {"__init__.py": files} if isinstance(files, str) else {"__init__.py": "", **files}
         files = {
-            f"{top or name}/{path}": textwrap.dedent(text) for path, text in files.items() if text is not None
+            posixpath.normpath(f"{top or name}/{path}"): textwrap.dedent(text)
+            for path, text in files.items()
+            if text is not None
         }
         self.sources[name, version] = files
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"

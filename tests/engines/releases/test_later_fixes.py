@@ -356,3 +356,42 @@ def test_a_path_without_its_package_is_placed_by_the_calling_line(index, tmp_pat
     text = index.crash(tmp_path, RUN, lib="1.0").replace(str(tmp_path / "site-packages" / "lib"), "...")
 
     assert diagnosed(f"{text}\nlib==1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)
+
+
+@pytest.mark.parametrize(("unchanged", "boundaries"), [(1, (Boundary("lib", first_fixed="1.2"),)), (6, ())])
+def test_a_late_change_is_not_named_for_an_argument_of_the_wrong_type(index, unchanged, boundaries):
+    source = "def show(doc):\n    return doc.text\n"
+    index.history("lib", source, *[drifted(source, 1)] * unchanged, "def show(doc):\n    return doc.body\n")
+
+    diagnosis = diagnosed(
+        '  File "/site-packages/lib/__init__.py", line 2, in show\n    return doc.text\n'
+        "AttributeError: 'tuple' object has no attribute 'text'"
+    )
+
+    assert diagnosis.boundaries == boundaries
+
+
+def test_a_dropped_finalizer_is_named_and_a_frame_without_source_is_not_on_a_try(index):
+    source = "def close():\n    stop()\nclass Client:\n    def __del__(self):\n        {}\n"
+    guarded = source.format("try:\n            close()\n        except OSError: ...")
+    index.history("lib", guarded, source.format("close()"), "def close():\n    stop()\n")
+
+    diagnosis = diagnosed(
+        'Traceback (most recent call last):\n  File "/site-packages/lib/__init__.py", line 5, in __del__\n'
+        '  File "/site-packages/lib/__init__.py", line 2, in close\n'
+        "TypeError: 'NoneType' object is not callable"
+    )
+
+    assert diagnosis.crash.inferred_packages == {"lib": ("1.1",)}
+    assert diagnosis.boundaries == (Boundary("lib", first_fixed="1.2"),)
+
+
+def test_a_release_that_always_sets_another_objects_attribute_is_named(index, diagnose):
+    source = (
+        "class Pool:\n    def __init__(self, on=0):\n        {}\n        if on:\n            self.tracer = 1"
+    )
+    run = "from .pool import Pool\ndef run():\n    pool = Pool()\n    return pool.tracer"
+    firsts = ("pass", "self.size = 1", "self.tracer = None")
+    index.history("lib", *({"__init__.py": run, "pool.py": source.format(each)} for each in firsts))
+
+    assert diagnose(RUN, lib="1.0").boundaries == (Boundary("lib", first_fixed="1.2"),)

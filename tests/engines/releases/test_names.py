@@ -423,3 +423,55 @@ def test_a_module_of_its_own_is_not_called_a_requirement(index, diagnose):
     title = diagnose("import lib", lib="1.0").findings[0].title
 
     assert title == "lib 1.0 imports its own module `lib.net` as `net`"
+
+
+@pytest.mark.parametrize(("words", "found"), [("has no class", True), ("needs an extra for", False)])
+def test_a_lazy_modules_own_words_for_a_missing_name_are_read(index, diagnose, words, found):
+    lazy = f"def __getattr__(name):\n    raise ImportError(f\"Package 'lib' {words} '{{name}}'\")\n"
+    index.history("lib", lazy, HAS)
+
+    assert (diagnose(IMPORT, lib="1.0").findings[0].story == "releases.not-yet-added") == found
+
+
+@pytest.mark.parametrize("newest", [{"__init__.py": None, "net.py": HAS}, "raise Exception('renamed')"])
+def test_a_release_that_cannot_give_the_file_in_the_error_did_not_run(index, diagnose, newest):
+    index.history("lib", LACKS, HAS, newest)
+
+    assert diagnose(IMPORT, lib="1.0").boundaries == (Boundary("lib", first_fixed="1.1"),)
+
+
+def test_the_file_in_the_error_leads_to_a_yanked_release(index, diagnose):
+    for minor in range(60):
+        path, text = "net.py" if minor < 10 else "net/__init__.py", LACKS if minor in (0, 22) else HAS
+        index.publish("lib", f"1.{minor}", {path: text}, yanked=minor == 22)
+
+    assert diagnose("from lib.net import fetch", lib="1.22").boundaries == (Boundary("lib", "1.22", "1.23"),)
+
+
+@pytest.mark.parametrize(("requirement", "certainty"), [("lib==1.1", "possible"), ("lib>=1.1", "likely")])
+def test_a_pin_that_is_broken_either_way_does_not_tell_which(index, diagnose, requirement, certainty):
+    index.history("lib", LACKS, HAS, LACKS)
+    index.publish("top", "1.0", IMPORT, requires=[requirement])
+
+    assert diagnose("import top", top="1.0", lib="1.2").findings[0].certainty == certainty
+
+
+def test_a_private_module_is_looked_for_in_the_package_of_its_name(index, diagnose):
+    index.history("lib", {"__init__.py": "", "../_lib/__init__.py": ""}, "")
+    index.publish("top", "1.0", "import _lib")
+
+    diagnosis = diagnose("import top", top="1.0", lib="1.1")
+
+    assert diagnosis.boundaries == (Boundary("lib", "1.1"),)
+    assert diagnosis.findings[0].certainty == "possible"
+
+
+def test_a_compiled_class_is_read_in_its_stub(index, diagnose):
+    files = {"__init__.py": "from ._core import Query", "_core.abi3.so": ""}
+    stubs = ("class Query:\n    def run(self): ...", "class Query: ...")
+    index.history("lib", *(files | {"__init__.pyi": stub} for stub in stubs))
+
+    diagnosis = diagnose("type('lib.Query', (), {})().run()")
+
+    assert diagnosis.boundaries == (Boundary("lib", "1.1"),)
+    assert diagnosis.findings[0].certainty == "possible"

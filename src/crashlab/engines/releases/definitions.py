@@ -97,6 +97,9 @@ def _in_file(wheel: Wheel, path: str, name: str, hops: int) -> Found | None:
         # A fallback such as `X = None` says less than the import or the class beside it.
         binding = max(reversed(bindings), key=lambda each: isinstance(each.node, Scope | ast.ImportFrom))
         found = _follow(wheel, path, binding.node, name, hops)
+        if found.node is None and _is_compiled(wheel, found.module.replace(".", "/")):
+            # A module's stub describes what it takes from compiled code.
+            found = _in_file(wheel, f"{path}i", name, hops - 1) or found
         return found._replace(is_certain=not binding.blocks or _is_for_types(binding))
     if is_lazy and (found_lazily := _lazily(wheel, path, every, name, hops)):
         return found_lazily

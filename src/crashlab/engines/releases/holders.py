@@ -22,7 +22,7 @@ from .definitions import (
     signature,
 )
 from .questions import Question
-from .syntax import Function, Scope, last_name, module_of
+from .syntax import Function, Scope, last_name, module_of, statements
 
 _MOST_SEARCHES = 3
 _MOST_NAMESAKES = 8
@@ -47,7 +47,7 @@ class Holder:
         """The release's own; or, for a module that it leaves to a package that it requires, that one's."""
         question, own = self.question, self.timeline.wheel(position)
         module = question.dotted if question.kind == "module" else question.holder
-        if question.is_import and module_path(own, module) is None:
+        if question.is_import and question.holder and module_path(own, module) is None:
             return self.timeline.brings(position, distribution_of(module)) or own
         return own
 
@@ -137,8 +137,19 @@ class Holder:
     def has_parent(self, position: int) -> bool:
         """Whether a release has what lacks the name, as the crash shows that the one in use does."""
         if self.question.is_import:
-            return module_path(self.wheel(position), self.question.holder) is not None
+            parent = self.question.holder or self.question.public_twin
+            return module_path(self.wheel(position), parent) is not None
         return self.find(position) is not None
+
+    def has_file(self, position: int) -> bool:
+        """Whether the file that the error names, if any, is in a release and lets itself be imported."""
+        if not self.question.file:
+            return True
+        text = self.wheel(position).text(self.question.file)
+        if text is None:
+            return False
+        every = statements(text) if re.search(r"(?m)^raise ", text) else None
+        return not any(isinstance(each.node, ast.Raise) and not each.around for each in every or ())
 
     def ever_spells(self, position: int) -> bool:
         """A quick look that spares parsing: whether its file in this release has the name in any release."""
@@ -153,6 +164,8 @@ class Holder:
     def may_have_run(self, position: int) -> bool:
         """Whether a release has all that the crash shows to be there."""
         if self.question.method and self.definition(position) == UNKNOWN:
+            return False
+        if not self.has_file(position):
             return False
         return self.has_parent(position) and all(each.has(position) is not False for each in self._present)
 

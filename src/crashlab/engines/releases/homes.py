@@ -56,9 +56,13 @@ def holders(setting: Setting, question: Question) -> Iterator[list[Holder]]:
 
 def _modules(setting: Setting, question: Question) -> Iterator[Holder]:
     top = question.holder.partition(".")[0]
+    asker = question.frames[-1] if question.frames else None
+    # What the user's code imports under such a name may be its own, which no index is to learn.
+    if question.public_twin and asker and asker.owner.origin == "library" and question.name in asker.code:
+        with suppress(Unavailable):
+            yield from (Holder(each, question, False) for each in setting.providers(question.public_twin))
     if not top or (setting.is_own(top) and not question.is_installed):
         return
-    asker = question.frames[-1] if question.frames else None
     # A library that lacks a part of a namespace which ships by itself was installed without that part.
     if question.ships_apart and asker and asker.owner.origin == "library":
         return
@@ -91,7 +95,7 @@ def _shown(setting: Setting, question: Question) -> Iterator[list[Holder]]:
     named = (
         module for frame in frames for module in _naming(setting.source_of(frame), frame, question.owner)
     )
-    for module in dict.fromkeys(named):
+    for module in dict.fromkeys([question.home, *named]):
         if group := _in_module(setting, question, module, is_named=True):
             yield group
             return

@@ -18,6 +18,7 @@ _MOST_FILES = 8
 _PROBES_PER_DOUBLING = 7
 _TELLING_COUNT = 3
 _SHORTEST_PREFIX = 8
+_CANNOT_FAIL = re.compile(r"(try:|else:|finally:|pass)?\s*(#.*)?")
 
 
 class _Offset(NamedTuple):
@@ -155,7 +156,7 @@ def _offset_in(text: str, frame: Frame) -> _Offset | None:
         places = [n for span in spans for n in span if _is_same(_squeezed(lines[n - 1]), code)]
         if places:
             return _Offset(min((n - wanted for n in places), key=abs), True)
-    elif any(wanted in span for span in spans) and lines[wanted - 1].strip()[:1] not in ("", "#"):
+    elif any(wanted in span for span in spans) and not _CANNOT_FAIL.fullmatch(lines[wanted - 1].strip()):
         return _FIT
     distances = (min(max(wanted, span.start), span.stop - 1) - wanted for span in spans)
     return _Offset(min(distances, key=abs), False)

@@ -20,6 +20,7 @@ from crashlab.model import (
     Need,
 )
 from crashlab.model.stack import describe
+from crashlab.packages.missing_names import OBJECT_ATTRIBUTE, PLAIN_TYPE
 from crashlab.packages.shelf import Timeline
 
 from .caps import first_that_caps, held_back
@@ -73,9 +74,12 @@ class _Change(NamedTuple):
 
     @property
     def binds(self) -> bool:
-        """Whether it gives an unbound variable a value on one more way, perhaps the one taken."""
-        is_unbound = self.before.error.name == "UnboundLocalError"
-        return is_unbound and self.after is not None and self.after.settings > self.before.settings
+        """Whether it gives a variable or an attribute a value on one more way, perhaps the one taken."""
+        if self.after is None:
+            return False
+        if self.before.error.name == "UnboundLocalError":
+            return self.after.settings > self.before.settings
+        return self.after.is_set_by_its_class and not self.before.is_set_by_its_class
 
     @property
     def rewrites(self) -> bool:
@@ -102,6 +106,10 @@ def later_fix(setting: Setting, crash: Crash) -> Examination:
     if site.hazards or blame == "user":
         # It is known which value was wrong, so what else the callers compute is beside the point.
         changes = [change for change in changes if change.before.hazards or change.mends or change.rewrites]
+    if blame != "library" and _is_given_wrong_type(site):
+        # The function rightly expects another type, so that its own code changes for other reasons.
+        latest = placed.in_use[-1] + _NEXT_RELEASES
+        changes = [each for each in changes if each.before.callee or each.mends or each.position <= latest]
     if crash.exception.name == "ValidationError":
         # The data was refused, and the code that leads up to a refusal changes for many reasons.
         changes = [change for change in changes if change.mends or change.rewrites]
@@ -198,6 +206,13 @@ def _is_misuse(site: Site) -> bool:
     )
 
 
+def _is_given_wrong_type(site: Site) -> bool:
+    """Whether an argument, or an item of one, is a tuple, a string or the like in place of an object."""
+    lacking = OBJECT_ATTRIBUTE.search(site.error.message)
+    is_plain = lacking is not None and lacking[1] != "NoneType" and PLAIN_TYPE.fullmatch(lacking[1])
+    return bool(is_plain and site.hazards) and _is_misuse(site) and maker(site)[1] is not None
+
+
 def _delay(change: _Change) -> tuple[int, int]:
     timeline, last_fit = change.suspect.placed.timeline, change.suspect.placed.in_use[-1]
     return timeline.days(last_fit, change.position) or 0, change.position - last_fit
@@ -223,7 +238,8 @@ def _weight(change: _Change) -> int | None:
         return 3 if change.rewrites and change.after and change.position > placed.in_use[0] else None
     if follows_soon:
         return 1 if change.rewrites or site.hazards else 2
-    return 4 if site.hazards and not site.callee and 0 <= _delay(change)[0] <= _LATE_DAYS else None
+    is_at_fault = (site.hazards and not site.callee) or (site.is_finalizer and change.after is None)
+    return 4 if is_at_fault and 0 <= _delay(change)[0] <= _LATE_DAYS else None
 
 
 def _suspects(setting: Setting, crash: Crash) -> tuple[list[_Suspect], Blame]:
@@ -305,8 +321,9 @@ def _changes(suspect: _Suspect) -> Iterator[_Change]:
         before, after = site_in(found - 1) or site, site_in(found)
         if after is None:
             every = statements(timeline.wheel(found).text(site.path) or "")
-            # A caller that has left with its whole function is not followed.
-            if every is None or (site.callee and all(each.scope != site.statement.scope for each in every)):
+            # A caller that left with its function is not followed, but nothing replaces `__del__`.
+            is_gone = all(each.scope != site.statement.scope for each in every or ())
+            if every is None or (site.callee and is_gone and not site.is_finalizer):
                 return
             after = _elsewhere(before, timeline, found)
         change = _Change(suspect, found, before, after)

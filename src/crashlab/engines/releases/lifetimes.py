@@ -82,10 +82,10 @@ def _lacking(holder: Holder, start: int, written_for: int | None) -> int | None:
     soon = range(0) if written_for is None else range(written_for + 1, start)[:_SOON_AFTER]
     lacking = next((position for position in soon if holder.has(position) is False), None)
     lacking = lacking or holder.timeline.nearest(start, 0, lambda position: not holder.has(position))
-    if lacking is None and holder.question.is_import:
-        # A release that was published without some of its files is soon replaced.
-        withdrawn = holder.timeline.withdrawn[:_CLOSER_LOOKS]
-        return next((position for position in withdrawn if holder.has(position) is False), None)
+    if holder.question.is_import and (lacking is None or not holder.has_file(lacking)):
+        # A release that was published without some of its files or names is soon replaced.
+        withdrawn = (n for n in holder.timeline.withdrawn[:_CLOSER_LOOKS] if holder.has_file(n))
+        return next((position for position in withdrawn if holder.has(position) is False), lacking)
     return lacking
 
 

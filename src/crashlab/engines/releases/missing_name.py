@@ -17,6 +17,7 @@ from crashlab.packages.shelf import Timeline
 from .absent_names import never_released, not_as_published, not_installed, own_argument, own_name
 from .askers import Asker, asker_of
 from .caps import allowed_by, first_that_caps
+from .definitions import UNKNOWN
 from .holders import Holder
 from .homes import holders
 from .lifetimes import Lifetime, before_the_class, lifetime, replacements
@@ -42,6 +43,8 @@ def missing_name(setting: Setting, question: Question) -> Examination:
     with setting.reading(f"The releases that have `{question.name}`"), setting.shelf.budget.sparing(spared):
         for group in holders(setting, question):
             own = [each for each in group if _is_asked_by(asker, question, each)]
+            if own and question.public_twin:
+                continue
             if own and question.is_import:
                 return own_name(setting, own[0], asker) if asker else Examination()
             if own and question.kind == "keyword" and (taken := own_argument(setting, own[0], asker)):
@@ -85,7 +88,10 @@ class _History(NamedTuple):
     def is_decisive(self) -> bool:
         """Whether no other candidate need be read."""
         if self.holder.question.is_import:
-            return self.has_boundary or (self.life is None and bool(self.in_use))
+            if self.life is None:
+                return bool(self.in_use)
+            # A package that took the module over from another lacks the name only from before it did.
+            return self.has_boundary and (bool(self.in_use) or self.holder.has_file(self.life.lacking))
         return self.has_boundary and (all(self.merit) or (self.holder.is_sure and self.merit[-1]))
 
 
@@ -130,13 +136,13 @@ def _unchanged(
 ) -> Examination:
     """No release that was read differs from the one that ran."""
     intact = next((each.holder for each in read if each.life is None), None)
-    if intact and question.is_import:
+    if intact and question.is_import and not question.public_twin:
         return Examination() if question.is_elsewhere else not_as_published(setting, intact)
     if asker:
         if question.kind == "attribute":
             return skipped_initializer(setting, asker)
         return not_installed(setting, asker) if question.kind == "module" else Examination()
-    if question.ships_apart or question.is_elsewhere or question.kind == "required":
+    if question.ships_apart or question.public_twin or question.is_elsewhere or question.kind == "required":
         return Examination()
     for holder, _, life in read if question.is_import else read[:1]:
         is_known = holder.is_sure or question.is_import
@@ -249,7 +255,9 @@ class _Mismatch:
         versions = Need("versions", packages=(package,))
         # A module of the user's own may hide a package, but would hardly be asked for a name that it dropped.
         is_hardly_own = question.is_import and life.added is None
-        if question.is_elsewhere or not (holder.is_sure or is_hardly_own):
+        if question.public_twin:
+            yield f"It fails alike if {package} is not installed at all.", versions
+        elif question.is_elsewhere or not (holder.is_sure or is_hardly_own):
             yield (
                 f"This holds only if the installed {package} is where `{question.owner}` comes from.",
                 Need("project"),
@@ -276,14 +284,18 @@ class _Mismatch:
                 f"{timeline.label(life.removed)} has no code, and only names other packages.",
                 Need("experiment"),
             )
+        elif question.kind == "attribute" and (holder.find(life.lacking) or UNKNOWN).path.endswith(".pyi"):
+            yield f"`{question.owner}` is compiled, so only its stubs were read.", Need("experiment")
         elif not life.is_exact:
             yield "The source of the releases around it does not show all of their names.", Need("experiment")
         if is_known:
             return
+        if life.added is None and not holder.has_file(life.lacking):
+            yield f"The {question.file} in the error is not that of {timeline.label(life.lacking)}.", versions
         if life.added is not None:
             found = holder.definition(life.added)
             is_allowed = timeline.releases[life.added - 1].version in self._allowed()
-            is_older = holder.may_have_run(life.added - 1) and is_allowed
+            is_older = is_allowed and any(map(holder.may_have_run, (life.added - 1, life.lacking)))
             if not (is_older and found and (found.is_certain or question.kind in ("keyword", "required"))):
                 yield f"A newer {package} that is damaged or lacks an extra fails alike.", versions
         if self.older_look_alike is not None:
@@ -300,7 +312,10 @@ class _Mismatch:
             return None
         days = timeline.days(before, life.removed)
         is_brief = life.removed - before < _LONG_RELEASES if days is None else days < _LONG_DAYS
-        is_allowed = timeline.releases[before].version in self._allowed()
+        # A requirement that refuses the newer releases too has been broken either way, and tells nothing.
+        allowed = self._allowed()
+        is_kept = any(each.version in allowed for each in timeline.releases[life.removed :])
+        is_allowed = timeline.releases[before].version in allowed or not is_kept
         return before if is_allowed and (is_brief or not self._predates_python(before)) else None
 
     def _predates_python(self, position: int) -> bool:

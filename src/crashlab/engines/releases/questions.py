@@ -26,6 +26,7 @@ _MOST_PRESENT = 4
 _NAMED_FIRST = re.compile(
     r"([`'])?(?:[\w.]+[.:])?(\w+)[`']?(?:$| (?:was|has been|is) (?:(?:re)?moved|no longer))"
 )
+_ABSENT = re.compile(r"(?i)(?:has no|does not have|no such|unknown) (?:\w+ ){0,3}[`'\"](\w+)[`'\"]")
 _SUGGESTED = re.compile(r"Did you mean:? '(\w+)'")
 _CALLED = re.compile(r"([\w.]+)\(\)")
 # What goes wrong in code by accident. A library reports a refusal or an outage with a class of its own.
@@ -51,6 +52,8 @@ class Question(NamedTuple):
     """Whether the library refused the argument in its own words, so that `**kwargs` does not take it."""
     is_elsewhere: bool = False
     """Whether the holder is outside the folders of installed packages, so that it may be the user's."""
+    home: str = ""
+    """The module of a compiled class, which its errors give as part of its name."""
 
     @property
     def is_import(self) -> bool:
@@ -77,7 +80,23 @@ class Question(NamedTuple):
     @property
     def ships_apart(self) -> bool:
         """Whether the missing module is a package of its own, within another's namespace."""
-        return self.kind == "module" and distribution_of(self.written) != distribution_of(self.holder)
+        is_apart = self.kind == "module" and distribution_of(self.written) != distribution_of(self.holder)
+        return is_apart and not self.public_twin
+
+    @property
+    def public_twin(self) -> str:
+        """For a missing top-level `_lib`: the module `lib`, whose package would have brought it."""
+        is_private = self.kind == "module" and not self.holder and self.name.startswith("_")
+        return self.name.lstrip("_") if is_private else ""
+
+    @property
+    def file(self) -> str:
+        """Where the error says that a module which lacks a name is, from its package's folder on."""
+        found = errors.NAME.search(self.message[:2000])
+        if not (found and found[3]):
+            return ""
+        path, stem = found[3].replace("\\", "/"), self.holder.replace(".", "/")
+        return next((each for each in (f"{stem}/__init__.py", f"{stem}.py") if path.endswith(f"/{each}")), "")
 
     @property
     def dotted(self) -> str:
@@ -177,8 +196,9 @@ def _read(raised: Raised) -> Question | None:
         called = _CALLED.search(message)
         return Question("keyword", called[1] if called else "", found[found.lastindex or 1], is_worded=True)
     if found := errors.OBJECT_ATTRIBUTE.search(message) or _NO_FIELD.search(message):
-        holder = found[1].rpartition(".")[2]
-        return None if errors.PLAIN_TYPE.fullmatch(holder) else Question("attribute", holder, found[2])
+        home, _, holder = found[1].rpartition(".")
+        is_plain = errors.PLAIN_TYPE.fullmatch(holder)
+        return None if is_plain else Question("attribute", holder, found[2], home=home)
     if found := _REQUIRED.search(message):
         return Question("required", found[1], found[2])
     if found := _FIELD.search(message):
@@ -199,13 +219,18 @@ def _of_lazy_module(raised: Raised) -> Question | None:
         if lazy.function == "__getattr__" and lazy.owner.package and "self" not in lazy.code:
             named = _NAMED_FIRST.match(raised.message)
             folder, _, file = lazy.owner.path.rpartition("/")
-            if named is None or not (named[1] or named[2] in asker.code):
+            absent = _ABSENT.search(raised.message[:2000])
+            if named and (named[1] or named[2] in asker.code):
+                name = named[2]
+            elif absent and absent[1] in asker.code:
+                name = absent[1]
+            else:
                 return None
             if file == "__init__.py":
-                return Question("name", folder.replace("/", "."), named[2], is_installed=True)
+                return Question("name", folder.replace("/", "."), name, is_installed=True)
             # A Pydantic model looks its extra fields up in the same way.
             if raised.name == "KeyError" and "pydantic" not in lazy.owner.package:
-                return Question("name", folder.partition("/")[0], named[2], is_installed=True)
+                return Question("name", folder.partition("/")[0], name, is_installed=True)
     return None
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from crashlab.model import Raised
+from crashlab.packages.missing_names import OBJECT_ATTRIBUTE
 from crashlab.packages.wheels import Wheel
 
 from .definitions import UNKNOWN, Found, ancestry, look_up, member
@@ -71,6 +72,31 @@ class Site:
         return bool(self.callee) and any(
             isinstance(each, ast.Call) and any(isinstance(given, ast.Starred) for given in each.args)
             for each in nodes_in(self.statement.node)
+        )
+
+    @property
+    def is_finalizer(self) -> bool:
+        return self.statement.scope[-1:] == ("__del__",)
+
+    @cached_property
+    def _lacking_class(self) -> Found | None:
+        """The class of another object than `self` that lacked an attribute, if its file names that class."""
+        named = OBJECT_ATTRIBUTE.search(self.error.message)
+        if named is None or self.callee or all(ast.unparse(each.operand) == "self" for each in self.hazards):
+            return None
+        found = look_up(self.wheel, module_of(self.path), named[1])
+        return found if found and isinstance(found.node, ast.ClassDef) else None
+
+    @cached_property
+    def is_set_by_its_class(self) -> bool:
+        """Whether a method of that class sets the attribute under no condition."""
+        found = self._lacking_class
+        if found is None:
+            return False
+        owner, place = (getattr(found.node, "name", ""),), f"self.{last_name(self.hazards[0].node)}"
+        return any(
+            each.scope[:-1] == owner and not each.blocks and place in _written(each.node)
+            for each in statements(self.wheel.text(found.path)) or ()
         )
 
     @cached_property
@@ -225,6 +251,7 @@ class Site:
                 if isinstance(block, ast.If | ast.While)
             ),
             *(ast.unparse(default) for name, default in defaults.items() if default and name in read),
+            str(self.is_set_by_its_class),
         ]
         inner = [each for each in (*self.neighbours, *feeding) if each.function]
         local = {name for each in inner for name in bound_names(each.node)}
@@ -274,7 +301,8 @@ class Site:
         """The files that its gist rests on."""
         is_of_self = any(ast.unparse(each.operand) == "self" for each in self.hazards)
         bases = ancestry(self.wheel, self._owner) if is_of_self else ()
-        return {self.path, *(each.path for each in (*self._helpers, *bases) if isinstance(each, Found))}
+        others = (*self._helpers, *bases, self._lacking_class)
+        return {self.path, *(each.path for each in others if isinstance(each, Found))}
 
     def moved_to(self, wheel: Wheel) -> "Site | None":
         """What this statement has become in the same file of another release."""
