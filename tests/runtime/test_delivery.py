@@ -12,7 +12,7 @@ import pytest
 
 from crashlab.frameworks.recordings import read_recording
 from crashlab.runtime.delivery.folders import BoundedFolder
-from tests.runtime.launching import eventually, finished, script
+from tests.runtime.launching import eventually, finished, script, spooling
 from tests.support import ROOT, crashlab, interpreter
 
 LOST_VARIABLE = """
@@ -319,3 +319,26 @@ def test_run_reports_to_the_dsn_without_a_change_to_the_program(tmp_path, data, 
     assert "Error chain" in result.stderr
     [event] = monitor.events("crash")
     assert read_recording(event).exception.message == "broken"
+
+
+def test_an_event_that_a_stalled_sender_holds_at_exit_is_kept(tmp_path):
+    source = """
+        import crashlab, os, threading, time
+        from crashlab.runtime.delivery.folders import BoundedFolder
+
+        holding, add = threading.Event(), BoundedFolder.add
+
+        def stall(folder, content):
+            if threading.current_thread().name == "crashlab-sender":
+                holding.set()
+                time.sleep(60)
+            return add(folder, content)
+
+        BoundedFolder.add = stall
+        crashlab.init(os.environ["CRASHLAB_DSN"])
+        threading.Thread(target=lambda: 1 / 0).start()
+        assert holding.wait(30)
+    """
+    with spooling(tmp_path) as sent:
+        finished([sys.executable, script(tmp_path, source)])
+    assert [read_recording(event).exception.name for event in sent] == ["ZeroDivisionError"]

@@ -151,6 +151,8 @@ def _operands(scene: Scene, failure: Failure) -> list[_Operand]:
     by_text = {_normal(text): shape for text, shape in scene.values.items()}
     found, has_culprits = [], False
     for culprit in culprits_in_line(statement):
+        if complaint.operation == "operator" and isinstance(culprit.operation, ast.Call):
+            continue  # The item that sum() or sorted() refused is told by its shape, below.
         has_culprits = True
         shape = by_text.get(culprit.text, Shape())
         if fits(shape, culprit.complaint, is_member=culprit.is_member) is not False:

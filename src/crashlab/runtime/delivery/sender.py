@@ -82,6 +82,9 @@ class Sender:
         self._wake()
         with suppress(KeyboardInterrupt):
             self._thread.join(_EXIT_SECONDS)
+        # A starved thread may still hold one. Should it get to store that too, the server knows it by its id.
+        self._fresh.extend(list(self._in_hand.values()))
+        self._store_fresh()
 
     def forked(self) -> None:
         if not self._closing:
@@ -89,6 +92,8 @@ class Sender:
 
     def _start(self, first_beat: float) -> None:
         self._fresh: deque[Event] = deque(maxlen=_MOST_WAITING)
+        self._in_hand: dict[int, Event] = {}
+        """By thread, the event that is on its way from `_fresh` to the spool."""
         self._unspooled: deque[bytes] = deque(maxlen=_MOST_WAITING)
         self._counted: dict[str, int] = {}
         self._runs: Event | None = None
@@ -186,7 +191,8 @@ class Sender:
         # The thread and the exiting app may both be here; each event is taken by one of them.
         with suppress(IndexError):
             for _ in range(_MOST_WAITING):
-                body = pack(self._fresh.popleft())
+                event = self._in_hand[threading.get_ident()] = self._fresh.popleft()
+                body = pack(event)
                 try:
                     self._spool.add(body)
                 except OSError as error:
@@ -194,6 +200,7 @@ class Sender:
                         "spool", f"cannot spool events ({error}); they wait in memory. Check CRASHLAB_DATA."
                     )
                     self._unspooled.append(body)
+                self._in_hand.pop(threading.get_ident(), None)
         if self._spool.trim():
             warn_once("spool full", "the spool is full; its oldest events are dropped.")
 
