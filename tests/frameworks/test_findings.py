@@ -47,11 +47,25 @@ def test_a_class_that_nothing_loads_is_less_severe(main, severity, tmp_path):
     assert [finding.severity for finding in crashlab.check(tmp_path).findings] == [severity]
 
 
-@pytest.mark.parametrize(("saver", "severity"), [("memory", "medium"), ("sqlite", "high")])
-def test_an_advisory_about_stored_checkpoints_is_high_only_with_a_store(saver, severity, tmp_path):
+SERVED = """
+from fastapi import FastAPI
+from langgraph.graph import StateGraph
+app = FastAPI()
+graph = StateGraph(dict).compile()
+@app.post("/")
+def ask(body: {}):
+    graph.invoke(dict(question=body))
+"""
+
+
+@pytest.mark.parametrize(
+    ("saver", "body", "severity"),
+    [("memory", "dict", "medium"), ("sqlite", "str", "medium"), ("sqlite", "dict", "high")],
+)
+def test_an_advisory_is_high_only_if_a_users_dict_is_stored(saver, body, severity, tmp_path):
     (tmp_path / "requirements.txt").write_text("langgraph-checkpoint==2.1.2")
     (tmp_path / "a.py").write_text("import langgraph.checkpoint.memory")
-    (tmp_path / "b.py").write_text(f"import langgraph.checkpoint.{saver}")
+    (tmp_path / "b.py").write_text(f"import langgraph.checkpoint.{saver}" + SERVED.format(body))
     severities = {finding.rule: finding.severity for finding in crashlab.check(tmp_path).findings}
     assert severities["checkpoint-serializer-calls-stored-function"] == severity
 
@@ -62,3 +76,85 @@ def test_a_lock_that_does_not_parse_is_named_and_the_code_is_checked(tmp_path):
     [diagnosis] = crashlab.check(tmp_path).diagnoses
     assert [finding.rule for finding in diagnosis.findings] == ["blocking-run-inside-event-loop"]
     assert any(note.startswith("uv.lock is not valid TOML") for note in diagnosis.not_checked)
+
+
+def checked(text, folder):
+    (folder / "main.py").write_text(text)
+    return crashlab.check(folder).findings
+
+
+ASYNC_NODE = """
+import time
+from langchain_core.tools import tool
+from langgraph.graph import StateGraph
+@tool
+def pause():
+    time.sleep(5)
+async def work(state):
+    {}
+StateGraph(dict).add_node("work", work).set_entry_point("work").compile()
+"""
+
+
+@pytest.mark.parametrize(("call", "blocks"), [("pause.invoke({})", True), ("await pause.ainvoke({})", False)])
+def test_ainvoke_runs_a_plain_tool_in_a_thread(call, blocks, tmp_path):
+    rules = [each.rule for each in checked(ASYNC_NODE.format(call), tmp_path)]
+    assert ("blocking-call-in-async-node" in rules) == blocks
+
+
+SESSION_IN_TASK = """
+import asyncio
+from mcp import ClientSession
+class Client:
+    async def hold(self):
+        async with ClientSession(read, write) as session:
+            self.session = session
+            await session.initialize()
+            {}
+async def main():
+    client = Client()
+    task = asyncio.create_task(client.hold())
+    await client.session.call_tool("a")
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize(("last", "is_closed"), [("pass", True), ("await self.done.wait()", False)])
+def test_a_task_that_waits_holds_its_session_open(last, is_closed, tmp_path):
+    rules = [each.rule for each in checked(SESSION_IN_TASK.format(last), tmp_path)]
+    assert ("mcp-tools-used-after-with-block" in rules) == is_closed
+
+
+BUILT_ON_DEMAND = """
+from fastapi import FastAPI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import StateGraph
+app, graph = FastAPI(), None
+def get_graph():
+    {}
+    if graph is None:
+        graph = StateGraph(dict).compile(checkpointer=InMemorySaver())
+    return graph
+@app.post("/")
+def ask(thread: str):
+    get_graph().invoke(dict(), dict(configurable=dict(thread_id=thread)))
+"""
+
+
+@pytest.mark.parametrize(("first", "is_new"), [("graph = None", True), ("global graph", False)])
+def test_the_saver_of_a_cached_graph_is_not_called_new(first, is_new, tmp_path):
+    found = {each.rule: each for each in checked(BUILT_ON_DEMAND.format(first), tmp_path)}
+    assert ("made anew" in found["in-memory-saver-in-server"].evidence[0].text) == is_new
+
+
+@pytest.mark.parametrize(
+    ("started", "last", "severity"),
+    [("agent", "pass", "high"), ("agent", "raise AssertionError()", "medium"), ("other", "pass", "medium")],
+)
+def test_an_agent_that_is_meant_to_fail_or_never_run_is_less_severe(started, last, severity, tmp_path):
+    text = (
+        "from agents import Agent, Runner\n"
+        "other = Agent(name='b')\nagent = Agent(name='a', output_type=dict[str, str])\n"
+        f"try:\n Runner.run_sync({started}, 'hi')\n {last}\nexcept Exception:\n pass"
+    )
+    assert [each.severity for each in checked(text, tmp_path)] == [severity]

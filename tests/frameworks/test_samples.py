@@ -11,7 +11,12 @@ import pytest
 from crashlab.frameworks.source import read_source
 
 SAMPLES = sorted(path for path in (Path(__file__).parent / "samples").iterdir() if path.name[0] not in "._")
-NO_FAULTS = ("source.checkpoints-in-use", "source.agents-run-streamed", "source.feature-used")
+NO_FAULTS = (
+    "source.checkpoints-in-use",
+    "source.checkpoints-hold-input",
+    "source.agents-run-streamed",
+    "source.feature-used",
+)
 
 
 def marks(sample):

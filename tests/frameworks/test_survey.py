@@ -256,7 +256,7 @@ def test_programs_that_differ_on_a_file_are_read_as_one(tmp_path, readings):
         "serve.py": "from shared import graph\ngraph.checkpointer = saver\n",
     }
     found = surveyed(write(tmp_path, padded(files)))
-    assert (names(found), found.counts["graph"]) == (["checkpoints-in-use"], 1)
+    assert (names(found), found.counts["graph"]) == (["checkpoints-in-use", "checkpoints-hold-input"], 1)
     assert sorted(map(len, readings)) == [1, 2, 2, 3]
 
 

@@ -28,6 +28,12 @@ def lacking(files, folder):
     ("files", "expected"),
     [
         ({"lib.py": WORK}, "work is used"),
+        ({"lib.py": WORK, "twin.py": "def work(): ...\nwork()"}, "work is used"),
+        ({"lib.py": WORK, "chat.py": "ask('Use the work tool')"}, "work is used"),
+        *(
+            ({name: WORK + "runpy.run_path(work())"}, f"{name} is imported or run")
+            for name in ("main_backup_20250919_0534.py", "main copy 2.py", "old_main.py", "backup/main.py")
+        ),
         ({"old.py": "sys.path.insert(0, str(ROOT))\n" + WORK}, "old.py is imported or run"),
         (
             {"old/a.py": WORK, "core/load.py": "import_module(f'skills.{name}')"},
@@ -83,6 +89,10 @@ def test_code_that_nothing_runs_is_named(files, expected, tmp_path):
             "a.ipynb": '{"cells": [{"cell_type": "code", "source": "import job\\njob.work()"}]}',
         },
         {"mail.py": SERVER},
+        {"lib.py": WORK, "chat.py": "ask('Use the work tool')", "main.py": LOADS + "getattr(lib, name)()"},
+        {"db_backup.py": WORK + "work()"},
+        {"backup/restore.py": WORK + "work()"},
+        {"main_old.py": WORK + "work()", "main.py": "import main_old\nstart()"},
         {"sync.py": METHOD.format("(BaseCommand)").replace("Job", "Command")},
         {"skills/a.py": WORK, "core/load.py": "importlib.import_module(f'skills.{name}')\n"},
         PACKAGE | {"pyproject.toml": "[build-system]\n"},

@@ -14,7 +14,7 @@ class Block:
     """A construct around a step, within one function.
 
     `subject` is, for a branch, what its arms share; for a loop, the iterable; for `try`, each handler with
-    what it catches; for `with`, the context manager; for a thread, the call that starts it.
+    what it catches; for `with`, the context manager; for a thread, the call that starts it, if any.
     """
 
     kind: BlockKind

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from .arguments import bind_arguments, is_new_component, is_worth_following, mark_of, parameters_of
+from .blocks import Block
 from .builtin_models import BUILTIN_MODELS
 from .call_trace import Activation, Call, Coroutine, Entered, Exit, Trace
 from .concurrency import CONCURRENCY_MODELS
@@ -237,7 +238,7 @@ class Interpreter:
         if isinstance(callee, Part) and isinstance(callee.key, str):
             receiver, name = callee.base, callee.key
             if isinstance(receiver, Function) and self._runs_function(receiver, name):
-                return self.enter(receiver, [], {"**": UNKNOWN}, node, scope)
+                return self._run_function(receiver, name, node, scope)
         elif isinstance(callee, Symbol):
             receiver, name = _split(callee.path)
         elif isinstance(callee, Function):
@@ -269,6 +270,16 @@ class Interpreter:
         return any(
             (getattr(each, "name", ""), method) in self.library.function_runners for each in decorators
         )
+
+    def _run_function(
+        self, function: Function, method: str, node: ast.expr | ast.stmt, scope: Scope
+    ) -> Value:
+        outer = scope.block
+        if method in self.library.thread_runners and not function.definition.is_async:
+            scope.block = Block("thread", node, outer)
+        result = self.enter(function, [], {"**": UNKNOWN}, node, scope)
+        scope.block = outer
+        return result
 
     def enter(
         self,

@@ -37,6 +37,8 @@ class Library:
     """How the names end of the calls that return a dict. Reads of its keys are recorded."""
     function_runners: tuple[tuple[str, str], ...] = ()
     """A decorator, and a method that it gives to a function in order to run it."""
+    thread_runners: tuple[str, ...] = ()
+    """Those of these methods that run a plain function in a worker thread."""
     caching_decorators: tuple[str, ...] = ()
     injectors: tuple[str, ...] = ()
     """Calls that, as a parameter's default, name the function which provides the argument."""

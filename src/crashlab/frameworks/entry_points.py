@@ -41,6 +41,11 @@ _SET_UP = re.compile(
     r"(?:logging|os|re|warnings|environ|path)\.\w+"
     r"|(?:\w*\.)?(?:load_dotenv|get_logger|TypeVar|Path|resolve|str)"
 )
+_OLD = r"(?:backups?|bak|old|copy)"
+_OLD_FOLDER = re.compile(rf"(?i)(?:.*[ _.-])?{_OLD}(?:[ _.-]*\d[\d_-]*)?")
+_OLD_NAME = re.compile(
+    rf"(?i)^{_OLD}(?: of |[_-])|[ _.-]+(?:{_OLD}[ (]*\d*\)?|20\d\d[_-]?\d\d[_-]?\d\d[\d_-]*)(?![a-z])"
+)
 _MCP_SERVER = re.compile(r"\b(?:FastMCP|MCPServer)\(")
 
 
@@ -64,14 +69,15 @@ class EntryPoints:
         return any(map(_is_script, self._files))
 
     def has_file(self, module: Module) -> bool:
-        if _is_script(module) and not self._is_spare_server(module):
+        is_old = self._is_superseded(module)
+        if not is_old and _is_script(module) and not self._is_spare_server(module):
             return True
         stem = module.folder.name if module.path.stem == "__init__" else module.path.stem
         word = re.escape(stem)
         is_set = stem in self._settings and re.search(
             rf"\b{word}(?:\.py\b|[:.]\w|/__init__)|(?:\w\.|-m\W+){word}\b", self._settings
         )
-        return bool(is_set) or self._may_be_plugin(module) or self._is_api(module, stem)
+        return bool(is_set) or (not is_old and (self._may_be_plugin(module) or self._is_api(module, stem)))
 
     def has_name(self, module: Module, name: str, *, is_imported: bool) -> bool:
         """For a function or a class in a file that is loaded."""
@@ -106,6 +112,18 @@ class EntryPoints:
         folder = re.compile(rf"""/ ["']{word}["']|["'][\w./]*(?:[./]{word}["']|\b{word}(?:/["'*]|[./]\{{))""")
         naming = (each for each in self._files if name in each.text) if self._loaders else ()
         return any(folder.search(each.text) for each in naming)
+
+    def _is_superseded(self, module: Module) -> bool:
+        """Whether a file's name or folder marks it as an old copy, and the original is there too."""
+        name = _OLD_NAME.sub("", module.path.stem) + module.path.suffix
+        if name != module.path.name and module.folder / name in self._by_path:
+            return True
+        return self._is_put_aside(module) and any(
+            each.path.name == name and not self._is_put_aside(each) for each in self._files
+        )
+
+    def _is_put_aside(self, module: Module) -> bool:
+        return any(map(_OLD_FOLDER.fullmatch, Path(module.name).parts[:-1]))
 
     def _is_spare_server(self, module: Module) -> bool:
         """An app that starts its own MCP servers names their files. If it is named, it has a user."""

@@ -64,6 +64,17 @@ def is_provided_for(step: Step, errors: Collection[str]) -> bool:
     return any(getattr(node, "id", None) in errors for each in named for node in ast.walk(each))
 
 
+def is_meant_to_fail(step: Step) -> bool:
+    """Whether a step is in a `try` that ends by asserting that its end is not reached."""
+    for block in step.blocks("try"):
+        match block.node:
+            case ast.Try(body=[*_, ast.Assert(ast.Constant(False))], handlers=[_, *_]):
+                return True
+            case ast.Try(body=[*_, ast.Raise(ast.Call(ast.Name("AssertionError")))], handlers=[_, *_]):
+                return True
+    return False
+
+
 def routes_in_thread(step: Step) -> Iterator[Route]:
     """The routes to a step on which no other thread can take over, as one may that consumes a generator."""
 

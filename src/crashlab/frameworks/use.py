@@ -19,6 +19,9 @@ from .switches import Switch, passed_on, statements_at, switch_above
 
 _DEEPEST = 100
 _NAMES_AT_RUN_TIME = re.compile(r"""getattr\(\s*(?:self|cls)\s*,\s*(?!["'])|getmembers\(|\bdir\(self\)""")
+_LOOKS_NAMES_UP = re.compile(
+    r"""getattr\((?!\s*logging\b)[^,]+,(?!\s*["'])|\b(?:globals|vars|eval|exec|getmembers)\(|__dict__"""
+)
 _PLAIN_BASES = ("ABC", "object")
 
 
@@ -134,7 +137,9 @@ class Use:
         definition = code.path[-1]
         name = re.compile(rf"(?<!def )(?<!class )\b{definition.name}\b")
         for module in dict.fromkeys((code.module, *self._files)):
-            for number, line in enumerate(module.lines if definition.name in module.text else (), 1):
+            if definition.name not in module.text or self._means_another(module, code):
+                continue
+            for number, line in enumerate(module.lines, 1):
                 if definition.name not in line or not name.search(line) or line.lstrip().startswith("#"):
                     continue
                 if module.path.suffix != ".py" or module.is_broken or f"{definition.name} as " in line:
@@ -142,6 +147,25 @@ class Use:
                 elif not _only_declares(module, number):
                     user = _code_at(module, number)
                     yield from _as_caller(user, number, code) if code.switch else [user]
+
+    def _means_another(self, module: Module, code: _Code) -> bool:
+        """Whether an unrelated file has the name only for a definition of its own, or in a prompt or so."""
+        name = code.path[-1].name
+        if module is code.module or code.path[1:] or module.is_broken or code.module.path.stem in module.text:
+            return False
+        if re.search(rf"[\w)\]][.:]{name}\b|import \*", module.text) or self._looks_names_up:
+            return False
+        nodes = list(ast.walk(module.tree))
+        if any(isinstance(each, ast.alias) and each.name == name for each in nodes):
+            return False
+        has_own = any(isinstance(each, Definition) and each.name == name for each in module.tree.body)
+        return has_own or not any(
+            name in (getattr(each, "id", ""), getattr(each, "attr", "")) for each in nodes
+        )
+
+    @cached_property
+    def _looks_names_up(self) -> bool:
+        return any(_LOOKS_NAMES_UP.search(each.text) for each in self._files)
 
 
 def _as_caller(user: _Code, line: int, callee: _Code) -> Iterator[_Code]:

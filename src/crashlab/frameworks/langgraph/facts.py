@@ -206,6 +206,13 @@ CHECKPOINTS_IN_USE = FactType(
     "`store` is `memory` if no other saver is seen.",
     store=("memory", "outside"),
 )
+CHECKPOINTS_HOLD_INPUT = FactType(
+    "source.checkpoints-hold-input",
+    "source",
+    "Checkpoints are in use. `input` is `structured` if they are stored, "
+    "and a request can put a dict into a run.",
+    input=("structured", "unknown"),
+)
 SAVER_NEVER_SET_UP = FactType(
     "source.saver-never-set-up",
     "source",

@@ -28,6 +28,7 @@ SUPPORT = Support(
         local_calls=("batch", "abatch", "override", "ToolMessage", "RemoveMessage", "with_structured_output"),
         mapping_results=("invoke",),
         function_runners=(("tool", "invoke"), ("tool", "ainvoke")),
+        thread_runners=("ainvoke",),
         context_pools=("ContextThreadPoolExecutor", "get_executor_for_config"),
         tool_decorators=("tool",),
         tool_lists=(("bind_tools", 0),),

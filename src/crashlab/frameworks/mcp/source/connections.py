@@ -32,6 +32,7 @@ _USES = (
     "execute_tool_call",
     "__call__",
 )
+_WAITS = ("wait", "Future", "sleep_forever")
 _RESULTS = (*_USES, "read_resource", "get_prompt", "list_tools", "list_resources")
 
 
@@ -160,9 +161,16 @@ def mcp_tools_escape_with_block(program: Program) -> Iterator[Sighting]:
                     )
                     # What a factory returns stands for all its results, and others may still be open.
                     is_sure = part.managed is not None and part.managed.node in ast.walk(part.activation.code)
-                    is_sure &= not part.is_from(*_OWN_TASK)
+                    is_sure &= not part.is_from(*_OWN_TASK) and not _is_held_open(part)
                     yield Sighting(part, text, sure=is_sure, step=use)
                     break
+
+
+def _is_held_open(connection: Call) -> bool:
+    """Whether a task of its own waits inside the block for a signal, while other tasks use the connection."""
+    inside = (step for step in connection.activation.steps if connection.managed in step.blocks("with"))
+    waits = any(isinstance(step, Call) and step.name in _WAITS and not step.args for step in inside)
+    return waits and any(starts_task(route[0]) for route in routes_to(connection, starts_task))
 
 
 def _is_left_at_once(connection: Call) -> bool:

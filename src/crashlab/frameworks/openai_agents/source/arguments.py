@@ -15,6 +15,7 @@ from crashlab.frameworks.finding import Sighting, finder
 from crashlab.model import counted
 
 from .. import facts
+from .harm import why_no_run_fails
 from .team import MCP_SERVERS, AgentsSdk
 
 _HOSTED = (
@@ -40,7 +41,8 @@ def agents_tool_of_wrong_kind(program: Program) -> Iterator[Sighting]:
             elif isinstance(given, Symbol) and re.fullmatch(r"agents\.\w+Tool", given.path):
                 what = f"the class {given.name}, not an instance of it"
             if what:
-                yield Sighting(agent.made, f"Among the tools is {what}", subjects=[agent.made])
+                text, mitigation = f"Among the tools is {what}", why_no_run_fails(program, agent, "tools")
+                yield Sighting(agent.made, text, subjects=[agent.made], mitigation=mitigation)
 
 
 @finder(facts.AGENTS_ARGUMENT_OF_WRONG_KIND, at_crash)

@@ -1,6 +1,7 @@
 """What an agent's settings, output type and tools put into each request."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crashlab.code.call_trace import Call
 from crashlab.code.program import Program
@@ -12,6 +13,7 @@ from crashlab.frameworks.providers.facts import DICT_IN_STRICT_SCHEMA
 from crashlab.frameworks.providers.source.strict_schemas import dict_fields, dicts_sent_by, holds_dict
 
 from .. import facts
+from .harm import why_no_run_fails
 from .team import AgentsSdk
 
 
@@ -42,16 +44,20 @@ def tool_choice_forced(program: Program) -> Iterator[Sighting]:
 
 @finder(DICT_IN_STRICT_SCHEMA, involved)
 def dict_in_output_type(program: Program) -> Iterator[Sighting]:
-    sent = [(agent.made, agent.output_type) for agent in program.assembly(AgentsSdk).agents.values()]
+    for agent in program.assembly(AgentsSdk).agents.values():
+        for sighting in _dicts_in(agent.made, agent.output_type):
+            yield replace(sighting, mitigation=why_no_run_fails(program, agent, "output_type"))
     for call in program.trace.calls_to("agents.AgentOutputSchema", "agents.handoff"):
         is_schema = call.name == "AgentOutputSchema"
         if not is_schema or call.argument(1, "strict_json_schema") is not False:
-            sent.append((call, call.argument(0 if is_schema else None, "output_type", "input_type")))
-    for call, schema in sent:
-        if holds_dict(schema):
-            text = f"The type that {call.name} is given is a dict, or holds one"
-            yield Sighting(call, text, {"field": "at its top"}, subjects=[call])
-        yield from dicts_sent_by(call, schema)
+            yield from _dicts_in(call, call.argument(0 if is_schema else None, "output_type", "input_type"))
+
+
+def _dicts_in(call: Call, schema: Value) -> Iterator[Sighting]:
+    if holds_dict(schema):
+        text = f"The type that {call.name} is given is a dict, or holds one"
+        yield Sighting(call, text, {"field": "at its top"}, subjects=[call])
+    yield from dicts_sent_by(call, schema)
 
 
 @finder(DICT_IN_STRICT_SCHEMA, involved)

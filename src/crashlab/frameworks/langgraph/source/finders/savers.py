@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from crashlab.code.annotations import annotation
 from crashlab.code.blocks import Block
 from crashlab.code.call_trace import Call, Step, exclusive, ingredients, makers, routes_to
 from crashlab.code.program import Anywhere, Program, asked_once
@@ -11,6 +12,7 @@ from crashlab.code.scene import Scene
 from crashlab.code.values import MISSING, UNKNOWN, Argument, Mapping, OneOf, Value, options
 from crashlab.frameworks.agents.source.tool import is_from
 from crashlab.frameworks.finding import At, Sighting, finder, in_running, no_crash, on_stack, reached
+from crashlab.frameworks.providers.source.strict_schemas import dict_fields, holds_dict
 from crashlab.frameworks.python.facts import CONNECTION_SHARED_ACROSS_THREADS
 from crashlab.frameworks.python.source.threads import sqlite_connections
 from crashlab.frameworks.reach import follows_error, routes_in_thread
@@ -39,6 +41,10 @@ _NAMES_STORE = re.compile(r"langgraph[._]checkpoint[._](?!memory|base)|\(BaseChe
 _ONLY_IN_MEMORY = (
     "Only a saver in memory was seen. It does harm only if others can put objects of their own into the state"
 )
+_INPUT_UNKNOWN = (
+    "It does harm only if users can put a dict of their own into the state. Whether they can is not known"
+)
+_READS_JSON = ("json", "get_json", "receive_json")
 _MOST_HANDLERS = 5
 _TABLES_ELSEWHERE = (
     "It does harm only if the tables were not made in another way, as by hand or from SQL files"
@@ -107,12 +113,38 @@ def checkpoints_in_use(program: Program) -> Iterator[Sighting]:
         if module in served or module.has("heckpoint", _NAMES_STORE.pattern):
             yield Sighting(At(module, 1), "The project stores checkpoints", {"store": "outside"})
         elif module.has("checkpoint", _NAMES_SAVER.pattern):
-            yield Sighting(
-                At(module, 1),
-                "The project keeps checkpoints",
-                {"store": "memory"},
-                mitigation=_ONLY_IN_MEMORY,
-            )
+            yield Sighting(At(module, 1), "The project keeps checkpoints", {"store": "memory"})
+
+
+@finder(facts.CHECKPOINTS_HOLD_INPUT, no_crash)
+def checkpoints_hold_input(program: Program) -> Iterator[Sighting]:
+    uses = list(checkpoints_in_use.find(program))
+    is_open = bool(uses) and any(
+        is_served(program, graph) or any(_takes_structure(program, run) for run, _ in graph.runs)
+        for graph in graphs_of(program).all
+    )
+    for use in uses:
+        if use.details["store"] == "memory":
+            yield Sighting(use.place, use.text, {"input": "unknown"}, mitigation=_ONLY_IN_MEMORY)
+        elif is_open:
+            yield Sighting(use.place, use.text, {"input": "structured"})
+        else:
+            yield Sighting(use.place, use.text, {"input": "unknown"}, mitigation=_INPUT_UNKNOWN)
+
+
+def _takes_structure(program: Program, run: Call) -> bool:
+    """Whether a run's input comes from a request's JSON, or from a parameter that admits any object."""
+    parts = list(ingredients(run.argument(0, "input"), lambda _: True))
+    given = {part.name for part in parts if isinstance(part, Argument)}
+    for definition in (each.definition for each in program.handlers_of(run) if each.definition):
+        if any(isinstance(part, Call) and part.name in _READS_JSON for part in parts):
+            return True
+        spec = definition.node.args
+        for parameter in (each for each in (*spec.args, *spec.kwonlyargs) if each.arg in given):
+            declared = annotation(parameter.annotation, definition.scope) if parameter.annotation else None
+            if holds_dict(declared) or any(dict_fields(declared, set())):
+                return True
+    return False
 
 
 @finder(facts.SYNC_SAVER_IN_ASYNC_RUN, in_running, _savers_known, raises={"NotImplementedError"})
@@ -321,7 +353,7 @@ def in_memory_saver_in_server(program: Program) -> Iterator[Sighting]:
             steps = [*runs, saved.compiled]
             if names := sorted({each.name for step in steps for each in program.handlers_of(step)}):
                 text = f"{_some_handler(names)} keeps its threads in this {saved.kind}"
-                if is_for_one_request:
+                if is_for_one_request and not saved.compiled.kept:
                     text += ", which is made anew for each request"
                 details = {"saver": saved.kind, "handler": names[0]}
                 mitigation = _why_little_is_lost(program, saved, runs)
