@@ -137,6 +137,12 @@ def test_a_guess_comes_after_the_rule_that_tells_its_story(tmp_path):
     assert (found[0].rule, found[1].engine) == (folder.parent.name, "origin")
 
 
+def test_a_sound_stream_is_not_to_be_asked_for_again(tmp_path, monkeypatch):
+    app = next(each for each in apps() if each.name == "stream-through-a-generator")
+    [fix] = examined(crash_of(app, tmp_path, monkeypatch)[0], tmp_path)[0].fixes
+    assert fix.text.startswith("Skip such chunks")
+
+
 def test_the_frames_of_an_installed_copy_are_the_projects_own(tmp_path):
     (tmp_path / "desk").mkdir()
     (tmp_path / "desk/__init__.py").touch()

@@ -467,6 +467,12 @@ def keys_unpacked():
         print(name, text)
 
 
+@expect("possible service", (200, {"currency": "NOK"}), (200, {"rates": {"USD": 1.1}}))
+def name_and_table_from_two_replies():
+    currency, rates = fetch()["currency"], fetch()["rates"]
+    return rates[currency]
+
+
 class Touchy(dict):
     def _refuse(self, *_):
         print("the app's code was run")

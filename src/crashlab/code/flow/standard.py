@@ -215,6 +215,13 @@ def _rearranges(position: int, depth: int = 1, *, in_tuples: bool = False) -> Mo
     return model
 
 
+def _rows_of_csv(flow: Flow, given: Given) -> Ways:
+    rows = [
+        way.derived(given.hop("parsed"), read="csv", is_parsed=True) for way in given.get(0) if way.is_open
+    ]
+    return rows or [born("unknown", given.node, given.context)]
+
+
 def _chain(flow: Flow, given: Given) -> Ways:
     def each(key: Key) -> Ways:
         starred = [way for part in given.starred for way in members(flow, part(), given.hop())]
@@ -374,6 +381,7 @@ FUNCTIONS: dict[str, Model] = {
         ("zip", "itertools.product", "itertools.zip_longest"),
         _rows(lambda flow, given: [_each_of(flow, given, each) for each in given.positional]),
     ),
+    **dict.fromkeys(("csv.reader", "csv.DictReader"), _rows_of_csv),
     "itertools.chain": _chain,
     "itertools.chain.from_iterable": _rearranges(0, 2),
     "cast": _passes_on(1),

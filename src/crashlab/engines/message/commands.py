@@ -19,9 +19,10 @@ _COMMANDS = (
     rf"(?m)(?:^|: )[\s║│>$]{{0,40}}(?P<command>(?:{_TOOLS})[^\n║│]{{0,200}})",
     r"(?m)(?i:following command"
     r"|\brun)[^\n]{0,60}:[\s║│$]{0,400}\n[ ║│$]{0,40}(?P<command>[a-z][\w./-]* [^\n║│]{1,200})",
+    r"(?i:\bwith|\brun): (?P<command>make [\w-]+)\.?$",
     rf"""(?P<command>(?:{_TOOLS})(?: +-[\w-]+)* +[\w\[\],"'=<>-]+(?:\.\w+)*)""",
 )
-_CUE = r"(?i)install|\brun|download|execute|pull|login"
+_CUE = r"(?i)install|\brun|download|execute|pull|login|with: make"
 _LACK = (
     r"(?i)(\bnot|n't) (\w+ ){0,2}(install|import|f[io]u?nd|exist|available|initiali[sz]ed|logged|built|load)"
     r"|\b(requires?|required|missing|needs?|no|unapplied|out of date|outdated|first|please install|must)\b"

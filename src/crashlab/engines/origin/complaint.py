@@ -44,6 +44,7 @@ class Complaint(NamedTuple):
         return self.found in ("int", "float") and self.operation in ("operator", "join", "argument")
 
 
+SQL = "SQL that the database can run"
 ENCODABLE = "data that JSON can hold"
 _T = r"['\"]?(?:<class ')?(?:\w+\.)*(?P<found>\w+)(?:'>)?['\"]?"
 _OTHER = _T.replace("found", "other")
@@ -109,6 +110,7 @@ _ROWS: tuple[tuple[str, Fault, Operation, str], ...] = (
     (r"ValueError: (?:(?:month|day|hour|minute|second) (?:must be in|is out of|\d+ must be in)|year \d+ is out of)", "choice", "argument", "a part of a real date"),
     (r"(?:error|PatternError): .* at position \d+", "text", "parse", "a regular expression"),
     (r"Error: (?:Incorrect padding|Invalid base64)", "text", "parse", "Base64"),
+    (r"(?:OperationalError|ProgrammingError|Undefined\w+): .*(?:no such (?:column|table|function)|syntax error|(?:column|relation) \S+ does not exist)", "text", "parse", SQL),
     (r"ValueError: No closing quotation", "text", "parse", "a shell command"),
     (r"(?:IndexError: Replacement index|ValueError: Single '[{}]' encountered)", "text", "parse", "a template"),
     (r"ValueError: malformed node or string|SyntaxError: ", "text", "parse", "a Python literal"),

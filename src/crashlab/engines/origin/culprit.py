@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from crashlab.model import Crash, Frame, Raised
 
-from .complaint import REFUSED, Complaint, complaint_of
+from .complaint import REFUSED, SQL, Complaint, complaint_of
 
 PARSERS = frozenset(
     {
@@ -34,6 +34,7 @@ _READERS = {
     ),
     "Base64": ("b64decode", "urlsafe_b64decode"),
     "a shell command": ("split",),
+    SQL: ("execute", "executescript", "read_sql", "read_sql_query"),
 }
 _AGGREGATES = ("sum", "sorted", "sort", "min", "max", "mean", "median", "nlargest", "nsmallest")
 _OPERATORS: dict[type, str] = {

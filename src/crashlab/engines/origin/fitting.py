@@ -10,7 +10,7 @@ from crashlab.code.flow.flow import Flow
 from crashlab.code.flow.ways import Hop, Way, allows, constants
 
 from .birthplace import Kind
-from .complaint import ENCODABLE, Complaint
+from .complaint import ENCODABLE, SQL, Complaint
 from .edits import spoiling_edit
 from .keys import spelling_of
 
@@ -210,6 +210,8 @@ class Fitting:
 
     def _can_misparse(self, way: Way) -> bool:
         is_json = self._complaint.name == "JSON"
+        if self._complaint.expected == SQL:
+            return way.source == "model"
         if way.how == "cut":
             return is_json and "char 0" not in self._message
         if way.how == "dumped" or way.type not in ("str", "bytes", ""):
@@ -273,6 +275,10 @@ class Fitting:
 
     def _of_another_type(self, way: Way, suspect: Suspect) -> Suspect:
         found, last = self._complaint.found, "".join(way.reads[-1:])
+        if found == "NoneType" and way.reads[-2:] == ("delta", "content"):
+            return suspect._replace(how="chunk")
+        if found == "str" and "csv" in way.reads and not self._complaint.suggests_misreading:
+            return suspect._replace(kind="code", how="csv", hops=way.hops[way.made :], is_sure=False)
         if found == "NoneType":
             # No choices at all is what an SDK makes of an error that came with status 200.
             return suspect._replace(kind="service", is_sure=False) if way.reads == ("choices",) else suspect

@@ -47,6 +47,7 @@ _CODE = {
     "filtered": Words("Nothing passes the filter at {place}", "keeps nothing", "Check the condition at {place}, and deal with an empty result there."),
     "misread": Words("The reply from {place} is handed on as it is, and taken for {expected}", "gets the reply", "Take the part that is needed out of the reply at {place}, and parse or convert it there."),
     "unparsed": Words("A tool call's arguments are taken at {place} as the JSON text that they come in, and never parsed", "takes the arguments as text", "Pass them through `json.loads()` at {place}.", "The API sends a tool call's arguments as one string."),
+    "csv": Words("{place} takes a CSV field as it comes, and those are always text", "takes a field of the CSV", "Convert the field at {place}, with `int()` or `float()`."),
     "misnamed": Words("{place} reads {subject}", "reads the key", "Spell the key in one way in both places."),
     "edited": Words("{place} edits the text before it is parsed, which can spoil sound JSON", "edits the text", "Parse the text as it came, and take off no more than a code fence at {place}."),
     "dotted": Words("{place} reads '{subject}' with a dot, but the graph gives a dict", "reads a key with a dot", "Write `['{subject}']` at {place}.", "A state that is a TypedDict is a plain dict, and so is the result of a run whatever its schema is."),
@@ -62,6 +63,7 @@ _OUTSIDE = {
     "reply": Words("What {giver} answered at {place} {wrong}", "{giver} answers", ""),
     "store": Words("What {place} reads from the database {wrong}", "reads from the database", "Deal with such a row where it is read, at {place}, or keep it from being stored."),
     "argument": Words("The model called {subject}() with an argument that {wrong}", "the model calls {subject}()", "Give the arguments of {subject}() exact types (a model, `Literal`, no default where one is needed), and answer a bad one with an error that the model can act on."),
+    "chunk": Words("The stream from {place} has chunks without content, and the code hands every one on", "the model streams", "Skip such chunks where the stream is read, or write `delta.content or ''`.", "The last chunk of a sound stream holds only the finish reason, and one with a tool call has no text."),
     "block": Words("The reply at {place} holds a {found} where the code takes other content for granted", "the model answers", "Pick the reply's content by its type at {place}, not by its position or as plain text.", "With thinking or tools, a reply is a list of blocks of several types."),
     "fallback": Words("The reply at {place} was not as hoped, and the code went on with a stand-in", "{giver} answers", "Where the reply to {place} is found wanting, retry or raise an error that says what came back. Do not hand on a stand-in."),
     "lookup": Words("What {giver} named at {place} is not among the known names", "{giver} gives the name", "Check the name against the known ones where it arrives, at {place}, and reject any other. Give a model the names as an enum."),
@@ -132,6 +134,10 @@ def remark(kind: Kind, message: str, reads: tuple[str, ...], asking_code: str | 
         return "The text ends inside a string, as it does when a reply is cut off at its token limit."
     if "(char 0)" in message:
         return "The text is empty, or starts with prose or a code fence."
-    if "NoneType" in message and reads[-1:] in (("content",), ("parsed",), ("output_parsed",)):
+    if (
+        "NoneType" in message
+        and "delta" not in reads
+        and reads[-1:] in (("content",), ("parsed",), ("output_parsed",))
+    ):
         return f"A reply has no `{reads[-1]}` when the model refuses, or calls a tool instead."
     return ""

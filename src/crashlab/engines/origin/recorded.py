@@ -208,8 +208,10 @@ def _by_ties(
         birth = _birth_of(link.reply, traced)
         is_only_birth = birth is not None and len(traced.birthplaces) == 1
         is_tied = link.tie.sure or (is_only_birth and (link.tie.how != "near" or not traced.gaps))
-        rivals = (each for each in operands if each is not link.operand)
-        is_culprit = bool(failed) or not any(_is_rival(each, link.operand) for each in rivals)
+        rivals = [each for each in operands if each is not link.operand]
+        # A service does not invent names, so a table from another reply may be the one that lacks it.
+        is_shared = link.reply.kind == "service" and link in chosen and _has_ties(rivals)
+        is_culprit = bool(failed) or not (is_shared or any(_is_rival(each, link.operand) for each in rivals))
         standing: Standing = "open"
         if link.blame == "reply" and is_tied and is_alone and is_culprit:
             # Sentry's reprs are cut, and nothing in them was compared with a reply.

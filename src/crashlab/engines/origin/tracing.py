@@ -18,7 +18,7 @@ from crashlab.frameworks.source import Source
 from crashlab.model import Crash
 
 from .birthplace import Birthplace, Traced
-from .complaint import ENCODABLE, REFUSED, Complaint
+from .complaint import ENCODABLE, REFUSED, SQL, Complaint
 from .culprit import Culprit, Failure, called_name, culprits
 from .fitting import Fitting, Suspect
 from .guesses import names_model
@@ -260,6 +260,8 @@ def _may_be_misused(culprit: Culprit, context: Context) -> bool:
     if complaint.fault == "short" and complaint.operation == "subscript" and not complaint.name:
         # A position that is worked out from the collection's own size is off by one.
         return any(f"{measure}({culprit.text}" in _code_of(context) for measure in ("len", "enumerate"))
+    if complaint.expected == SQL:
+        return True  # The query may be right, and the database not migrated.
     if complaint.fault == "choice" and isinstance(culprit.operation, ast.Call):
         # The parts of a date get swapped, and an item gets removed twice.
         return called_name(culprit.operation) in ("date", "datetime", "time", "remove")
