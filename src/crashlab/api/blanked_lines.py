@@ -19,12 +19,7 @@ def with_lines_of(project: Path, crash: Crash) -> Crash:
     if not blanked:
         return crash
     files = project_files(project.absolute())
-    whole = {frame: replace(frame, code=_line_in(files, frame)) for frame in blanked}
-    exceptions = (
-        replace(raised, frames=tuple(whole.get(frame, frame) for frame in raised.frames))
-        for raised in crash.exceptions
-    )
-    return replace(crash, exceptions=tuple(exceptions))
+    return crash.with_frames({frame: replace(frame, code=_line_in(files, frame)) for frame in blanked})
 
 
 def _line_in(files: list[Path], frame: Frame) -> str:

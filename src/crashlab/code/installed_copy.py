@@ -28,11 +28,7 @@ def with_own_frames(crash: Crash, project: Project) -> Crash:
     moved = {
         frame: replace(frame, file=f"/installed/{frame.owner.path}") for frame in files if _top(frame) in held
     }
-    exceptions = (
-        replace(raised, frames=tuple(moved.get(frame, frame) for frame in raised.frames))
-        for raised in crash.exceptions
-    )
-    return replace(crash, exceptions=tuple(exceptions)) if moved else crash
+    return crash.with_frames(moved) if moved else crash
 
 
 def _top(frame: Frame) -> str:

@@ -1,9 +1,11 @@
 """A crash, whichever way it reached us."""
 
 import ast
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .environment import Environment
 from .fact import Fact
@@ -118,6 +120,14 @@ class Crash(Struct, frozen=True):
     @property
     def exception(self) -> Raised:
         return self.exceptions[0]
+
+    def with_frames(self, changed: Mapping[Frame, Frame]) -> "Crash":
+        """With each of these frames in the place of its key, in every exception."""
+        exceptions = (
+            replace(raised, frames=tuple(changed.get(frame, frame) for frame in raised.frames))
+            for raised in self.exceptions
+        )
+        return replace(self, exceptions=tuple(exceptions))
 
     def lineage(self, index: int = 0) -> list[int]:
         """The index of an exception, followed by those of the exceptions that it surfaced through."""

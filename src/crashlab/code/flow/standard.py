@@ -232,8 +232,7 @@ def _chain(flow: Flow, given: Given) -> Ways:
 
 def _wait(flow: Flow, given: Given) -> Ways:
     tasks = _each_of(flow, given, lambda: given.get(0))
-    both = holding(given, "tuple", lambda key: [holding(given, "set", lambda key: tasks())])
-    return [both]
+    return [holding(given, "tuple", lambda key: [holding(given, "set", lambda key: tasks())])]
 
 
 def _default_dict(flow: Flow, given: Given) -> Ways:

@@ -124,7 +124,7 @@ def _naive(error: Error, site: Site) -> Hypothesis | None:
 
 def _given_twice(error: Error, site: Site, name: str) -> Hypothesis | None:
     """The library hands the user's keywords on to a call that it gives this argument itself."""
-    call = next((each for each in site.calls if any(keyword.arg == name for keyword in each.keywords)), None)
+    call = site.call_with(name)
     if call is None or not error.below or not error.package:
         return None
     callee = ast.unparse(call.func)

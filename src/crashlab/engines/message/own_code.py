@@ -156,7 +156,7 @@ def _misfit_call(error: Error, site: Site, function: str, complaint: str) -> Hyp
     keyword = re.search(r"keyword argument '(\w+)'", complaint)
     if call is None and keyword:
         # The callee comes out of a table or a variable.
-        call = next((each for each in site.calls if keyword[1] in (word.arg for word in each.keywords)), None)
+        call = site.call_with(keyword[1])
     if call is None and function.endswith(".__init__") and len(site.calls) == 1:
         call = site.calls[0]  # It makes a subclass, which has inherited the method.
     if not call or not error.files or has_spread(call):

@@ -30,6 +30,9 @@ class Site(NamedTuple):
     def call_of(self, *names: str) -> ast.Call | None:
         return next((call for call in self.calls if last_name(call.func) in names), None)
 
+    def call_with(self, keyword: str) -> ast.Call | None:
+        return next((call for call in self.calls if any(each.arg == keyword for each in call.keywords)), None)
+
 
 def last_name(node: ast.AST) -> str:
     """`load` for both `load` and `json.load`."""

@@ -294,7 +294,8 @@ def _aggregated(node: ast.Call, complaint: Complaint) -> Iterator[Culprit]:
         yield from (Culprit(each, odd, node) for each in node.args if not isinstance(each, ast.Constant))
     elif key is None:
         holder = [node.func.value] if name == "sort" and isinstance(node.func, ast.Attribute) else []
-        collections = holder or node.args[name.startswith("n") :][:1]
+        position = 1 if name in ("nlargest", "nsmallest") else 0
+        collections = holder or node.args[position : position + 1]
         yield from (Culprit(each, odd, node, is_member=True) for each in collections)
 
 
